@@ -1,0 +1,38 @@
+cmake_minimum_required(VERSION 3.22)
+project(warpline VERSION 0.1.0 DESCRIPTION "Analytical GPU performance simulator" LANGUAGES CXX)
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+option(WARPLINE_TESTS "Build the tests and benchmarks where their libraries are found"
+       ${PROJECT_IS_TOP_LEVEL})
+option(WARPLINE_WERROR "Treat warnings as errors" ${PROJECT_IS_TOP_LEVEL})
+
+find_package(CLI11 REQUIRED)
+find_package(Eigen3 REQUIRED NO_MODULE)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(Threads REQUIRED)
+find_package(tomlplusplus REQUIRED)
+
+include(cmake/targets.cmake)
+
+# Each folder may use only those before it; scripts/check-layers holds the includes to that.
+add_subdirectory(sim)
+add_subdirectory(hw)
+add_subdirectory(models)
+add_subdirectory(workloads)
+add_subdirectory(validation)
+add_subdirectory(cli)
+
+if(WARPLINE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+  add_subdirectory(bench)
+endif()

@@ -1,0 +1,35 @@
+# Helpers that every folder's CMakeLists.txt uses.
+
+function(warpline_warnings target)
+  # The project names only the members that differ from their defaults.
+  target_compile_options(${target} PRIVATE
+    -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-missing-field-initializers
+    $<$<BOOL:${WARPLINE_WERROR}>:-Werror>)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+    target_compile_options(${target} PRIVATE -Wno-restrict)  # GCC bug 105329, in std::string
+  endif()
+endfunction()
+
+# warpline_library(NAME SOURCE...) makes warpline_NAME, also known as warpline::NAME.
+function(warpline_library name)
+  add_library(warpline_${name} STATIC ${ARGN})
+  add_library(warpline::${name} ALIAS warpline_${name})
+  target_include_directories(warpline_${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
+  target_compile_features(warpline_${name} PUBLIC cxx_std_20)
+  warpline_warnings(warpline_${name})
+endfunction()
+
+# warpline_embed(TARGET FUNCTION FOLDER PATTERN) compiles the files under FOLDER that match PATTERN
+# into TARGET, as `std::span<const EmbeddedFile> FUNCTION()`.
+function(warpline_embed target function folder pattern)
+  set(root ${CMAKE_CURRENT_SOURCE_DIR}/${folder})
+  set(script ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
+  set(output ${CMAKE_CURRENT_BINARY_DIR}/${function}.cpp)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS ${root}/${pattern})
+  add_custom_command(OUTPUT ${output}
+    COMMAND ${CMAKE_COMMAND} -DFUNCTION=${function} -DROOT=${root} "-DFILES=${files}"
+            -DOUTPUT=${output} -P ${script}
+    DEPENDS ${files} ${script}
+    VERBATIM)
+  target_sources(${target} PRIVATE ${output})
+endfunction()

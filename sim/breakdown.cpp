@@ -1,0 +1,92 @@
+#include "sim/breakdown.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "sim/profile.hpp"
+
+namespace warpline {
+namespace {
+
+/// Records what each simplification saves, from the full time downwards.
+class Descent {
+ public:
+  explicit Descent(double seconds) : level_(seconds), noise_(seconds * 1e-12) {}
+
+  void down_to(double seconds, std::string_view cause) {
+    if (std::abs(level_ - seconds) <= noise_) return;  // rounding: the next item takes it
+    items_.push_back({std::string(cause), level_ - seconds});
+    level_ = seconds;
+  }
+  void down_by(double seconds, std::string_view cause) { down_to(level_ - seconds, cause); }
+
+  std::vector<BreakdownItem> finish(std::string_view floor) {
+    items_.push_back({std::string(floor), level_});
+    return {items_.rbegin(), items_.rend()};
+  }
+
+ private:
+  std::vector<BreakdownItem> items_;
+  double level_;
+  double noise_;
+};
+
+/// Takes out the phase's waits and its demand on the resources that `drop` picks.
+template <class Predicate>
+void strip(Phase& phase, Predicate drop) {
+  for (Step& step : phase.steps) {
+    step.chain = {};
+    for (const Resource resource : kEvery<Resource>) {
+      if (drop(resource)) step.work[resource] = 0;
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<BreakdownItem> breakdown(std::span<const Kernel> kernels, std::size_t main,
+                                     const Roofline& roofline, const Machine& machine,
+                                     const RunConditions& run) {
+  const Estimate estimate = solve(kernels, machine, run);
+  Descent descent(estimate.seconds);
+  descent.down_by(estimate.attributed[Limiter::power], "power limit");
+  for (std::size_t i = kernels.size(); i-- > 0;) {
+    if (i != main) descent.down_by(boost_seconds(kernels.subspan(i, 1), machine), kernels[i].name);
+  }
+
+  Machine launchless = machine;
+  launchless.kernel_launch_seconds = 0;
+  Kernel kernel = kernels[main];
+  const auto resolve = [&](std::string_view cause) {
+    descent.down_to(Profile(kernel, launchless).seconds(machine.boost_hz), cause);
+  };
+  resolve("launch");
+
+  // The resource that the roofline counts stays; all else goes, a kind at a time.
+  const bool compute_bound = roofline.compute_bound();
+  const Resource kept = compute_bound ? roofline.pipe : Resource::dram;
+  const auto other = [&](Resource resource) { return resource != kept; };
+  for (std::size_t i = kernel.phases.size(); i-- > 0;) {
+    if (kernel.phases[i].cadence == Cadence::every_wave) continue;
+    strip(kernel.phases[i], other);
+    resolve(kernel.phases[i].name);
+  }
+  const auto strip_all = [&](auto drop, std::string_view cause) {
+    for (Phase& phase : kernel.phases) strip(phase, drop);
+    resolve(cause);
+  };
+  strip_all([](Resource) { return false; }, "latency");
+  strip_all([&](Resource r) { return other(r) && r >= Resource::l2_port; }, "memory traffic");
+  strip_all(other, "SM pipes and shared memory");
+
+  const auto busy = [&](double work) {
+    return busy_seconds(machine, kept, work, machine.boost_hz);
+  };
+  descent.down_to(busy(Profile(kernel, machine).work()[kept]), "idle SMs");
+  descent.down_to(busy(compute_bound ? roofline.pipe_work : roofline.bytes),
+                  compute_bound ? "tile padding" : "L2 hits and re-reads");
+  descent.down_to(roofline.seconds(), compute_bound ? "rate at boost clock" : "DRAM efficiency");
+  return descent.finish("datasheet");
+}
+
+}  // namespace warpline

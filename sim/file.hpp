@@ -1,0 +1,35 @@
+// Reading users' files, and writing files whole or not at all.
+#pragma once
+
+#include <iosfwd>
+#include <string>
+#include <string_view>
+
+namespace warpline {
+
+/// The file's text, decoded as decode_text() does. Throws an InputError that names the file.
+std::string read_text(const std::string& path);
+std::string read_text(std::istream& stream, std::string_view name);
+
+/// A file that takes its name only on commit(). Until then any earlier file of that name stands.
+/// Failures throw std::system_error; a path that cannot be written to throws InputError.
+class AtomicFile {
+ public:
+  explicit AtomicFile(std::string path);
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+  ~AtomicFile();
+
+  void write(std::string_view text);
+  void commit();
+
+ private:
+  [[noreturn]] void fail() const;
+
+  std::string path_;
+  std::string draft_;  ///< the name that the text has before it takes `path_`; empty for a device
+  bool draft_exists_ = false;
+  int descriptor_ = -1;
+};
+
+}  // namespace warpline

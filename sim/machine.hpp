@@ -1,0 +1,56 @@
+// Capacity, in the form that the solver reads. models/machine_builder.hpp makes it from a spec.
+#pragma once
+
+#include "sim/arithmetic.hpp"
+#include "sim/resource.hpp"
+
+namespace warpline {
+
+/// What one CTA holds while it is resident; also what one SM has to give.
+struct Footprint {
+  Count threads = 0;
+  Count registers = 0;  ///< 32-bit, over all threads
+  Count smem_bytes = 0;
+  Count tmem_bytes = 0;
+};
+
+struct PowerModel {
+  double limit_watts = 0;     ///< what the controller holds under a long load
+  double burst_watts = 0;     ///< what a load may draw before the controller acts
+  double settle_seconds = 0;  ///< the length of load at which the cap is halfway between the two
+  double idle_watts = 0;      ///< drawn whatever the work
+  Amounts<Resource> joules;   ///< for one unit of demand, at the reference clock's voltage
+  double reference_hz = 0;
+  double voltage_slope = 0;  ///< relative change in voltage for a relative change in clock
+  double min_hz = 0;
+};
+
+struct Machine {
+  Count sm_count = 0;
+  Count gpc_count = 0;  ///< a cluster of CTAs cannot span GPCs
+  Count max_ctas_per_sm = 0;
+  Count max_cluster = 0;
+  Footprint sm_capacity;
+
+  double boost_hz = 0;
+  /// For one unit of demand: cycles of one SM for Scope::sm, seconds for Scope::gpu.
+  Amounts<Resource> cost;
+  /// A wait takes its cycles plus its seconds.
+  Latency wait_cycles;
+  Latency wait_seconds;
+  /// The share of a bound that stays exposed when another bound equals it; see profile.hpp.
+  double knee = 0;
+
+  double kernel_launch_seconds = 0;
+  double graph_launch_seconds = 0;
+  PowerModel power;
+};
+
+/// Seconds for which `amount` keeps a resource busy, when spread evenly over the whole GPU.
+inline double busy_seconds(const Machine& machine, Resource resource, double amount,
+                           double clock_hz) {
+  const double cost = amount * machine.cost[resource];
+  return info(resource).scope == Scope::gpu ? cost : cost / (real(machine.sm_count) * clock_hz);
+}
+
+}  // namespace warpline

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "sim/kernel.hpp"
+
+namespace warpline {
+
+/// The budget that keeps a CTA from running at all.
+enum class Misfit : std::uint8_t { none, threads, registers, smem, tmem, cluster };
+
+struct Occupancy {
+  Misfit misfit = Misfit::none;
+  Count ctas_per_sm = 0;
+  Count sms = 0;   ///< SMs that whole clusters can use
+  Count wave = 0;  ///< CTAs resident at once on the GPU
+};
+
+Occupancy occupancy(const Kernel& kernel, const Machine& machine);
+
+/// "needs ..., and an SM has ...", for a misfit other than `none`.
+std::string describe(Misfit misfit, const Kernel& kernel, const Machine& machine);
+
+}  // namespace warpline

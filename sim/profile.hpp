@@ -1,0 +1,48 @@
+// A kernel's time as a function of the SM clock. Building a profile does the work that does not
+// depend on the clock, so that the power loop is cheap.
+#pragma once
+
+#include "sim/kernel.hpp"
+#include "sim/machine.hpp"
+
+namespace warpline {
+
+/// A lower bound on a stage's time.
+struct Bound {
+  double cycles = 0;
+  double seconds = 0;
+  Limiter limiter = Limiter::latency;
+
+  [[nodiscard]] double at(double period) const { return cycles * period + seconds; }
+};
+
+/// One phase in a run of like waves. Its time is the largest of three bounds (compute, memory and
+/// latency), plus knee * b^3 / largest^2 for each other bound b: queues never overlap perfectly.
+struct Stage {
+  double waves = 0;
+  Bound compute;  ///< the busiest SM resource, or the longest lane that never waits on memory
+  Bound port;     ///< the memory bound is the larger of this and `shared`
+  Bound shared;   ///< the busiest resource that all SMs share
+  Bound latency;  ///< the longest lane that waits on memory
+};
+
+class Profile {
+ public:
+  /// Throws InputError if the kernel's CTAs cannot be resident.
+  Profile(const Kernel& kernel, const Machine& machine);
+
+  /// Time with launch cost, at an SM clock.
+  [[nodiscard]] double seconds(double clock_hz) const;
+  /// The same time, divided among the limiters.
+  [[nodiscard]] Amounts<Limiter> attribute(double clock_hz) const;
+  /// All CTAs' demand.
+  [[nodiscard]] const Demand& work() const { return work_; }
+
+ private:
+  InlineVec<Stage, 10> stages_;
+  Demand work_;
+  double knee_;
+  double launch_seconds_;
+};
+
+}  // namespace warpline

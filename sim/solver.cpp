@@ -1,0 +1,75 @@
+#include "sim/solver.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "sim/power.hpp"
+#include "sim/profile.hpp"
+
+namespace warpline {
+namespace {
+
+double load_seconds(double operation_seconds, const RunConditions& run) {
+  if (run.sustained) return std::numeric_limits<double>::infinity();
+  if (run.replay_copies == 0) return operation_seconds;
+  return operation_seconds * real(run.replay_copies) * real(run.replays);
+}
+
+}  // namespace
+
+Limiter Estimate::runner_up() const {
+  Amounts<Limiter> weight = attributed;
+  for (const Resource resource : kEvery<Resource>) {
+    weight[limiter_of(resource)] = std::max(weight[limiter_of(resource)], busy[resource]);
+  }
+  weight[limiter()] = -1;
+  return weight.largest();
+}
+
+Estimate solve(std::span<const Kernel> kernels, const Machine& machine, const RunConditions& run) {
+  Estimate estimate;
+  InlineVec<Profile, kMaxKernels> profiles;
+  InlineVec<double, kMaxKernels> at_boost;
+  for (const Kernel& kernel : kernels) {
+    const Amounts<Limiter> blame = profiles.emplace(kernel, machine).attribute(machine.boost_hz);
+    estimate.attributed += blame;
+    at_boost.add(blame.sum());
+  }
+  const double cap_watts = power_cap(machine.power, load_seconds(estimate.attributed.sum(), run));
+
+  double longest = 0;
+  for (std::size_t i = 0; i < kernels.size(); ++i) {
+    const Profile& profile = profiles[i];
+    const OperatingPoint point =
+        operating_point(profile, kernels[i].tensor_activity, cap_watts, machine);
+    if (point.clock_hz < machine.boost_hz) {
+      estimate.attributed[Limiter::power] += point.seconds - at_boost[i];
+    }
+    if (point.seconds > longest) {
+      longest = point.seconds;
+      estimate.clock_hz = point.clock_hz;
+    }
+    estimate.joules += point.watts * point.seconds;
+    estimate.work += profile.work();
+    for (const Resource resource : kEvery<Resource>) {
+      estimate.busy[resource] +=
+          busy_seconds(machine, resource, profile.work()[resource], point.clock_hz);
+    }
+  }
+  if (run.replay_copies > 0) {
+    const double share = machine.graph_launch_seconds / real(run.replay_copies);
+    estimate.attributed[Limiter::launch] += share;
+    estimate.joules += machine.power.idle_watts * share;
+  }
+  estimate.seconds = estimate.attributed.sum();
+  return estimate;
+}
+
+double boost_seconds(std::span<const Kernel> kernels, const Machine& machine) {
+  double seconds = 0;
+  for (const Kernel& kernel : kernels)
+    seconds += Profile(kernel, machine).seconds(machine.boost_hz);
+  return seconds;
+}
+
+}  // namespace warpline

@@ -1,0 +1,40 @@
+// The one reader of CSV files, as people and spreadsheets save them.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sim/text.hpp"
+
+namespace warpline {
+
+struct TableRow {
+  std::size_t line = 0;
+  std::vector<std::string> cells;  ///< trimmed; one for each column
+};
+
+struct Table {
+  std::string source;                ///< the file's name, for messages
+  std::vector<std::string> titles;   ///< the header as written
+  std::vector<std::string> columns;  ///< the header as canonical names
+  std::vector<TableRow> rows;
+  char separator = ',';
+
+  [[nodiscard]] std::optional<std::size_t> find(std::string_view column) const;
+  /// "FILE, line N"
+  [[nodiscard]] std::string place(const TableRow& row) const;
+  /// A cell's number with a decimal point and no digit grouping: "1.234,5" gives "1234.5". `whole`
+  /// says that the column holds counts. Text that is no such number comes back as it is. Throws
+  /// InputError where the mark could mean either.
+  [[nodiscard]] std::string plain_number(std::string_view cell, bool whole) const;
+};
+
+/// Reads decoded text. The header is the line that holds most of the `known` column names, under
+/// whichever of comma, semicolon, tab and bar splits it best. Lines above it, empty rows, comment
+/// lines and repeats of the header are skipped. Throws InputError.
+Table parse_table(std::string_view text, std::string source, const Names& known);
+
+}  // namespace warpline
