@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "hw/inheritance.hpp"
+#include "hw/setting.hpp"
+#include "hw/spec.hpp"
+
+namespace warpline {
+
+/// A hardware file with everything that it inherits.
+struct GpuFile {
+  std::string description;
+  /// Its own name, then its ancestors', as far as the first built-in GPU.
+  std::vector<std::string> lineage;
+  std::string builtin_ancestor;  ///< that GPU; empty for a file written from scratch
+  bool builtin = false;
+  GpuSpec spec;
+  Provenances provenances;
+  /// Its `[recipes...]` entries, oldest first: kernel constants that hold on this GPU.
+  std::vector<Entry> recipe_entries;
+};
+
+const Shelf& gpu_shelf();
+
+/// Loads a built-in GPU or a TOML file. Throws InputError.
+GpuFile load_gpu(std::string_view reference);
+
+/// As parse_setting(), but an SM's tensor rate may also be given as the GPU's peak ("2 PFLOP/s").
+Value parse_gpu_setting(const FieldInfo& field, std::string_view text, const Value& current,
+                        const GpuSpec& gpu);
+
+/// Throws InputError if the values contradict each other.
+void check_consistent(const GpuSpec& gpu);
+
+}  // namespace warpline

@@ -1,0 +1,101 @@
+#include "hw/inheritance.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <optional>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "sim/error.hpp"
+#include "sim/file.hpp"
+
+namespace warpline {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kExtension = ".toml";
+constexpr std::size_t kLongestChain = 64;
+
+/// Words of a product name that do not change the part. "PCIe", "NVL" and "40GB" do.
+const Names& filler_words() {
+  static const Names words{"nvidia", "hgx",  "dgx",  "sxm",   "sxm4", "sxm5",
+                           "sxm6",   "hbm3", "80gb", "nvl72", "hbm3e"};
+  return words;
+}
+
+std::optional<Entry> take(std::vector<Entry>& entries, std::string_view key) {
+  const auto found = std::ranges::find(entries, key, &Entry::key);
+  if (found == entries.end()) return std::nullopt;
+  Entry entry = std::move(*found);
+  entries.erase(found);
+  return entry;
+}
+
+}  // namespace
+
+bool is_path(std::string_view reference) {
+  return reference.find_first_of("./") != std::string_view::npos;
+}
+
+Names Shelf::names() const {
+  Names names;
+  for (const EmbeddedFile& file : files_) {
+    if (file.path.find('/') != std::string_view::npos) continue;
+    names.push_back(file.path.substr(0, file.path.size() - kExtension.size()));
+  }
+  return names;
+}
+
+std::string_view Shelf::builtin_name(std::string_view spelling) const {
+  const std::string canonical = canonical_name(spelling);
+  Names words = split(canonical, '_');
+  std::erase_if(words, [](auto word) { return word.empty() || contains(filler_words(), word); });
+  const Names known = names();
+  const auto found = std::ranges::find(known, join(words, "_"));
+  return found == known.end() ? std::string_view() : *found;
+}
+
+const EmbeddedFile* Shelf::find(std::string_view path) const {
+  const auto found = std::ranges::find(files_, path, &EmbeddedFile::path);
+  return found == files_.end() ? nullptr : &*found;
+}
+
+Layer Shelf::open(std::string_view reference, const Layer* child) const {
+  Layer layer;
+  const fs::path folder = child == nullptr ? "" : fs::path(child->path).parent_path();
+  std::error_code ignored;
+  if (const std::string_view name = builtin_name(reference); !name.empty()) {
+    layer = {.path = fmt::format("fitted/{}{}", name, kExtension), .builtin = true};
+    if (find(layer.path) == nullptr) layer.path = fmt::format("{}{}", name, kExtension);
+  } else if (child != nullptr && child->builtin) {
+    layer = {.path = (folder / reference).lexically_normal(), .builtin = true};
+  } else if (is_path(reference) || fs::is_regular_file(folder / reference, ignored)) {
+    layer.path = folder / reference;
+  } else {
+    throw InputError(unknown(what_, reference, names()));
+  }
+  layer.name = fs::path(layer.path).stem();
+  const std::string text =
+      layer.builtin ? std::string(find(layer.path)->text) : read_text(layer.path);
+  layer.entries = parse_document(text, layer.path);
+  if (const auto name = take(layer.entries, "name")) layer.name = name->joined(' ');
+  if (const auto about = take(layer.entries, "description")) layer.description = about->joined(' ');
+  return layer;
+}
+
+std::vector<Layer> Shelf::load(std::string_view reference) const {
+  std::vector<Layer> chain{open(reference, nullptr)};
+  while (const auto parent = take(chain.back().entries, "inherits")) {
+    chain.push_back(at_place(parent->place, [&] {
+      if (chain.size() == kLongestChain)
+        throw InputError("files inherit from each other in a loop");
+      return open(parent->joined(' '), &chain.back());
+    }));
+  }
+  std::ranges::reverse(chain);
+  return chain;
+}
+
+}  // namespace warpline

@@ -1,0 +1,43 @@
+// Gives a constant a new value, from a file's entry or from `--set`.
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "hw/document.hpp"
+#include "sim/schema.hpp"
+
+namespace warpline {
+
+using Provenances = std::map<std::string, Provenance, std::less<>>;
+
+/// What `text` means for a field that now holds `current`: a value, or a factor such as "2x".
+Value parse_setting(const FieldInfo& field, std::string_view text, const Value& current);
+
+/// A new value keeps the old one's fit range unless it brings its own.
+void record(Provenances& provenances, const std::string& key, Provenance provenance);
+
+/// Sets the field `key` from an entry. Throws an InputError that gives the entry's place.
+template <class Owner>
+void apply_entry(const Schema<Owner>& schema, Owner& owner, std::string_view key,
+                 const Entry& entry) {
+  at_place(entry.place, [&] {
+    const Field<Owner>& field = schema.at(key);
+    field.set(owner, parse_setting(field, entry.joined(kListSeparator), field.get(owner)));
+  });
+}
+
+/// Throws InputError if a field with no default, whose initial value breaks its rule, was not
+/// given.
+template <class Owner>
+void check_complete(const Schema<Owner>& schema, const Owner& owner) {
+  for (const auto& field : schema.fields()) {
+    if (!field.is_numeric() || as_number(field.get(owner)) >= field.rule.min) continue;
+    throw InputError(field.name +
+                     " is missing: give it, or start from a file that has it with "
+                     "inherits = \"NAME\"");
+  }
+}
+
+}  // namespace warpline

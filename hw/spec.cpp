@@ -1,0 +1,168 @@
+#include "hw/spec.hpp"
+
+namespace warpline {
+namespace {
+
+using enum Dimension;
+
+// The bounds are far outside any real part. They keep every product in the model finite.
+constexpr Rule kClock = between(1e6, 1e12, frequency);
+constexpr Rule kLinkRate = between(1e6, 1e18, byte_rate);
+constexpr Rule kPipeRate = between(1e-3, 1e6, ops_per_cycle);
+constexpr Rule kSmRate = between(1e-3, 1e9, bytes_per_cycle);
+constexpr Rule kDelay = between(0, 1, duration);
+constexpr Rule kCycles = between(0, 1e9, cycles);
+constexpr Rule kEnergy = between(0, 1e-6, energy);
+constexpr Rule kRatio = between(0, 1024);
+constexpr Rule kShare = between(0.01, 1);
+constexpr Rule kUnits = between(1, 1 << 20);
+
+Schema<ClockSpec> clock_schema() {
+  return Schema<ClockSpec>()
+      .add("max", &ClockSpec::max, "SM clock when power allows", kClock)
+      .add("datasheet", &ClockSpec::datasheet, "SM clock behind the datasheet's tensor peaks",
+           kClock)
+      .add("min", &ClockSpec::min, "lowest SM clock that the power limit can force", kClock);
+}
+
+Schema<SmSpec> sm_schema() {
+  return Schema<SmSpec>()
+      .add("count", &SmSpec::count, "enabled SMs", kUnits)
+      .add("per_gpc", &SmSpec::per_gpc, "SMs in a full GPC; a cluster cannot span GPCs", kUnits)
+      .add("max_cluster", &SmSpec::max_cluster, "most CTAs in a cluster", kUnits)
+      .add("max_ctas", &SmSpec::max_ctas, "most resident CTAs on an SM", kUnits)
+      .add("max_threads", &SmSpec::max_threads, "most resident threads on an SM", kUnits)
+      .add("registers", &SmSpec::registers, "32-bit registers in an SM", between(1, 1 << 30))
+      .add("thread_registers", &SmSpec::thread_registers, "most registers for a thread", kUnits)
+      .add("register_bandwidth", &SmSpec::register_bandwidth, "register reads plus writes", kSmRate)
+      .add("issue_rate", &SmSpec::issue_rate, "thread instructions issued", kPipeRate)
+      .add("fma_rate", &SmSpec::fma_rate, "FP32 fused multiply-adds", kPipeRate)
+      .add("alu_rate", &SmSpec::alu_rate, "logic, comparisons and conversions", kPipeRate)
+      .add("imul_rate", &SmSpec::imul_rate, "32-bit integer multiplies", kPipeRate)
+      .add("exp_rate", &SmSpec::exp_rate, "exponentials and other special functions", kPipeRate)
+      .add("overlap_loss", &SmSpec::overlap_loss,
+           "time added when two of compute, memory and latency are equal, as a share of either",
+           between(0, 0.25));
+}
+
+Schema<TensorSpec> tensor_schema() {
+  return Schema<TensorSpec>()
+      .add("instruction", &TensorSpec::instruction, "family of matrix instructions")
+      .add("rate", &TensorSpec::rate, "dense BF16 rate of one SM; every type scales with it",
+           between(1, 1e9, flop_per_cycle))
+      .add("tf32_ratio", &TensorSpec::tf32_ratio, "TF32 rate over BF16's; 0 if absent", kRatio)
+      .add("fp8_ratio", &TensorSpec::fp8_ratio, "FP8 rate over BF16's; 0 if absent", kRatio)
+      .add("fp4_ratio", &TensorSpec::fp4_ratio, "FP4 rate over BF16's; 0 if absent", kRatio)
+      .add("wide_fp4_gain", &TensorSpec::wide_fp4_gain,
+           "further FP4 gain of the deeper two-CTA instruction, for recipes that use it",
+           between(1, 1024))
+      .add("block_scales", &TensorSpec::block_scales, "tensor cores apply block scales themselves")
+      .add("shape_m", &TensorSpec::shape_m, "rows of one SM's instruction at full rate", kUnits)
+      .add("step_n", &TensorSpec::step_n, "step of an instruction's columns", kUnits)
+      .add("max_n", &TensorSpec::max_n, "most columns of an instruction", kUnits)
+      .add("depth", &TensorSpec::depth, "an instruction's K, in operand bytes",
+           between(4, 4096, bytes))
+      .add("latency", &TensorSpec::latency, "from an instruction's last input to its result",
+           kCycles);
+}
+
+Schema<SmemSpec> smem_schema() {
+  return Schema<SmemSpec>()
+      .add("size", &SmemSpec::size, "shared memory of an SM", between(1, 1e12, bytes))
+      .add("reserved", &SmemSpec::reserved, "what the system takes for each CTA",
+           between(0, 1e12, bytes))
+      .add("bandwidth", &SmemSpec::bandwidth, "shared-memory bandwidth of an SM", kSmRate)
+      .add("fill_share", &SmemSpec::fill_share,
+           "bandwidth that a byte of an asynchronous copy takes, relative to a read", between(0, 1))
+      .add("copy_latency", &SmemSpec::copy_latency,
+           "what an asynchronous copy and its barrier add to a load", kCycles);
+}
+
+Schema<TmemSpec> tmem_schema() {
+  return Schema<TmemSpec>()
+      .add("size", &TmemSpec::size, "tensor memory of an SM; 0 if absent", between(0, 1e12, bytes))
+      .add("bandwidth", &TmemSpec::bandwidth, "between tensor memory and registers",
+           between(0, 1e9, bytes_per_cycle));
+}
+
+Schema<L2Spec> l2_schema() {
+  return Schema<L2Spec>()
+      .add("size", &L2Spec::size, "L2 capacity", between(1, 1e15, bytes))
+      .add("usable", &L2Spec::usable, "share of L2 at which half of reused data is gone", kShare)
+      .add("bandwidth", &L2Spec::bandwidth, "from L2 to all SMs", kLinkRate)
+      .add("port_bandwidth", &L2Spec::port_bandwidth, "between L2 and one SM", kSmRate)
+      .add("latency", &L2Spec::latency, "of a load that hits L2", kDelay);
+}
+
+Schema<DramSpec> dram_schema() {
+  return Schema<DramSpec>()
+      .add("size", &DramSpec::size, "memory capacity", between(1, 1e18, bytes))
+      .add("bandwidth", &DramSpec::bandwidth, "peak memory bandwidth", kLinkRate)
+      .add("efficiency", &DramSpec::efficiency, "share of the peak that streaming reaches", kShare)
+      .add("latency", &DramSpec::latency, "of a load that misses L2", kDelay);
+}
+
+Schema<LaunchSpec> launch_schema() {
+  return Schema<LaunchSpec>()
+      .add("kernel", &LaunchSpec::kernel, "an empty kernel, between two others in a graph", kDelay)
+      .add("graph", &LaunchSpec::graph, "from one replay of a graph to the next", kDelay);
+}
+
+Schema<PowerSpec> power_schema() {
+  return Schema<PowerSpec>()
+      .add("limit", &PowerSpec::limit, "power held under a long load", between(1, 1e12, power))
+      .add("burst_ratio", &PowerSpec::burst_ratio, "power of a short load, over the limit",
+           between(1, 1024))
+      .add("settle", &PowerSpec::settle, "length of load at which half of the burst is gone",
+           between(1e-9, 1e3, duration))
+      .add("idle", &PowerSpec::idle, "power drawn whatever the work", between(0, 1e12, power))
+      .add("reference_clock", &PowerSpec::reference_clock, "clock at which the energies hold",
+           kClock)
+      .add("voltage_slope", &PowerSpec::voltage_slope,
+           "relative change in voltage for a relative change in clock", between(0, 1))
+      .add("tensor_energy", &PowerSpec::tensor_energy, "of a BF16 FLOP on random data", kEnergy)
+      .add("fp8_activity", &PowerSpec::fp8_activity, "energy of an FP8 tensor cycle over BF16's",
+           kRatio)
+      .add("fp4_activity", &PowerSpec::fp4_activity, "energy of an FP4 tensor cycle over BF16's",
+           kRatio)
+      .add("instruction_energy", &PowerSpec::instruction_energy, "of a warp instruction", kEnergy)
+      .add("smem_energy", &PowerSpec::smem_energy, "of a byte of shared memory", kEnergy)
+      .add("l2_energy", &PowerSpec::l2_energy, "of a byte between L2 and an SM", kEnergy)
+      .add("dram_energy", &PowerSpec::dram_energy, "of a byte between DRAM and L2", kEnergy);
+}
+
+Schema<NvlinkSpec> nvlink_schema() {
+  return Schema<NvlinkSpec>()
+      .add("bandwidth", &NvlinkSpec::bandwidth, "NVLink of one GPU, each way", kLinkRate)
+      .add("domain", &NvlinkSpec::domain, "GPUs that share NVLink switches", kUnits);
+}
+
+Schema<NetworkSpec> network_schema() {
+  return Schema<NetworkSpec>().add("bandwidth", &NetworkSpec::bandwidth,
+                                   "network of one GPU, each way", kLinkRate);
+}
+
+}  // namespace
+
+const Choices& choices_of(MmaKind /*tag*/) {
+  static const Choices choices{{"mma_sync", "wgmma", "tcgen05"}, {{"mma.sync", "mma_sync"}}};
+  return choices;
+}
+
+const Schema<GpuSpec>& GpuSpec::schema() {
+  static const auto schema = Schema<GpuSpec>()
+                                 .nest("clock.", &GpuSpec::clock, clock_schema())
+                                 .nest("sm.", &GpuSpec::sm, sm_schema())
+                                 .nest("tensor.", &GpuSpec::tensor, tensor_schema())
+                                 .nest("smem.", &GpuSpec::smem, smem_schema())
+                                 .nest("tmem.", &GpuSpec::tmem, tmem_schema())
+                                 .nest("l2.", &GpuSpec::l2, l2_schema())
+                                 .nest("dram.", &GpuSpec::dram, dram_schema())
+                                 .nest("launch.", &GpuSpec::launch, launch_schema())
+                                 .nest("power.", &GpuSpec::power, power_schema())
+                                 .nest("nvlink.", &GpuSpec::nvlink, nvlink_schema())
+                                 .nest("network.", &GpuSpec::network, network_schema());
+  return schema;
+}
+
+}  // namespace warpline

@@ -1,0 +1,38 @@
+#include "models/memory.hpp"
+
+#include <algorithm>
+
+namespace warpline {
+
+double reread_bytes(const PanelGrid& grid, const L2Spec& l2) {
+  const double tiles = grid.rows * grid.columns;
+  const double wave = std::min(grid.wave, tiles);
+  const double waves = tiles / wave;
+  const double side_by_side = grid.wave / wave;  // grids that share L2 with this one
+  const auto missing = [&](double rows, double columns) {
+    const double bytes = rows * grid.row_bytes + columns * grid.column_bytes;
+    return miss_ratio(side_by_side * (bytes + rows * columns * grid.tile_bytes), l2);
+  };
+
+  // One wave covers a rectangle, as tall as the band unless the band is too narrow to fill it.
+  const double band = std::min(std::max(grid.band, wave / grid.columns), grid.rows);
+  const double wave_rows = std::min(band, wave);
+  const double wave_columns = wave / wave_rows;
+  const double wave_bytes = wave_rows * grid.row_bytes + wave_columns * grid.column_bytes;
+
+  // Row panels return with each step along the band. Column panels return in the next wave while
+  // the band is taller than a wave, and then with each new band.
+  const double all_rows = grid.rows * grid.row_bytes;
+  const double all_columns = grid.columns * grid.column_bytes;
+  const double bands = grid.rows / band;
+  const double between_waves =
+      all_rows * (grid.columns / wave_columns - 1) * missing(band, wave_columns) +
+      all_columns * bands * (band / wave_rows - 1) * missing(wave_rows, wave_columns) +
+      all_columns * (bands - 1) * missing(band, grid.columns);
+
+  // Within a wave, a tile that lags finds its panel only if the leader's lines are still there.
+  const double shared = tiles * (grid.row_bytes + grid.column_bytes) - waves * wave_bytes;
+  return between_waves + shared * miss_ratio(side_by_side * grid.drift * wave_bytes, l2);
+}
+
+}  // namespace warpline

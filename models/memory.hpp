@@ -1,0 +1,54 @@
+// How much of a kernel's traffic L2 serves, and what a transfer asks of the memory system.
+#pragma once
+
+#include "hw/spec.hpp"
+#include "sim/resource.hpp"
+
+namespace warpline {
+
+/// The chance that a line is gone from L2 once `distance_bytes` of other data have passed. The step
+/// is smooth, since addresses are hashed and replacement is not exactly LRU.
+inline double miss_ratio(double distance_bytes, const L2Spec& l2) {
+  const double pressure = square(square(distance_bytes / (l2.size * l2.usable)));
+  return pressure / (1 + pressure);
+}
+
+/// The share of an operation's data that comes from or goes to DRAM at first touch: all of it,
+/// unless a benchmark loop cycles through `copies` sets of `bytes` that L2 can keep.
+inline double cold_share(double bytes, Count copies, const L2Spec& l2) {
+  return copies == 0 ? 1 : miss_ratio(bytes * real(copies), l2);
+}
+
+/// Bytes moved at each level. Multicast makes `l2` less than `port`.
+struct Traffic {
+  double port = 0;
+  double l2 = 0;
+  double dram = 0;
+};
+
+constexpr Demand demand_of(const Traffic& traffic) {
+  return {{Resource::l2_port, traffic.port},
+          {Resource::l2, traffic.l2},
+          {Resource::dram, traffic.dram}};
+}
+
+/// The wait for one load that misses L2 with the given chance.
+constexpr Latency load_latency(double miss) { return {{Wait::l2, 1 - miss}, {Wait::dram, miss}}; }
+
+/// A grid of tiles, each of which streams through its row's panel and its column's panel. Tiles
+/// start in order down a band of rows, column after column, and then down the next band.
+struct PanelGrid {
+  double rows = 0;
+  double columns = 0;
+  double row_bytes = 0;  ///< of one panel
+  double column_bytes = 0;
+  double tile_bytes = 0;  ///< that a tile writes
+  double band = 0;        ///< rows
+  double wave = 0;        ///< tiles that run at once, in this grid and others like it
+  double drift = 0;       ///< how far tiles that share a panel run apart, as a share of the panel
+};
+
+/// Bytes that the grid reads from DRAM again, after reading each panel once.
+double reread_bytes(const PanelGrid& grid, const L2Spec& l2);
+
+}  // namespace warpline

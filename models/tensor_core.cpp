@@ -1,0 +1,86 @@
+#include "models/tensor_core.hpp"
+
+#include <cmath>
+
+#include "models/sm.hpp"
+
+namespace warpline {
+namespace {
+
+/// Warps that hold their own operands split the tile into near-square parts, and each reads its
+/// rows and columns from shared memory.
+double warp_operand_elements(const MmaTile& tile) {
+  return 2 * std::sqrt(real(tile.m) * real(tile.n) * real(tile.warps)) * real(tile.k);
+}
+
+Demand fma_demand(const MmaTile& tile) {
+  const double products = real(tile.m) * real(tile.n) * real(tile.k);
+  // Each thread holds a square of the tile, and loads its two sides for every k.
+  const double threads = real(tile.warps * kWarpThreads);
+  const double loaded = 2 * std::sqrt(real(tile.m) * real(tile.n) * threads) * real(tile.k);
+  Demand work = demand_of({.fma = products, .other = loaded * kFloatBytes / kVectorBytes});
+  work[Resource::smem] = warp_operand_elements(tile) * kFloatBytes;
+  return work;
+}
+
+}  // namespace
+
+double tensor_ratio(const TensorSpec& tensor, DataType type) {
+  const Format& format = format_of(type);
+  if (type == DataType::fp32 || (format.microscaled && !tensor.block_scales)) return 0;
+  if (type == DataType::tf32) return tensor.tf32_ratio;
+  if (!format.quantized()) return 1;
+  return is_fp4(type) ? tensor.fp4_ratio : tensor.fp8_ratio;
+}
+
+bool supports(const GpuSpec& gpu, DataType type) {
+  return type == DataType::fp32 || tensor_ratio(gpu.tensor, type) > 0;
+}
+
+double tensor_activity(const GpuSpec& gpu, DataType type) {
+  if (!format_of(type).quantized()) return 1;
+  return is_fp4(type) ? gpu.power.fp4_activity : gpu.power.fp8_activity;
+}
+
+MmaTile padded(MmaTile tile, const TensorSpec& tensor, DataType type) {
+  if (type == DataType::fp32) return tile;
+  // A pair runs half-height instructions at full rate, unless they carry block scales.
+  const bool half_height = tile.paired && format_of(type).scale_block == 0;
+  tile.m = round_up(tile.m, half_height ? ceil_div(tensor.shape_m, 2) : tensor.shape_m);
+  tile.n = round_up(tile.n, tile.paired ? 2 * tensor.step_n : tensor.step_n);
+  return tile;
+}
+
+Demand mma_demand(const MmaTile& tile, const TensorSpec& tensor, DataType type) {
+  if (type == DataType::fp32) return fma_demand(tile);
+  const MmaTile whole = padded(tile, tensor, type);
+  const double element_bytes = format_of(type).element_bytes;
+  const double area = real(whole.m) * real(whole.n);
+  const double steps = std::ceil(real(tile.k) * element_bytes / real(tensor.depth));
+  const double row_blocks = real(ceil_div(whole.m, tensor.shape_m));
+  const double column_blocks = real(ceil_div(whole.n, tensor.max_n));
+  const double instructions = row_blocks * column_blocks * steps;
+  const bool wide = tile.wide_fp4 && tile.paired && is_fp4(type);
+
+  Demand work;
+  work[Resource::tensor] = 2 * area * steps * real(tensor.depth) / element_bytes /
+                           (tensor_ratio(tensor, type) * (wide ? tensor.wide_fp4_gain : 1));
+  if (tensor.instruction == MmaKind::mma_sync) {
+    const double bytes = warp_operand_elements(whole) * element_bytes;
+    work[Resource::smem] = bytes;
+    work[Resource::issue] = instructions + bytes / (kVectorBytes * real(kWarpThreads));
+  } else {
+    // Every instruction reads both its operands: SemiAnalysis's B200 timings follow that rule.
+    const double columns = real(whole.n) / (tile.paired ? 2 : 1);
+    work[Resource::smem] =
+        (real(tile.m) * column_blocks + columns * row_blocks) * steps * real(tensor.depth);
+    const bool one_thread = tensor.instruction == MmaKind::tcgen05;
+    work[Resource::issue] = instructions * (one_thread ? 1 : kWarpgroupThreads / kWarpThreads);
+  }
+  if (tensor.instruction != MmaKind::tcgen05) {
+    work[Resource::registers] = 2 * area * steps * kFloatBytes;  // accumulators, read and written
+  }
+  return work;
+}
+
+}  // namespace warpline
