@@ -1,0 +1,125 @@
+#include "workloads/case_table.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+namespace warpline {
+namespace {
+
+/// Platforms kept for reuse. A file with a new GPU in every row would otherwise fill memory.
+constexpr std::size_t kMostPlatforms = 256;
+
+bool is_setting(std::string_view column) {
+  const std::size_t dot = column.find('.');
+  if (dot == std::string_view::npos || dot + 1 == column.size()) return false;
+  const std::string_view section = column.substr(0, dot + 1);
+  return section == "recipes." || std::ranges::any_of(GpuSpec::schema().fields(), [&](auto& field) {
+           return field.name.starts_with(section);
+         });
+}
+
+void apply_cell(Platform& platform, const std::string& column, const Table& table,
+                std::string_view cell) {
+  for (const Platform::Key& key : platform.keys()) {
+    if (!key.field->is_numeric() || column == key.name || column != setting_column(key)) continue;
+    const double number = at_place(
+        column, [&] { return parse_quantity(table.plain_number(cell, false), Dimension::none); });
+    platform.set(key, key.field->from_number(number, cell));
+    return;
+  }
+  platform.set(column, table.plain_number(cell, false));
+}
+
+}  // namespace
+
+Names case_columns() {
+  Names names{"op", "hw"};
+  for (const Operation& operation : operations()) {
+    for (const std::string_view name : operation.parameters.names()) {
+      if (!contains(names, name)) names.push_back(name);
+    }
+  }
+  return names;
+}
+
+std::string setting_column(const Platform::Key& key) {
+  return key.name + std::string(column_suffix(key.field->rule.unit));
+}
+
+std::string_view cell_of(const Table& table, const TableRow& row, std::string_view column) {
+  const auto index = table.find(column);
+  return index ? std::string_view(row.cells[*index]) : std::string_view();
+}
+
+std::vector<std::string> CaseReader::suspect_columns(const Table& table) {
+  const Names known = case_columns();
+  Names absent = known;
+  std::erase_if(absent, [&](std::string_view name) { return table.find(name).has_value(); });
+  std::vector<std::string> warnings;
+  for (const std::string& column : table.columns) {
+    const std::string_view near = nearest(column, absent);
+    if (contains(known, column) || near.empty() || column.size() < 4) continue;
+    warnings.push_back(
+        fmt::format("{}: column '{}' is not used; did you mean '{}'?", table.source, column, near));
+  }
+  return warnings;
+}
+
+Case CaseReader::read_case(const Table& table, const TableRow& row) const {
+  const std::string_view op = cell_of(table, row, "op");
+  const Operation& operation = op.empty() ? operations().front() : operation_named(op);
+  Case item = operation.blank;
+  for (const auto& field : operation.parameters.fields()) {
+    const auto given = std::ranges::find(overrides_.parameters, field.name, &Assignment::name);
+    std::string text(cell_of(table, row, field.name));
+    if (given != overrides_.parameters.end()) {
+      text = given->text;
+    } else if (field.is_numeric()) {
+      text =
+          at_place(field.name, [&] { return table.plain_number(text, field.kind == Kind::count); });
+    }
+    if (!text.empty()) field.set(item, field.parse(text));
+  }
+  return item;
+}
+
+std::shared_ptr<Platform> CaseReader::platform_for(const Table& table, const TableRow& row,
+                                                   const Case& item) {
+  const std::string hw(overrides_.hw.empty() ? cell_of(table, row, "hw") : overrides_.hw);
+  if (hw.empty()) throw InputError("hw is missing: add an hw column, or give --hw");
+  const auto load = [&]() -> std::shared_ptr<Platform>& {
+    std::shared_ptr<Platform>& base = platforms_[hw];
+    if (!base) base = std::make_shared<Platform>(at_place("hw", [&] { return Platform(hw); }));
+    operation_of(item).prepare(item, *base);
+    return base;
+  };
+
+  std::vector<std::size_t> settings;
+  std::string identity = fmt::format("{}\n{}", hw, item.impl);
+  for (std::size_t i = 0; i < table.columns.size(); ++i) {
+    if (row.cells[i].empty() || !is_setting(table.columns[i])) continue;
+    settings.push_back(i);
+    identity += fmt::format("\n{}={}", table.columns[i], row.cells[i]);
+  }
+  if (settings.empty() && overrides_.settings.empty()) return load();
+
+  if (platforms_.size() > kMostPlatforms) platforms_.clear();
+  if (const auto found = platforms_.find(identity); found != platforms_.end()) return found->second;
+  auto platform = std::make_shared<Platform>(*load());
+  for (const std::size_t i : settings) apply_cell(*platform, table.columns[i], table, row.cells[i]);
+  for (const Assignment& setting : overrides_.settings) {
+    at_place("--set", [&] { platform->set(setting.name, setting.text); });
+  }
+  return platforms_[identity] = platform;
+}
+
+BoundCase CaseReader::read(const Table& table, const TableRow& row) {
+  return at_place(table.place(row), [&] {
+    BoundCase bound{read_case(table, row)};
+    bound.platform = platform_for(table, row, bound.item);
+    return bound;
+  });
+}
+
+}  // namespace warpline

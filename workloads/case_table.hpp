@@ -1,0 +1,61 @@
+// Turns the rows of a table into cases, each on its platform.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "sim/table.hpp"
+#include "workloads/catalogue.hpp"
+
+namespace warpline {
+
+/// NAME = TEXT, as a flag or a study file gives it.
+struct Assignment {
+  std::string name;
+  std::string text;
+};
+
+/// What the command line says for every row. It wins over the row's own cells.
+struct Overrides {
+  std::string hw;
+  std::vector<Assignment> parameters;
+  std::vector<Assignment> settings;  ///< of hardware keys
+};
+
+struct BoundCase {
+  Case item;
+  std::shared_ptr<const Platform> platform;
+};
+
+/// Every name that marks a header of cases: op, hw and the operations' parameters.
+Names case_columns();
+
+/// The column that holds a hardware key's plain numbers: "dram.bandwidth_bytes_per_s".
+std::string setting_column(const Platform::Key& key);
+
+/// A row's cells are `op`, `hw`, the operation's parameters, and hardware keys (with a unit or a
+/// factor in the cell, or under their setting_column). Other columns are left alone.
+class CaseReader {
+ public:
+  explicit CaseReader(Overrides overrides) : overrides_(std::move(overrides)) {}
+
+  /// Throws an InputError that gives the row's place.
+  BoundCase read(const Table& table, const TableRow& row);
+
+  /// Columns that nothing reads although they are a slip away from a parameter that is not there.
+  [[nodiscard]] static std::vector<std::string> suspect_columns(const Table& table);
+
+ private:
+  Case read_case(const Table& table, const TableRow& row) const;
+  std::shared_ptr<Platform> platform_for(const Table& table, const TableRow& row, const Case& item);
+
+  Overrides overrides_;
+  std::map<std::string, std::shared_ptr<Platform>> platforms_;  ///< by GPU and settings
+};
+
+/// The row's cell in a column; empty if there is no such column.
+std::string_view cell_of(const Table& table, const TableRow& row, std::string_view column);
+
+}  // namespace warpline

@@ -1,0 +1,47 @@
+#include "workloads/catalogue.hpp"
+
+#include <array>
+
+#include "workloads/kernels/gemm/operation.hpp"
+
+namespace warpline {
+
+std::span<const Operation> operations() {
+  static const std::array all{gemm_operation()};
+  static_assert(all.size() == std::variant_size_v<decltype(Case::problem)>);
+  return all;
+}
+
+const Operation& operation_of(const Case& item) { return operations()[item.problem.index()]; }
+
+const Operation& operation_named(std::string_view name) {
+  Names names;
+  for (const Operation& operation : operations()) {
+    if (operation.name == canonical_name(name)) return operation;
+    names.push_back(operation.name);
+  }
+  throw InputError(unknown("op", name, names));
+}
+
+Schema<Case> with_common_parameters(const Schema<Case>& own) {
+  const auto run =
+      Schema<RunConditions>()
+          .add("replay_copies", &RunConditions::replay_copies,
+               "time it in a benchmark loop whose graph holds this many copies; 0 for a cold L2",
+               between(0, 1e6))
+          .add("sustained", &RunConditions::sustained, "the GPU has long been under this load");
+  return Schema<Case>()
+      .add("name", &Case::name, "a label for the case", automatic())
+      .add("impl", &Case::impl, "kernel recipe: a library's name or a TOML file", automatic())
+      .nest("", std::identity(), own)
+      .nest("", &Case::run, run);
+}
+
+Prediction predict(const Case& item, const Platform& platform) {
+  Prediction prediction;
+  operation_of(item).lower(item, platform, prediction.lowered);
+  prediction.estimate = solve(prediction.lowered.kernels, platform.machine(), item.run);
+  return prediction;
+}
+
+}  // namespace warpline

@@ -1,0 +1,75 @@
+// The operations that can be predicted. Commands, CSV rows and sweeps all go through this list.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "sim/breakdown.hpp"
+#include "sim/solver.hpp"
+#include "workloads/kernels/gemm/problem.hpp"
+#include "workloads/platform.hpp"
+
+namespace warpline {
+
+/// One operation, and how it is run. The problem's alternative is its place in the catalogue.
+struct Case {
+  std::variant<Gemm> problem;
+  std::string name;
+  std::string impl;
+  RunConditions run;
+};
+
+/// A case as demand.
+struct Lowered {
+  Kernels kernels;
+  std::size_t main = 0;  ///< the kernel that does the roofline's work
+  Roofline roofline;
+  double memory_bytes = 0;
+  std::string_view impl;  ///< the recipe used; the platform owns the text
+  DataType dtype = DataType::bf16;
+  /// A built-in recipe with its own choices, on a problem of the kind that measurements cover.
+  bool plain = true;
+  std::variant<GemmMapping> mapping;
+};
+
+struct Prediction {
+  Lowered lowered;
+  Estimate estimate;
+};
+
+/// Something that the recipe chose, as a result column.
+struct ChosenColumn {
+  std::string name;
+  std::function<Count(const Lowered&)> get;
+};
+
+struct Operation {
+  std::string_view name;
+  std::string_view summary;
+  std::string_view example;  ///< flags
+  Case blank;                ///< with every default
+  Schema<Case> parameters;
+  std::vector<ChosenColumn> chosen;
+  /// Loads any file that the case names.
+  void (*prepare)(const Case&, Platform&);
+  void (*lower)(const Case&, const Platform&, Lowered&);
+  /// The problem and the mapping in a few words each.
+  std::string (*describe_problem)(const Case&);
+  std::string (*describe_mapping)(const Lowered&, const Machine&);
+};
+
+std::span<const Operation> operations();
+const Operation& operation_of(const Case& item);
+/// Throws an InputError with the nearest name.
+const Operation& operation_named(std::string_view name);
+
+/// `own`, with the parameters that every operation has.
+Schema<Case> with_common_parameters(const Schema<Case>& own);
+
+/// Throws InputError if the case cannot run there.
+Prediction predict(const Case& item, const Platform& platform);
+
+}  // namespace warpline

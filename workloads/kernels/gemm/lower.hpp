@@ -1,0 +1,21 @@
+#pragma once
+
+#include "sim/breakdown.hpp"
+#include "workloads/kernels/gemm/problem.hpp"
+#include "workloads/kernels/gemm/recipe.hpp"
+
+namespace warpline {
+
+struct LoweredGemm {
+  GemmMapping mapping;   ///< complete
+  std::size_t main = 0;  ///< the tiled kernel's place among the kernels
+  Roofline roofline;
+  double memory_bytes = 0;  ///< that one copy of the operation holds
+};
+
+/// Appends every kernel of the operation. The GPU and the recipe must have the type.
+/// Throws InputError.
+LoweredGemm lower_gemm(Kernels& kernels, const Gemm& gemm, Count replay_copies,
+                       const GemmRecipe& recipe, const GpuSpec& gpu, const Machine& machine);
+
+}  // namespace warpline

@@ -1,0 +1,113 @@
+#include "workloads/kernels/gemm/problem.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include <fmt/core.h>
+
+namespace warpline {
+namespace {
+
+constexpr double kLargestSide = 2147483647;        // libraries index with 32 bits
+constexpr double kMostElements = 281474976710656;  // 2^48, so that no count of tiles overflows
+constexpr Rule kSide = between(1, kLargestSide);
+
+void require(Count size, std::string_view name) {
+  if (size <= 0) throw MissingInput(fmt::format("{} is missing: a gemm needs m, n and k", name));
+}
+
+/// Rows in one batch, and the groups that have some.
+std::pair<Count, Count> rows_and_groups(const Gemm& gemm) {
+  if (gemm.group_m.empty()) {
+    require(gemm.m, "m");
+    return {gemm.m, std::min(gemm.m, gemm.groups)};
+  }
+  const Count rows = std::accumulate(gemm.group_m.begin(), gemm.group_m.end(), Count{0});
+  const Count listed = std::ssize(gemm.group_m);
+  if (rows == 0) throw InputError("group_m must give some group a row, and all are '0'");
+  if (gemm.m != 0 && gemm.m != rows) {
+    throw InputError(fmt::format("m is '{}', and group_m adds up to {}", gemm.m, rows));
+  }
+  if (gemm.groups != 1 && gemm.groups != listed) {
+    throw InputError(fmt::format("groups is '{}', and group_m lists {}", gemm.groups, listed));
+  }
+  return {rows, listed - std::ranges::count(gemm.group_m, 0)};
+}
+
+}  // namespace
+
+const Schema<GemmMapping>& GemmMapping::schema() {
+  constexpr Rule kTile = automatic(between(1, 4096));
+  constexpr Rule kFew = automatic(between(1, 64));
+  static const auto schema =
+      Schema<GemmMapping>()
+          .add("tile_m", &GemmMapping::tile_m, "rows of one CTA's tile", kTile)
+          .add("tile_n", &GemmMapping::tile_n, "columns of one CTA's tile", kTile)
+          .add("tile_k", &GemmMapping::tile_k, "depth of one pipeline stage", kTile)
+          .add("cluster_m", &GemmMapping::cluster_m, "CTAs of a cluster along m", kFew)
+          .add("cluster_n", &GemmMapping::cluster_n, "CTAs of a cluster along n", kFew)
+          .add("stages", &GemmMapping::stages, "pipeline stages in shared memory", kFew)
+          .add("split_k", &GemmMapping::split_k, "parts of k, summed by a second kernel",
+               automatic(between(1, 1024)));
+  return schema;
+}
+
+const Schema<Gemm>& Gemm::schema() {
+  static const auto schema =
+      Schema<Gemm>()
+          .add("dtype", &Gemm::dtype, "type of both operands")
+          .add("m", &Gemm::m, "rows of A and C (tokens), over all groups", required(kSide))
+          .add("n", &Gemm::n, "columns of C (output features)", required(kSide))
+          .add("k", &Gemm::k, "depth of the sum (input features)", required(kSide))
+          .add("quantize_input", &Gemm::quantize_input, "first cast A from bf16 to dtype")
+          .add("batch", &Gemm::batch, "like products, each with its own A and W", kSide)
+          .add("groups", &Gemm::groups, "weight matrices that share the m rows evenly", kSide)
+          .add("group_m", &Gemm::group_m, "each group's rows, as in 512+40+7, in place of m",
+               automatic(between(0, kLargestSide)))
+          .nest("", &Gemm::mapping, GemmMapping::schema());
+  return schema;
+}
+
+GemmShape::GemmShape(const Gemm& gemm) : n(gemm.n), k(gemm.k), dtype(gemm.dtype), gemm_(&gemm) {
+  const auto [batch_rows, groups] = rows_and_groups(gemm);
+  require(n, "n");
+  require(k, "k");
+  const double largest = real(gemm.batch) * std::max(real(batch_rows) * real(std::max(n, k)),
+                                                     real(groups) * real(n) * real(k));
+  if (largest > kMostElements) {
+    throw InputError(fmt::format(
+        "m '{}', n '{}', k '{}' and batch '{}' overflow: a matrix may have 2^48 elements at most",
+        batch_rows, n, k, gemm.batch));
+  }
+  products = gemm.batch * groups;
+  rows = gemm.batch * batch_rows;
+}
+
+Count GemmShape::grouped_row_tiles(Count tile_m) const {
+  Count tiles = 0;
+  for (const Count group_rows : gemm_->group_m) tiles += ceil_div(group_rows, tile_m);
+  if (gemm_->group_m.empty()) {
+    const Count each = gemm_->m / gemm_->groups;
+    const Count larger = gemm_->m % gemm_->groups;
+    tiles = larger * ceil_div(each + 1, tile_m) + (gemm_->groups - larger) * ceil_div(each, tile_m);
+  }
+  return gemm_->batch * tiles;
+}
+
+double GemmShape::input_bytes() const {
+  const Format& format = format_of(dtype);
+  const Count scale_rows = format.microscaled ? kScaleTileRows * row_tiles(kScaleTileRows) : rows;
+  return real(rows) * real(k) * format.element_bytes + scale_bytes(format, scale_rows, k);
+}
+
+double GemmShape::weight_bytes() const {
+  const Format& format = format_of(dtype);
+  const double scales = scale_bytes(format, ceil_div(n, format.weight_scale_rows), k);
+  return real(products) * (real(n) * real(k) * format.element_bytes + scales);
+}
+
+double GemmShape::result_bytes() const {
+  return real(rows) * real(n) * format_of(dtype).result_bytes();
+}
+
+}  // namespace warpline

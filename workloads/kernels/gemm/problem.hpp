@@ -1,0 +1,66 @@
+// C[m,n] = A[m,k] x W[n,k]^T, as the user states it.
+#pragma once
+
+#include "models/data_type.hpp"
+#include "sim/schema.hpp"
+
+namespace warpline {
+
+/// How the product is cut among CTAs. In a request, 0 leaves that part to the recipe.
+struct GemmMapping {
+  Count tile_m = 0;
+  Count tile_n = 0;
+  Count tile_k = 0;
+  Count cluster_m = 0;
+  Count cluster_n = 0;
+  Count stages = 0;
+  Count split_k = 0;
+
+  bool operator==(const GemmMapping&) const = default;
+  static const Schema<GemmMapping>& schema();
+};
+
+struct Gemm {
+  Count m = 0;
+  Count n = 0;
+  Count k = 0;
+  DataType dtype = DataType::bf16;
+  bool quantize_input = false;
+  Count batch = 1;
+  Count groups = 1;
+  Counts group_m;
+  GemmMapping mapping;
+
+  static const Schema<Gemm>& schema();
+};
+
+/// A checked problem, as a set of products that each have their own weights. It refers to the Gemm.
+class GemmShape {
+ public:
+  /// Throws InputError if sizes are missing, too large or at odds.
+  explicit GemmShape(const Gemm& gemm);
+
+  Count n;
+  Count k;
+  DataType dtype;
+  Count products = 0;  ///< batches times groups that have rows
+  Count rows = 0;      ///< of A, over all products
+
+  /// Row tiles over all products, each product's rounded up to whole clusters.
+  [[nodiscard]] Count row_tiles(Count tile_m, Count cluster_m = 1) const {
+    if (products == 1) return cluster_m * ceil_div(rows, tile_m * cluster_m);
+    return cluster_m * grouped_row_tiles(tile_m * cluster_m);
+  }
+  [[nodiscard]] double flop() const { return 2 * real(rows) * real(n) * real(k); }
+  /// Sizes as stored, with block scales.
+  [[nodiscard]] double input_bytes() const;
+  [[nodiscard]] double weight_bytes() const;
+  [[nodiscard]] double result_bytes() const;
+
+ private:
+  [[nodiscard]] Count grouped_row_tiles(Count tile_m) const;
+
+  const Gemm* gemm_;
+};
+
+}  // namespace warpline

@@ -1,0 +1,168 @@
+#include "workloads/kernels/gemm/recipe.hpp"
+
+#include <filesystem>
+#include <limits>
+#include <map>
+
+#include <fmt/core.h>
+
+namespace warpline {
+
+std::span<const EmbeddedFile> builtin_gemm_recipe_files();
+
+namespace {
+
+constexpr std::string_view kTilesPrefix = "tiles.";
+
+/// One [[tiles]] table: every tile_m with every tile_n.
+struct TileFamily {
+  Counts tile_m;
+  Counts tile_n;
+  TileOption common{.max_m = std::numeric_limits<Count>::max()};
+  std::string source;
+  std::string place;
+};
+
+const Schema<TileFamily>& family_schema() {
+  constexpr Rule kTile = between(1, 4096);
+  static const auto schema =
+      Schema<TileFamily>()
+          .add("tile_m", &TileFamily::tile_m, "", kTile)
+          .add("tile_n", &TileFamily::tile_n, "", kTile)
+          .add("source", &TileFamily::source, "")
+          .nest("", &TileFamily::common,
+                Schema<TileOption>()
+                    .add("depth", &TileOption::depth, "", between(4, 4096, Dimension::bytes))
+                    .add("cluster_m", &TileOption::cluster_m, "", between(1, 64))
+                    .add("cluster_n", &TileOption::cluster_n, "", between(1, 64))
+                    .add("min_m", &TileOption::min_m, "")
+                    .add("max_m", &TileOption::max_m, ""));
+  return schema;
+}
+
+std::vector<TileOption> expand(const std::map<std::string, TileFamily>& families) {
+  std::vector<TileOption> options;
+  for (const auto& [index, family] : families) {
+    if (family.tile_m.empty() || family.tile_n.empty() || family.common.depth == 0) {
+      throw InputError(family.place + ": a tiles table needs tile_m, tile_n and depth");
+    }
+    TileOption option = family.common;
+    for (const Count tile_m : family.tile_m) {
+      option.tile_m = tile_m;
+      for (const Count tile_n : family.tile_n) {
+        option.tile_n = tile_n;
+        options.push_back(option);
+      }
+    }
+  }
+  return options;
+}
+
+/// Builds a recipe from its files' entries, oldest first.
+class RecipeReader {
+ public:
+  RecipeReader(GemmRecipe& recipe, GpuFile& gpu) : recipe_(recipe), gpu_(gpu) {}
+
+  /// A key under [wgmma] or the like holds only on GPUs with those instructions. A file that lists
+  /// tiles replaces the ones that it inherits.
+  void read(const Layer& layer) {
+    std::map<std::string, TileFamily> families;
+    for (const Entry& entry : layer.entries) {
+      std::string_view key = entry.key;
+      const std::string_view section = key.substr(0, key.find('.'));
+      if (section != key && contains(choices_of(MmaKind{}).names, section)) {
+        if (section != name(gpu_.spec.tensor.instruction)) continue;
+        key.remove_prefix(section.size() + 1);
+      }
+      if (!key.starts_with(kTilesPrefix)) {
+        set(key, entry);
+        continue;
+      }
+      const std::size_t last_dot = entry.key.rfind('.');
+      TileFamily& family = families[entry.key.substr(0, last_dot)];
+      family.place = entry.place;
+      apply_entry(family_schema(), family, std::string_view(entry.key).substr(last_dot + 1), entry);
+    }
+    if (!families.empty()) recipe_.tiles = expand(families);
+
+    const std::string prefix = gemm_recipe_prefix(layer.name);
+    for (const Entry& entry : gpu_.recipe_entries) {
+      if (entry.key.starts_with(prefix)) set(entry.key.substr(prefix.size()), entry);
+    }
+  }
+
+ private:
+  void set(std::string_view key, const Entry& entry) {
+    apply_entry(GemmRecipe::schema(), recipe_, key, entry);
+    record(gpu_.provenances, gemm_recipe_prefix(recipe_.name).append(key), entry.provenance);
+  }
+
+  GemmRecipe& recipe_;
+  GpuFile& gpu_;
+};
+
+}  // namespace
+
+const Choices& choices_of(TileRule /*tag*/) {
+  static const Choices choices{{"fastest", "fewest_waves"}};
+  return choices;
+}
+
+const Schema<GemmRecipe>& GemmRecipe::schema() {
+  using R = GemmRecipe;
+  constexpr Rule kCycles = between(0, 1e9, Dimension::cycles);
+  static const auto schema =
+      Schema<R>()
+          .add("types", &R::types, "types that the library has kernels for")
+          .add("default_for", &R::default_for, "types for which it is the usual choice")
+          .add("tile_rule", &R::tile_rule, "how it picks among its tiles")
+          .add("max_stages", &R::max_stages, "most pipeline stages; fewer if they do not fit",
+               between(1, 64))
+          .add("max_split_k", &R::max_split_k, "most parts that it splits k into", between(1, 1024))
+          .add("split_trips", &R::split_trips, "fewest stages of k in such a part", between(1, 1e6))
+          .add("persistent", &R::persistent, "one CTA on each SM works through the tiles")
+          .add("swap_operands", &R::swap_operands, "the instruction's rows may run along n")
+          .add("overlap_epilogue", &R::overlap_epilogue,
+               "a tile is stored during the next one's main loop, if two accumulators fit")
+          .add("wide_fp4", &R::wide_fp4, "it uses the deeper FP4 instruction where there is one")
+          .add("band", &R::band, "tiles that the tile order covers before it moves on; 0 for all",
+               between(0, 1e9))
+          .add("thread_registers", &R::thread_registers,
+               "a thread's registers besides accumulators", between(0, 1024))
+          .add("scale_layout_kernels", &R::scale_layout_kernels,
+               "kernels that repack the weights' scales whenever the input is quantised",
+               between(0, 64))
+          .add("setup", &R::setup, "from a CTA's start to its first load", kCycles)
+          .add("trip", &R::trip, "barriers and bookkeeping in one trip of the main loop", kCycles)
+          .add("epilogue", &R::epilogue, "barriers and waits in storing one tile", kCycles)
+          .add("drift", &R::drift, "how far CTAs that share an operand run apart, as a share of k",
+               between(0, 1))
+          .nest("quantize.", &R::quantize, QuantizeRecipe::schema());
+  return schema;
+}
+
+const Shelf& gemm_recipe_shelf() {
+  static const Shelf shelf("impl", builtin_gemm_recipe_files());
+  return shelf;
+}
+
+std::string gemm_recipe_prefix(std::string_view recipe_name) {
+  const std::string stem = std::filesystem::path(recipe_name).stem();
+  return fmt::format("recipes.gemm.{}.", canonical_name(stem));
+}
+
+GemmRecipe load_gemm_recipe(std::string_view reference, GpuFile& gpu) {
+  const std::vector<Layer> chain = gemm_recipe_shelf().load(reference);
+  GemmRecipe recipe{.builtin = chain.back().builtin};
+  recipe.name = recipe.builtin ? chain.back().name : reference;
+  RecipeReader reader(recipe, gpu);
+  for (const Layer& layer : chain) reader.read(layer);
+  if (recipe.types.empty()) return recipe;
+  at_place(reference, [&] {
+    check_complete(GemmRecipe::schema(), recipe);
+    if (recipe.tiles.empty()) throw InputError("tiles is missing");
+  });
+  return recipe;
+}
+
+}  // namespace warpline
