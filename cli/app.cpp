@@ -1,0 +1,46 @@
+#include "cli/app.hpp"
+
+#include <ostream>
+
+#include "cli/command_line.hpp"
+#include "cli/commands/commands.hpp"
+#include "cli/sweep/study.hpp"
+#include "cli/views/cell.hpp"
+
+namespace warpline {
+namespace {
+
+Command root_command() {
+  Command root{
+      .name = "warpline",
+      .summary = "How long does this take on a GPU, what limits it, and what if?",
+      .examples = {"gemm --hw h100 --m 4096 --n 8192 --k 8192 --dtype fp8",
+                   "sweep gemm --hw h100,b200 --m 1:4096:x2 --n 8192 --k 8192", "gemm --help"}};
+  for (const Operation& operation : operations()) {
+    root.children.push_back(operation_command(operation));
+  }
+  for (const auto make :
+       {predict_command, sweep_command, hw_command, validate_command, calibrate_command}) {
+    root.children.push_back(make());
+  }
+  return root;
+}
+
+}  // namespace
+
+int run_app(std::vector<std::string> words, const Console& console) {
+  const auto fail = [&](const std::exception& error, int status) {
+    console.err << "warpline: " << printable(error.what()) << '\n';
+    return status;
+  };
+  try {
+    expand_study_shorthand(words);
+    return dispatch(root_command(), std::move(words), console);
+  } catch (const InputError& error) {
+    return fail(error, kExitBadInput);
+  } catch (const std::exception& error) {
+    return fail(error, kExitFailed);
+  }
+}
+
+}  // namespace warpline

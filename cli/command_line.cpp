@@ -1,0 +1,129 @@
+#include "cli/command_line.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include <CLI/CLI.hpp>
+#include <fmt/core.h>
+
+namespace warpline {
+namespace {
+
+constexpr std::size_t kHelpColumn = 30;
+
+std::string flag_of(std::string name) {
+  std::ranges::replace(name, '_', '-');
+  return "--" + name;
+}
+
+bool is_positional(const Option& option) {
+  return option.arity == Arity::positional || option.arity == Arity::positionals;
+}
+
+const Option& option_for(const Command& command, std::string_view flag) {
+  std::vector<std::string> flags;
+  for (const Option& option : command.options) {
+    if (is_positional(option)) continue;
+    if (option.name == canonical_name(flag.substr(2))) return option;
+    flags.push_back(flag_of(option.name));
+  }
+  throw InputError(unknown("option", flag, Names(flags.begin(), flags.end())));
+}
+
+/// Spells each flag as CLI11 knows it, and gives a bare boolean its value. The word after a boolean
+/// is its value unless the command could take it as a file.
+std::vector<std::string> normalised(const Command& command, std::span<const std::string> words) {
+  const bool takes_files = std::ranges::any_of(command.options, is_positional);
+  const auto is_boolean_value = [&](const std::string& word) {
+    const Names booleans{"true", "false", "yes", "no", "1", "0"};
+    return takes_files ? contains(booleans, lowercase(word)) : !word.starts_with('-');
+  };
+  std::vector<std::string> result;
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    const std::string& word = words[i];
+    if (!word.starts_with("--") || word == "--" || word == "--help" || word == "--version") {
+      result.push_back(word);
+      continue;
+    }
+    const std::size_t equals = word.find('=');
+    const Option& option = option_for(command, std::string_view(word).substr(0, equals));
+    const bool more = i + 1 < words.size() && !words[i + 1].starts_with("--");
+    std::string value = "true";
+    if (equals != std::string::npos) {
+      value = word.substr(equals + 1);
+    } else if (more && (option.arity != Arity::flag || is_boolean_value(words[i + 1]))) {
+      value = words[++i];
+    } else if (option.arity != Arity::flag) {
+      throw InputError(fmt::format("{} needs a value", word));
+    }
+    result.insert(result.end(), {flag_of(option.name), value});
+  }
+  return result;
+}
+
+CLI::Option* declare(CLI::App& app, const Option& option) {
+  std::string names = is_positional(option) ? option.name : flag_of(option.name);
+  if (option.letter != 0) names = fmt::format("-{},{}", option.letter, names);
+  CLI::Option* declared = app.add_option(names)->description(option.help);
+  declared->type_name(option.arity == Arity::flag ? "[BOOL]" : option.value_name);
+  if (option.arity == Arity::positionals) return declared->expected(0, -1)->allow_extra_args();
+  if (option.arity == Arity::positional) return declared->required();
+  return declared->group(option.group)->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+}
+
+}  // namespace
+
+int dispatch(const Command& root, std::vector<std::string> words, const Console& console) {
+  // Only the command that is named is declared, which keeps start-up short.
+  const Command* command = &root;
+  std::string path = root.name;
+  if (!words.empty() && words.front() == "help") {
+    words.erase(words.begin());
+    words.emplace_back("--help");
+  }
+  Names children;
+  for (; !command->children.empty(); words.erase(words.begin())) {
+    children.clear();
+    for (const Command& child : command->children) children.emplace_back(child.name);
+    if (words.empty() || words.front().starts_with('-')) break;
+    const auto found = std::ranges::find(children, canonical_name(words.front()));
+    if (found == children.end()) throw InputError(unknown("command", words.front(), children));
+    command = &command->children[static_cast<std::size_t>(found - children.begin())];
+    path += " " + command->name;
+  }
+  const bool asks = !words.empty() && contains(Names{"-h", "--help", "--version"}, words.front());
+  if (!command->run && !asks) {
+    throw InputError(fmt::format("'{}' needs a command: {}. See --help.", path, join(children)));
+  }
+
+  CLI::App app(command->summary, path);
+  app.get_formatter()->column_width(kHelpColumn);
+  if (command == &root) app.set_version_flag("--version", "warpline " WARPLINE_VERSION);
+  std::string footer = "Examples:";
+  for (const std::string& example : command->examples) footer += "\n  warpline " + example;
+  app.footer(footer);
+  for (const Command& child : command->children) {
+    app.add_subcommand(child.name, child.summary)->group("Commands");
+  }
+  std::map<const CLI::Option*, const Option*> declared;
+  for (const Option& option : command->options) declared[declare(app, option)] = &option;
+
+  words = normalised(*command, words);
+  std::ranges::reverse(words);  // CLI11 takes words from the back
+  try {
+    app.parse(words);
+  } catch (const CLI::Success& request) {
+    return app.exit(request, console.out, console.err);
+  } catch (const CLI::ParseError& error) {
+    throw InputError(fmt::format("{}. See '{} --help'.", error.what(), path));
+  }
+
+  Arguments arguments;
+  std::map<const CLI::Option*, std::size_t> taken;
+  for (const CLI::Option* option : app.parse_order()) {
+    arguments.given.push_back({declared.at(option)->name, option->results().at(taken[option]++)});
+  }
+  return command->run(arguments, console);
+}
+
+}  // namespace warpline

@@ -1,0 +1,133 @@
+// `warpline calibrate`: fits constants, and writes them as a hardware file.
+#include <filesystem>
+
+#include <fmt/core.h>
+
+#include "cli/commands/commands.hpp"
+#include "cli/shared_options.hpp"
+#include "cli/views/json.hpp"
+#include "validation/calibration.hpp"
+
+namespace warpline {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string listed(const std::vector<std::string>& names) {
+  return join(Names(names.begin(), names.end()));
+}
+
+/// What the new file inherits from: a built-in name, or a path from the new file's folder.
+std::string parent_of(const Platform& platform, const std::string& output) {
+  if (platform.file().builtin) return platform.name();
+  const fs::path path = fs::proximate(platform.name(), fs::absolute(output).parent_path());
+  return is_path(path.string()) ? path : "." / path;
+}
+
+/// The result must not replace a file that it is made from.
+void check_distinct(const std::string& output, std::vector<std::string> inputs,
+                    const Platform& platform) {
+  for (const Layer& layer : gpu_shelf().load(platform.name())) {
+    if (!layer.builtin) inputs.push_back(layer.path);
+  }
+  for (const std::string& input : inputs) {
+    std::error_code ignored;
+    if (!fs::equivalent(output, input, ignored)) continue;
+    throw InputError(fmt::format("output '{}' is one of the inputs; name a new file", output));
+  }
+}
+
+std::string constant_rows(const Calibration& calibration, Style style) {
+  Rows rows(style, {"key", "before", "after", "note"});
+  for (const FittedConstant& constant : calibration.constants) {
+    std::vector<std::string> notes;
+    if (constant.at_bound) notes.emplace_back("at the end of its range");
+    for (std::vector<std::string> others : calibration.inseparable) {
+      if (std::erase(others, constant.key.name) == 0) continue;
+      notes.push_back(others.empty() ? "barely constrained"
+                                     : "not separable from " + listed(others));
+    }
+    const auto text = [&](double v) {
+      return format_quantity(v, constant.key.field->rule.unit, 4);
+    };
+    rows.add({constant.key.name, text(constant.before), text(constant.after),
+              join(Names(notes.begin(), notes.end()), "; ")});
+  }
+  return rows.text();
+}
+
+std::string error_rows(const Calibration& calibration, Style style) {
+  Rows rows(style, {"shapes", "rows", "before_mape_pct", "after_mape_pct"});
+  const auto add = [&](std::string_view name, const ErrorSummary& before,
+                       const ErrorSummary& after) {
+    if (after.rows > 0) rows.add({name, after.rows, percent(before.mean), percent(after.mean)});
+  };
+  add("fitted", calibration.fitted_before, calibration.fitted_after);
+  add("held out", calibration.held_out_before, calibration.held_out_after);
+  return rows.text();
+}
+
+std::string report(const Calibration& calibration, const std::string& output, Style style) {
+  const std::string constants = constant_rows(calibration, style);
+  const std::string errors = error_rows(calibration, style);
+  if (style == Style::csv) return constants;
+  if (style == Style::json) {
+    return json_object(Columns{"output"}, Cells{output},
+                       {{"constants", constants}, {"errors", errors}});
+  }
+  return fmt::format("{}\n{}\nWrote {}, which --hw takes.\n", constants, errors, printable(output));
+}
+
+int run(const Arguments& arguments, const Console& console) {
+  const Style style = style_of(arguments, Style::table);
+  const std::optional<std::string> output = arguments.find("output");
+  const std::vector<std::string> files = arguments.all("files");
+  if (files.empty()) throw InputError("calibrate needs a file of measurements");
+  if (!output) throw InputError("output is missing: give -o FILE.toml");
+  std::vector<std::string> names;
+  for (const std::string& list : arguments.all("fit")) {
+    for (const std::string_view name : split(list, ',')) names.emplace_back(name);
+  }
+  const Overrides overrides = overrides_of(arguments);
+  const std::vector<Measurement> rows = load_measurements(files, overrides, console);
+  const Platform& platform = *rows.front().platform;
+  check_distinct(*output, files, platform);
+
+  AtomicFile file(*output);
+  const Calibration calibration = calibrate(rows, names);
+  std::vector<std::string> sources;
+  for (const std::string& path : files) sources.push_back(fs::path(input_name(path)).filename());
+  file.write(calibrated_file(calibration, parent_of(platform, *output), overrides.settings,
+                             listed(sources)));
+  file.commit();
+
+  if (!calibration.untouched.empty()) {
+    console.warn("no row bears on these, which stay as they were: " +
+                 listed(calibration.untouched));
+  }
+  if (calibration.fitted_after.rows < 2 * std::ssize(calibration.constants)) {
+    console.warn(fmt::format("{} cannot pin down {}; measure more shapes, or name fewer with --fit",
+                             counted(calibration.fitted_after.rows, "row"),
+                             counted(std::ssize(calibration.constants), "constant")));
+  }
+  Output(console, std::nullopt).write(report(calibration, *output, style));
+  return 0;
+}
+
+}  // namespace
+
+Command calibrate_command() {
+  Command command{"calibrate",
+                  "Fit one GPU's constants to measured times, and write a hardware file",
+                  {"calibrate mine.csv --hw h100 -o mine.toml",
+                   "calibrate mine.csv --fit launch.kernel,dram.efficiency -o mine.toml"},
+                  {{"fit", "keys to fit (default: all that have a fit range); repeatable", "LIST",
+                    Arity::values}}};
+  add_measurement_options(command, "cases with a measured_us column");
+  add_output_options(command, Style::table);
+  command.options.back().help = "the hardware file to write (required)";
+  command.run = run;
+  return command;
+}
+
+}  // namespace warpline

@@ -1,0 +1,15 @@
+// Each command is defined in the file of its name.
+#pragma once
+
+#include "cli/command.hpp"
+
+namespace warpline {
+
+Command operation_command(const Operation& operation);
+Command predict_command();
+Command sweep_command();
+Command hw_command();
+Command validate_command();
+Command calibrate_command();
+
+}  // namespace warpline

@@ -1,0 +1,105 @@
+// `warpline hw list` and `warpline hw show`.
+#include <fmt/core.h>
+
+#include "cli/commands/commands.hpp"
+#include "cli/shared_options.hpp"
+#include "models/peaks.hpp"
+
+namespace warpline {
+namespace {
+
+Cell peak_tflops(const GpuSpec& gpu, DataType type) {
+  const double peak = peak_flops(gpu, type);
+  return peak > 0 ? Cell(Number{peak / kTera, 5}) : Cell();
+}
+
+int list(const Arguments& arguments, const Console& console) {
+  Rows rows(style_of(arguments, Style::table),
+            {"name", "description", "sms", "clock_mhz", "bf16_tflops", "fp8_tflops", "fp4_tflops",
+             "dram_gb", "dram_gb_per_s", "power_w"});
+  for (const std::string_view name : gpu_shelf().names()) {
+    const GpuFile file = load_gpu(name);
+    const GpuSpec& gpu = file.spec;
+    rows.add({name, file.description, gpu.sm.count, Number{gpu.clock.max / kMega},
+              peak_tflops(gpu, DataType::bf16), peak_tflops(gpu, DataType::fp8),
+              peak_tflops(gpu, DataType::nvfp4), Number{gpu.dram.size / kGiga},
+              Number{gpu.dram.bandwidth / kGiga}, Number{gpu.power.limit}});
+  }
+  emit(rows.text(), arguments, console);
+  return 0;
+}
+
+/// A row for each value. People get the unit in the value; scripts get it in a column of its own.
+class ValueRows {
+ public:
+  explicit ValueRows(Style style)
+      : for_people_(style == Style::table),
+        rows_(style, {"key", "value", "unit", "status", "source", "meaning"}) {}
+
+  void add(const FieldInfo& field, std::string_view key, const Value& value,
+           std::string_view status, std::string_view source) {
+    std::string text = field.format(value);
+    if (for_people_) return rows_.add({key, text, Cell(), status, source, Cell()});
+    if (!field.is_numeric()) {
+      return rows_.add({key, cell_of(field, value, text), Cell(), status, source, field.help});
+    }
+    text = format_quantity(as_number(value), field.rule.unit, 12);
+    const Names parts = split(text, ' ');
+    rows_.add({key, Number{parse_quantity(parts[0], Dimension::none)},
+               parts.size() > 1 ? Cell(parts[1]) : Cell(), status, source, field.help});
+  }
+  [[nodiscard]] std::string text() const { return rows_.text(); }
+
+ private:
+  bool for_people_;
+  Rows rows_;
+};
+
+void add_peaks(ValueRows& rows, const GpuSpec& gpu) {
+  const FieldInfo peak{"", "dense peak", Kind::quantity, {.unit = Dimension::flop_rate}};
+  for (const DataType type : kEvery<DataType>) {
+    if (peak_flops(gpu, type) == 0) continue;
+    const double clock = type == DataType::fp32 ? gpu.clock.max : gpu.clock.datasheet;
+    rows.add(peak, fmt::format("peak.{}", name(type)), peak_flops(gpu, type), "derived",
+             fmt::format("dense, at {}", format_quantity(clock, Dimension::frequency)));
+  }
+}
+
+int show(const Arguments& arguments, const Console& console) {
+  const Style style = style_of(arguments, Style::table);
+  Platform platform(arguments.all("gpu").front());
+  apply_settings(platform, overrides_of(arguments));
+  const bool recipes = arguments.parse({"recipes", "", Kind::flag}) == Value(true);
+
+  ValueRows rows(style);
+  add_peaks(rows, platform.gpu());
+  for (const Platform::Key& key : platform.keys()) {
+    const Provenance* provenance = platform.provenance(key);
+    if (provenance == nullptr || (key.owner > 0 && !recipes)) continue;
+    rows.add(*key.field, key.name, platform.get(key), name(provenance->status), provenance->source);
+  }
+  const std::string title = printable(platform.name() + ": " + platform.file().description);
+  emit((style == Style::table ? title + "\n\n" : "") + rows.text(), arguments, console);
+  return 0;
+}
+
+}  // namespace
+
+Command hw_command() {
+  Command lister{"list", "The built-in GPUs", {"hw list"}};
+  add_output_options(lister, Style::table);
+  lister.run = list;
+
+  Command shower{"show",
+                 "A GPU's derived peaks, and every value with its status and source",
+                 {"hw show b200", "hw show h100 --set sm.count=144 --format csv"}};
+  add_hardware_options(shower);
+  shower.options.front() = {"gpu", shower.options.front().help, "GPU", Arity::positional};
+  shower.options.push_back({"recipes", "also the kernel recipes' constants", "", Arity::flag});
+  add_output_options(shower, Style::table);
+  shower.run = show;
+
+  return {"hw", "List GPUs, or show one", {"hw list", "hw show b200"}, {}, {lister, shower}};
+}
+
+}  // namespace warpline

@@ -1,0 +1,68 @@
+// `warpline gemm` and its like: one case.
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "cli/commands/commands.hpp"
+#include "cli/shared_options.hpp"
+#include "cli/views/answer.hpp"
+
+namespace warpline {
+namespace {
+
+std::vector<Platform::Key> changed_keys(const Platform& platform, const Overrides& overrides) {
+  std::vector<Platform::Key> keys;
+  for (const Assignment& setting : overrides.settings) {
+    if (std::ranges::find(keys, setting.name, &Platform::Key::name) != keys.end()) continue;
+    keys.push_back(platform.key(setting.name));
+  }
+  return keys;
+}
+
+int run(const Operation& operation, const Arguments& arguments, const Console& console) {
+  const Style style = style_of(arguments, Style::table);
+  const Overrides overrides = overrides_of(arguments);
+  Case item = operation.blank;
+  for (const auto& [name, text] : overrides.parameters) {
+    operation.parameters.assign(item, name, text);
+  }
+  const std::string hw = required_hw(arguments.find("hw"));
+  Platform platform = at_place("hw", [&] { return Platform(hw); });
+  operation.prepare(item, platform);
+  apply_settings(platform, overrides);
+
+  const Prediction prediction = predict(item, platform);
+  if (prediction.lowered.memory_bytes > platform.gpu().dram.size) {
+    const auto size = [](double bytes) { return format_quantity(bytes, Dimension::bytes, 4); };
+    console.warn(fmt::format("the operands take {}, and dram.size is {}",
+                             size(prediction.lowered.memory_bytes),
+                             size(platform.gpu().dram.size)));
+  }
+  ResultRow row(operation, changed_keys(platform, overrides));
+  row.set_inputs(item, platform);
+  row.set_results(item, prediction, platform);
+  Rows csv(Style::csv, row.columns());
+  csv.add(row.cells());
+  emit(style == Style::table  ? answer_for_people(item, prediction, platform)
+       : style == Style::json ? answer_as_json(row, item, prediction, platform)
+                              : csv.text(),
+       arguments, console);
+  return 0;
+}
+
+}  // namespace
+
+Command operation_command(const Operation& operation) {
+  Command command{std::string(operation.name),
+                  std::string(operation.summary),
+                  {fmt::format("{} {}", operation.name, operation.example)}};
+  add_hardware_options(command, " (required)");
+  add_parameter_options(command, operation);
+  add_output_options(command, Style::table);
+  command.run = [&operation](const Arguments& arguments, const Console& console) {
+    return run(operation, arguments, console);
+  };
+  return command;
+}
+
+}  // namespace warpline

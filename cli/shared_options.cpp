@@ -1,0 +1,134 @@
+#include "cli/shared_options.hpp"
+
+#include <algorithm>
+#include <filesystem>
+
+#include <fmt/core.h>
+
+namespace warpline {
+namespace {
+
+namespace fs = std::filesystem;
+
+Option option_of(const Field<Case>& field, const Case& blank) {
+  Option option{field.name, std::string(field.help), "N", Arity::value, "Parameters"};
+  if (field.kind == Kind::flag) option.arity = Arity::flag;
+  if (field.kind == Kind::text || field.kind == Kind::choice) option.value_name = "NAME";
+  if (field.kind == Kind::counts) option.value_name = "N+N+...";
+  if (field.choices != nullptr) option.help += ": " + join(field.choices->names);
+  const Value usual = field.get(blank);
+  if (field.rule.required) {
+    option.help += " (required)";
+  } else if (!field.is_unset(usual)) {
+    option.help += fmt::format(" (default {})", field.format(usual));
+  } else if (field.is_numeric()) {
+    option.help += " (default: the recipe's)";
+  }
+  return option;
+}
+
+/// Files are named after their operation, as gemm.csv and attention_decode.csv are.
+std::vector<std::string> files_in(const fs::path& folder) {
+  std::vector<std::string> files;
+  for (const auto& entry : fs::directory_iterator(folder)) {
+    const std::string name = entry.path().filename();
+    const auto names_it = [&](const Operation& op) { return name.starts_with(op.name); };
+    if (name.ends_with(".csv") && std::ranges::any_of(operations(), names_it)) {
+      files.push_back(entry.path());
+    }
+  }
+  if (files.empty()) {
+    throw InputError(fmt::format("'{}' holds no CSV named after an operation, such as {}.csv",
+                                 folder.string(), operations().front().name));
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
+}  // namespace
+
+void add_hardware_options(Command& command, std::string_view hw_help) {
+  command.options.push_back({"hw",
+                             fmt::format("{} or a TOML file{}", join(gpu_shelf().names()), hw_help),
+                             "GPU", Arity::value, "Hardware"});
+  command.options.push_back({"set",
+                             "change a value, as in dram.bandwidth=4.8TB/s or tensor.rate=2x; "
+                             "repeatable; 'hw show' lists the keys",
+                             "KEY=VALUE", Arity::values, "Hardware"});
+}
+
+void add_output_options(Command& command, Style usual) {
+  command.options.push_back({"format", fmt::format("table, csv or json (default {})", name(usual)),
+                             "NAME", Arity::value, "Output"});
+  command.options.push_back(
+      {"output", "write to this file, whole or not at all", "FILE", Arity::value, "Output", 'o'});
+}
+
+void add_parameter_options(Command& command, const Operation& operation) {
+  for (const auto& field : operation.parameters.fields()) {
+    if (std::ranges::find(command.options, field.name, &Option::name) != command.options.end()) {
+      continue;
+    }
+    command.options.push_back(option_of(field, operation.blank));
+  }
+}
+
+void add_measurement_options(Command& command, std::string help) {
+  command.options.push_back({"files", std::move(help), "FILE", Arity::positionals});
+  add_hardware_options(command, "; takes only the rows measured on it, or on the GPU it inherits");
+  for (const Operation& operation : operations()) add_parameter_options(command, operation);
+}
+
+Style style_of(const Arguments& arguments, Style usual) {
+  const auto choice = arguments.parse({"format", "", Kind::choice, {}, &choices_of(usual)});
+  return choice ? static_cast<Style>(std::get<Count>(*choice)) : usual;
+}
+
+std::string required_hw(const std::optional<std::string>& given) {
+  if (given) return *given;
+  throw InputError(
+      fmt::format("hw is missing: give --hw {} or a TOML file", join(gpu_shelf().names())));
+}
+
+Overrides overrides_of(const Arguments& arguments) {
+  Overrides overrides{.hw = arguments.find("hw").value_or("")};
+  const Names parameters = case_columns();
+  for (const auto& [name, text] : arguments.given) {
+    if (name != "hw" && contains(parameters, name)) {
+      std::erase_if(overrides.parameters, [&n = name](auto& given) { return given.name == n; });
+      overrides.parameters.push_back({name, text});
+    }
+    if (name != "set") continue;
+    const std::size_t equals = text.find('=');
+    if (equals == std::string::npos) {
+      throw InputError(fmt::format("--set takes KEY=VALUE, not '{}'", text));
+    }
+    overrides.settings.push_back({canonical_name(text.substr(0, equals)), text.substr(equals + 1)});
+  }
+  return overrides;
+}
+
+void apply_settings(Platform& platform, const Overrides& overrides) {
+  for (const Assignment& setting : overrides.settings) {
+    at_place("--set", [&] { platform.set(setting.name, setting.text); });
+  }
+}
+
+std::vector<Measurement> load_measurements(const std::vector<std::string>& paths,
+                                           const Overrides& overrides, const Console& console) {
+  Measurements measurements;
+  for (const std::string& path : paths) {
+    std::error_code ignored;
+    for (const auto& file : fs::is_directory(path, ignored) ? files_in(path) : std::vector{path}) {
+      read_measurements(read_input(file, console), input_name(file), overrides, measurements);
+    }
+  }
+  for (const std::string& warning : measurements.warnings) console.warn(warning);
+  if (measurements.rows.empty()) {
+    throw InputError(fmt::format("{}: no measured rows{}", join(Names(paths.begin(), paths.end())),
+                                 overrides.hw.empty() ? "" : " for hw '" + overrides.hw + "'"));
+  }
+  return std::move(measurements.rows);
+}
+
+}  // namespace warpline

@@ -1,0 +1,30 @@
+// Options that several commands take, and what they mean.
+#pragma once
+
+#include "cli/command.hpp"
+#include "cli/views/rows.hpp"
+#include "validation/measurements.hpp"
+
+namespace warpline {
+
+/// --hw and --set.
+void add_hardware_options(Command& command, std::string_view hw_help = "");
+/// --format and --output.
+void add_output_options(Command& command, Style usual);
+/// One flag for each parameter that the command does not have yet.
+void add_parameter_options(Command& command, const Operation& operation);
+/// The files that `validate` and `calibrate` read.
+void add_measurement_options(Command& command, std::string help);
+
+Style style_of(const Arguments& arguments, Style usual);
+/// Throws InputError if --hw is not given.
+std::string required_hw(const std::optional<std::string>& given);
+Overrides overrides_of(const Arguments& arguments);
+void apply_settings(Platform& platform, const Overrides& overrides);
+
+/// Reads the files, and every CSV of a known operation in the folders, and prints the warnings.
+/// Throws InputError if no row is left.
+std::vector<Measurement> load_measurements(const std::vector<std::string>& paths,
+                                           const Overrides& overrides, const Console& console);
+
+}  // namespace warpline

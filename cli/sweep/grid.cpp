@@ -1,0 +1,111 @@
+#include "cli/sweep/grid.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+namespace warpline {
+
+Grid::Grid(const Operation& operation, const SweepRequest& request) : operation_(operation) {
+  for (const std::string& gpu : request.gpus) add_block(gpu, request);
+}
+
+void Grid::add_block(const std::string& gpu, const SweepRequest& request) {
+  Block block{at_place("hw", [&] { return Platform(gpu); }), size_};
+  const auto& fields = operation_.parameters.fields();
+  for (const auto& [name, text] : request.parameters) {
+    const Field<Case>& field = operation_.parameters.at(name);
+    const Axis axis(field, text, &FieldInfo::parse);
+    for (Count i = 0; field.kind == Kind::text && i < axis.size(); ++i) {
+      Case item = operation_.blank;  // a text value may name a file
+      field.set(item, axis.at(i));
+      operation_.prepare(item, block.platform);
+    }
+    block.dimensions.push_back({axis, &field, static_cast<std::size_t>(&field - fields.data())});
+  }
+  for (const Assignment& setting : request.settings) {
+    at_place("--set", [&] {
+      const Platform::Key key = block.platform.key(setting.name);
+      const Axis axis(*key.field, setting.text, [&](const FieldInfo& field, std::string_view text) {
+        return block.platform.parse({key.name, &field, key.owner, key.index}, text);
+      });
+      block.dimensions.insert(block.dimensions.begin() + std::ssize(block.keys),
+                              {axis, key.field, fields.size() + block.keys.size(), key});
+      block.keys.push_back(key);
+    });
+  }
+  double points = 1;
+  for (const Dimension& dimension : block.dimensions) points *= real(dimension.axis.size());
+  if (real(size_) + points > real(kMostPoints)) {
+    throw InputError(
+        fmt::format("the sweep has {:.3g} points; the most is 10^12", real(size_) + points));
+  }
+  size_ += static_cast<Count>(points);
+  blocks_.push_back(std::move(block));
+}
+
+Columns Grid::columns() const { return ResultRow(operation_, blocks_.front().keys).columns(); }
+
+bool Grid::is_given(std::size_t column) const {
+  return std::ranges::any_of(blocks_.front().dimensions, [&](const Dimension& dimension) {
+    return ResultRow::kFirstInput + dimension.input == column;
+  });
+}
+
+GridCursor::GridCursor(const Grid& grid)
+    : grid_(grid), item_(grid.operation_.blank), row_(grid.operation_, grid.blocks_.front().keys) {}
+
+void GridCursor::set(std::size_t dimension, Count index) {
+  const auto& [axis, field, input, key] = block_->dimensions[dimension];
+  const Value value = axis.at(index);
+  indices_[dimension] = index;
+  row_.set_input(input, *field, value);
+  refusals_[dimension] = axis.check(value);
+  if (!refusals_[dimension].empty()) return;
+  if (!key) return grid_.operation_.parameters.fields()[input].set(item_, value);
+  try {
+    platform_->set(*key, value);
+  } catch (const InputError& error) {
+    refusals_[dimension] = error.what();
+  }
+}
+
+void GridCursor::move_to(Count point) {
+  const Grid::Block& block =
+      *(std::ranges::upper_bound(grid_.blocks_, point, {}, &Grid::Block::first_point) - 1);
+  if (&block != block_) {
+    block_ = &block;
+    platform_ = block.platform;
+    row_.set_inputs(grid_.operation_.blank, *platform_);
+    indices_.assign(block.dimensions.size(), -1);
+    refusals_.assign(block.dimensions.size(), {});
+  }
+  Count rest = point - block.first_point;
+  for (std::size_t i = block.dimensions.size(); i-- > 0;) {
+    const Count size = block.dimensions[i].axis.size();
+    const Count index = size == 1 ? 0 : rest % size;
+    if (size > 1) rest /= size;
+    if (index != indices_[i]) set(i, index);
+  }
+}
+
+const Cells& GridCursor::evaluate(Count point) {
+  move_to(point);
+  const auto refusal = std::ranges::find_if(refusals_, [](auto& text) { return !text.empty(); });
+  failed_ = true;
+  if (refusal != refusals_.end()) {
+    row_.set_error(item_, *refusal);
+    return row_.cells();
+  }
+  try {
+    row_.set_results(item_, predict(item_, *platform_), *platform_);
+    failed_ = false;
+  } catch (const MissingInput&) {
+    throw;
+  } catch (const InputError& error) {
+    row_.set_error(item_, error.what());
+  }
+  return row_.cells();
+}
+
+}  // namespace warpline

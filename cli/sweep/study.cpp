@@ -1,0 +1,78 @@
+#include "cli/sweep/study.hpp"
+
+#include <algorithm>
+#include <filesystem>
+
+#include <fmt/core.h>
+
+#include "sim/file.hpp"
+
+namespace warpline {
+namespace {
+
+constexpr std::string_view kSetPrefix = "set.";
+
+const Operation& operation_in(const std::vector<Entry>& entries, const std::string& path) {
+  const auto found = std::ranges::find(entries, "command", &Entry::key);
+  if (found == entries.end()) {
+    throw InputError(fmt::format("{}: command is missing, as in command = \"{}\"", path,
+                                 operations().front().name));
+  }
+  return at_place(
+      found->place, [&]() -> auto& { return operation_named(found->joined(',')); });
+}
+
+/// The entry's names, with each path taken from the study's folder.
+std::vector<std::string> references(const Entry& entry, const std::string& study) {
+  const std::string list = entry.joined(',');
+  std::vector<std::string> names;
+  for (const std::string_view name : split(list, ',')) {
+    names.emplace_back(is_path(name) ? std::filesystem::path(study).parent_path() / name : name);
+  }
+  return names;
+}
+
+void add_entry(SweepRequest& request, const Entry& entry, const std::string& path) {
+  if (entry.key == "hw") {
+    request.gpus = references(entry, path);
+  } else if (entry.key == "impl") {
+    const std::vector<std::string> names = references(entry, path);
+    request.parameters.push_back({entry.key, join(Names(names.begin(), names.end()), ",")});
+  } else if (entry.key.starts_with(kSetPrefix)) {
+    request.settings.push_back({entry.key.substr(kSetPrefix.size()), entry.joined(',')});
+  } else if (entry.key != "command" && entry.key != "description") {
+    request.parameters.push_back({entry.key, entry.joined(',')});
+  }
+}
+
+}  // namespace
+
+SweepRequest read_study(const std::string& path, const Operation& operation) {
+  std::vector<Entry> entries = parse_document(read_text(path), path);
+  if (const Operation& own = operation_in(entries, path); &own != &operation) {
+    throw InputError(fmt::format("{}: this is a study of {}", path, own.name));
+  }
+  // Each entry is tried as it joins, GPUs first, so that an error has its line.
+  std::ranges::stable_partition(entries, [](const Entry& entry) { return entry.key == "hw"; });
+  SweepRequest request;
+  for (const Entry& entry : entries) {
+    at_place(entry.place, [&] {
+      add_entry(request, entry, path);
+      SweepRequest trial = request;
+      if (trial.gpus.empty()) trial.gpus.emplace_back(gpu_shelf().names().back());
+      return Grid(operation, trial).size();
+    });
+  }
+  return request;
+}
+
+void expand_study_shorthand(std::vector<std::string>& words) {
+  if (words.size() < 2 || words[0] != "sweep") return;
+  if (is_path(words[1]) && !words[1].starts_with('-')) words.insert(words.begin() + 1, "--study");
+  if (words[1] != "--study" || words.size() < 3) return;
+  const std::string path = words[2];
+  const Operation& operation = operation_in(parse_document(read_text(path), path), path);
+  words.emplace(words.begin() + 1, operation.name);
+}
+
+}  // namespace warpline

@@ -1,0 +1,17 @@
+// A sweep kept in a TOML file.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/sweep/grid.hpp"
+
+namespace warpline {
+
+/// Throws an InputError that gives the line of any key or value that the sweep would refuse.
+SweepRequest read_study(const std::string& path, const Operation& operation);
+
+/// Rewrites `sweep FILE.toml ...` and `sweep --study FILE.toml ...` with the file's command.
+void expand_study_shorthand(std::vector<std::string>& words);
+
+}  // namespace warpline

@@ -1,0 +1,34 @@
+// One value of a result, and its text.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <variant>
+
+#include "sim/field.hpp"
+
+namespace warpline {
+
+struct Number {
+  double value = 0;
+  int digits = 0;  ///< significant, up to 15; 0 for as many as read back exactly
+};
+
+/// Text is borrowed, so that a sweep's rows allocate nothing.
+using Cell = std::variant<std::monostate, bool, Count, Number, std::string_view>;
+
+Number microseconds(double seconds);
+Number percent(double share);
+
+/// A parameter's value. `storage` keeps any text alive.
+Cell cell_of(const FieldInfo& field, const Value& value, std::string& storage);
+
+/// Appends the cell with no quoting. Numbers have an exponent only if they are far from 1.
+void append_plain(std::string& out, const Cell& cell);
+/// Quotes where CSV needs it, and puts ' before text that a spreadsheet would run as a formula.
+void append_csv(std::string& out, const Cell& cell);
+
+/// The text with control characters as spaces, so that it cannot steer a terminal.
+std::string printable(std::string_view text);
+
+}  // namespace warpline

@@ -1,0 +1,161 @@
+#include "validation/calibration.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/core.h>
+
+#include "validation/least_squares.hpp"
+
+namespace warpline {
+namespace {
+
+constexpr double kDefaultReach = 4;
+constexpr int kDigits = 4;  // finer than any measurement, and stable from one machine to the next
+
+std::vector<Platform::Key> keys_to_fit(const Platform& platform,
+                                       std::span<const std::string> names) {
+  std::vector<Platform::Key> keys;
+  for (const std::string& name : names) {
+    const Platform::Key key = at_place("fit", [&] { return platform.key(name); });
+    if (key.field->kind != Kind::quantity) {
+      throw InputError(fmt::format("fit: '{}' is a count or a choice, and cannot be fitted", name));
+    }
+    if (std::ranges::find(keys, key.name, &Platform::Key::name) == keys.end()) keys.push_back(key);
+  }
+  if (!names.empty()) return keys;
+  keys = platform.keys();
+  std::erase_if(keys, [&](const Platform::Key& key) {
+    const Provenance* provenance = platform.provenance(key);
+    return provenance == nullptr || provenance->fit.empty() || key.field->kind != Kind::quantity;
+  });
+  if (keys.empty()) throw InputError("no constant has a fit range; name some with --fit");
+  return keys;
+}
+
+void add_unknown(FitProblem& problem, const Platform& platform, const Platform::Key& key) {
+  const double value = as_number(platform.get(key));
+  double lower = std::max(value / kDefaultReach, key.field->rule.min);
+  double upper = std::min(value * kDefaultReach, key.field->rule.max);
+  if (const Provenance* given = platform.provenance(key); given && !given->fit.empty()) {
+    lower = as_number(platform.parse(key, given->fit[0]));
+    upper = as_number(platform.parse(key, given->fit[1]));
+    // A changed GPU may stand outside the range that it inherits.
+    if (value > upper) upper = std::min(value * kDefaultReach, key.field->rule.max);
+    if (value < lower && value > 0) lower = std::max(value / kDefaultReach, key.field->rule.min);
+  }
+  if (lower <= 0 || upper < lower) {
+    throw InputError(fmt::format("'{}' needs a fit range above zero, from low to high", key.name));
+  }
+  problem.start.push_back(std::log(std::clamp(value, lower, upper)));
+  problem.lower.push_back(std::log(lower));
+  problem.upper.push_back(std::log(upper));
+}
+
+/// Logarithms of predicted over measured time.
+Numbers log_ratios(const std::vector<const Measurement*>& rows, const Platform& platform) {
+  Numbers ratios;
+  ratios.reserve(rows.size());
+  for (const Measurement* row : rows) {
+    const double seconds =
+        at_place(row->place, [&] { return predict(row->item, platform).estimate.seconds; });
+    ratios.push_back(std::log(seconds / row->seconds));
+  }
+  return ratios;
+}
+
+ErrorSummary error_of(const std::vector<const Measurement*>& rows, const Platform& platform) {
+  Numbers errors = log_ratios(rows, platform);
+  for (double& error : errors) error = std::expm1(error);
+  return summarise(errors);
+}
+
+/// The rows' one platform, with every recipe that they name.
+Platform common_platform(std::span<const Measurement> rows) {
+  Platform platform = *rows.front().platform;
+  const auto same_values = [&](const Platform& other) {
+    return std::ranges::all_of(GpuSpec::schema().fields(), [&](const auto& field) {
+      return field.get(other.gpu()) == field.get(platform.gpu());
+    });
+  };
+  for (const Measurement& row : rows) {
+    if (row.platform != rows.front().platform &&
+        (row.platform->name() != platform.name() || !same_values(*row.platform))) {
+      throw InputError(fmt::format(
+          "{}: this row's hardware ('{}') is not the first row's ('{}'); calibrate fits one GPU at "
+          "a time, which --hw picks",
+          row.place, row.platform->name(), platform.name()));
+    }
+    operation_of(row.item).prepare(row.item, platform);
+  }
+  return platform;
+}
+
+std::string written(const Platform::Key& key, double value) {
+  return format_quantity(value, key.field->rule.unit, kDigits);
+}
+
+}  // namespace
+
+Calibration calibrate(std::span<const Measurement> rows, std::span<const std::string> names) {
+  const Platform start = common_platform(rows);
+  std::vector<const Measurement*> fitted;
+  std::vector<const Measurement*> held_out;
+  for (const Measurement& row : rows) (is_held_out(row.item) ? held_out : fitted).push_back(&row);
+  if (fitted.empty()) throw InputError("every shape is a held-out one; measure more shapes");
+
+  const std::vector<Platform::Key> keys = keys_to_fit(start, names);
+  FitProblem problem;
+  for (const Platform::Key& key : keys) add_unknown(problem, start, key);
+  problem.residuals = [&](const Numbers& logs) {
+    Platform trial = start;
+    for (std::size_t i = 0; i < keys.size(); ++i) trial.set(keys[i], std::exp(logs[i]));
+    return log_ratios(fitted, trial);
+  };
+  const FitResult fit = fit_least_squares(problem);
+
+  Calibration result;
+  Platform after = start;
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    const Platform::Key& key = keys[i];
+    if (contains(fit.idle, i)) {
+      result.untouched.push_back(key.name);
+      continue;
+    }
+    const double log = fit.solution[i];
+    after.set(key, key.field->parse(written(key, std::exp(log))));
+    result.constants.push_back({key, as_number(start.get(key)), as_number(after.get(key)),
+                                log <= problem.lower[i] || log >= problem.upper[i]});
+  }
+  for (const auto& members : fit.inseparable) {
+    auto& set = result.inseparable.emplace_back();
+    for (const std::size_t i : members) set.push_back(keys[i].name);
+  }
+  result.fitted_before = error_of(fitted, start);
+  result.fitted_after = error_of(fitted, after);
+  result.held_out_before = error_of(held_out, start);
+  result.held_out_after = error_of(held_out, after);
+  return result;
+}
+
+std::string calibrated_file(const Calibration& calibration, std::string_view parent,
+                            std::span<const Assignment> settings, std::string_view source) {
+  std::string text = fmt::format("# Written by warpline calibrate.\nformat = {}\ninherits = {}\n\n",
+                                 kFormatVersion, toml_string(parent));
+  for (const Assignment& setting : settings) {
+    const auto refitted = [&](const FittedConstant& c) { return c.key.name == setting.name; };
+    if (std::ranges::any_of(calibration.constants, refitted)) continue;
+    text += fmt::format("{} = {}\n", setting.name, toml_string(setting.text));
+  }
+  const std::string quoted_source =
+      toml_string(fmt::format("{}, {}", source, counted(calibration.fitted_after.rows, "row")));
+  for (const FittedConstant& constant : calibration.constants) {
+    const std::string value = written(constant.key, constant.after);
+    text +=
+        fmt::format("{} = {{ value = {}, status = \"fitted\", source = {} }}\n", constant.key.name,
+                    parse_number(value) ? value : toml_string(value), quoted_source);
+  }
+  return text;
+}
+
+}  // namespace warpline

@@ -1,0 +1,41 @@
+// Fits a GPU's constants to measurements.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "validation/scoring.hpp"
+
+namespace warpline {
+
+struct FittedConstant {
+  Platform::Key key;
+  double before = 0;
+  double after = 0;
+  bool at_bound = false;
+};
+
+struct Calibration {
+  /// Those that some measurement bears on.
+  std::vector<FittedConstant> constants;
+  std::vector<std::string> untouched;
+  /// Sets of constants that the measurements do not pin down one by one.
+  std::vector<std::vector<std::string>> inseparable;
+  ErrorSummary fitted_before;
+  ErrorSummary fitted_after;
+  ErrorSummary held_out_before;
+  ErrorSummary held_out_after;
+};
+
+/// Fits the named keys or, with no names, every key that has a `fit` range. A key with no range may
+/// move by a factor of four either way. All rows must be on one platform; held-out shapes take no
+/// part in the fit. Throws InputError.
+Calibration calibrate(std::span<const Measurement> rows, std::span<const std::string> names);
+
+/// A hardware file that inherits from `parent` and holds the fitted constants, after `settings`.
+/// `source` names the measurements.
+std::string calibrated_file(const Calibration& calibration, std::string_view parent,
+                            std::span<const Assignment> settings, std::string_view source);
+
+}  // namespace warpline

@@ -1,0 +1,32 @@
+// The error that was measured for each built-in recipe on each GPU, from accuracy.csv, which
+// scripts/refit writes. It labels predictions and never enters one.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "workloads/catalogue.hpp"
+
+namespace warpline {
+
+struct MeasuredError {
+  std::string op;
+  std::string hw;
+  std::string impl;
+  std::string dtype;
+  Count rows = 0;
+  double mean = 0;  ///< absolute and relative, on held-out shapes
+};
+
+std::span<const MeasuredError> measured_errors();
+
+struct Evidence {
+  /// For this operation, recipe and type on the built-in GPU that the platform is or starts from.
+  const MeasuredError* nearest = nullptr;
+  /// The case is of the measured kind, and the GPU is unchanged.
+  bool applies = false;
+};
+
+Evidence evidence_for(const Case& item, const Lowered& lowered, const Platform& platform);
+
+}  // namespace warpline

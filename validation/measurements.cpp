@@ -1,0 +1,93 @@
+#include "validation/measurements.hpp"
+
+#include <algorithm>
+#include <cstdint>
+
+#include <fmt/core.h>
+
+namespace warpline {
+namespace {
+
+constexpr std::uint64_t kHeldOutOneIn = 5;
+
+/// SplitMix64's finaliser (Steele, Lea and Flood, 2014).
+constexpr std::uint64_t mix(std::uint64_t bits) {
+  bits = (bits ^ (bits >> 30U)) * 0xBF58476D1CE4E5B9U;
+  bits = (bits ^ (bits >> 27U)) * 0x94D049BB133111EBU;
+  return bits ^ (bits >> 31U);
+}
+
+std::string_view time_column(const Table& table) {
+  Names present = measured_columns();
+  std::erase_if(present, [&](std::string_view column) { return !table.find(column); });
+  if (present.size() == 1) return present.front();
+  throw InputError(
+      present.empty() ? fmt::format("{}: there is no measured_us column", table.source)
+                      : fmt::format("{}: keep one of the columns {}", table.source, join(present)));
+}
+
+double measured_seconds(const Table& table, std::string_view column, std::string_view cell) {
+  const std::string number = at_place(column, [&] { return table.plain_number(cell, false); });
+  const std::string_view unit = column.substr(column.find('_') + 1);
+  const FieldInfo field{std::string(column), "", Kind::quantity,
+                        between(1e-12, 1e9, Dimension::duration)};
+  const std::string text = parse_number(number) ? fmt::format("{} {}", number, unit) : number;
+  return std::get<double>(field.parse(text));
+}
+
+}  // namespace
+
+const Names& measured_columns() {
+  static const Names columns{"measured_us", "measured_ns", "measured_ms", "measured_s"};
+  return columns;
+}
+
+void read_measurements(std::string_view text, const std::string& source, const Overrides& overrides,
+                       Measurements& into) {
+  Names known = case_columns();
+  known.insert(known.end(), measured_columns().begin(), measured_columns().end());
+  const Table table = parse_table(text, source, known);
+  const std::string_view column = time_column(table);
+  std::ranges::move(CaseReader::suspect_columns(table), std::back_inserter(into.warnings));
+
+  std::vector<std::string> wanted;
+  if (!overrides.hw.empty())
+    wanted = at_place("hw", [&] { return load_gpu(overrides.hw).lineage; });
+  std::string last_hw;
+  bool takes_last_hw = true;
+  const auto takes = [&](std::string_view hw) {
+    if (hw == last_hw || overrides.hw.empty()) return takes_last_hw;
+    last_hw = hw;
+    return takes_last_hw = hw.empty() || hw == overrides.hw || contains(wanted, hw) ||
+                           contains(wanted, gpu_shelf().builtin_name(hw));
+  };
+
+  CaseReader reader(overrides);
+  std::vector<std::size_t> untimed;
+  for (const TableRow& row : table.rows) {
+    if (!takes(cell_of(table, row, "hw"))) continue;
+    const std::string_view cell = cell_of(table, row, column);
+    if (cell.empty()) {
+      untimed.push_back(row.line);
+      continue;
+    }
+    const std::string place = table.place(row);
+    into.rows.push_back({reader.read(table, row),
+                         at_place(place, [&] { return measured_seconds(table, column, cell); }),
+                         place});
+  }
+  if (untimed.empty()) return;
+  into.warnings.push_back(fmt::format("{}: skipped {} with no {}, the first on line {}", source,
+                                      counted(std::ssize(untimed), "row"), column, untimed[0]));
+}
+
+bool is_held_out(const Case& item) {
+  std::uint64_t hash = 0;
+  for (const auto& field : operation_of(item).parameters.fields()) {
+    if (!field.rule.required || field.kind != Kind::count) continue;
+    hash = mix(hash + static_cast<std::uint64_t>(std::get<Count>(field.get(item))));
+  }
+  return hash % kHeldOutOneIn == 0;
+}
+
+}  // namespace warpline

@@ -1,0 +1,34 @@
+// Measured times: the rows that `predict` reads, plus a `measured_us` column.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "workloads/case_table.hpp"
+
+namespace warpline {
+
+struct Measurement : BoundCase {
+  double seconds = 0;
+  std::string place;
+};
+
+struct Measurements {
+  std::vector<Measurement> rows;
+  std::vector<std::string> warnings;
+};
+
+/// The names that a time's column may have: measured_us, and the same in ns, ms and s.
+const Names& measured_columns();
+
+/// Appends the rows of a file's text. With `overrides.hw`, it takes only the rows measured on that
+/// GPU, on the one that its file inherits from, or on no named GPU. A row with no time is skipped
+/// with a warning. Throws InputError.
+void read_measurements(std::string_view text, const std::string& source, const Overrides& overrides,
+                       Measurements& into);
+
+/// Whether the case's shape is among the fifth that calibration never sees. It depends on the sizes
+/// alone, so a shape is held out on every GPU and in every type.
+bool is_held_out(const Case& item);
+
+}  // namespace warpline

@@ -1,0 +1,99 @@
+#include "validation/scoring.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numeric>
+
+namespace warpline {
+namespace {
+
+constexpr auto kSizeLabels = std::to_array<std::string_view>(
+    {"under 10 us", "10 to 100 us", "0.1 to 1 ms", "1 to 10 ms", "over 10 ms"});
+constexpr auto kSizeEnds = std::to_array({1e-5, 1e-4, 1e-3, 1e-2});
+
+std::size_t size_class(double seconds) {
+  return static_cast<std::size_t>(std::ranges::upper_bound(kSizeEnds, seconds) - kSizeEnds.begin());
+}
+
+/// Interpolates between the two nearest ranks.
+double quantile(const std::vector<double>& sorted, double share) {
+  const double rank = share * real(std::ssize(sorted) - 1);
+  const auto below = static_cast<std::size_t>(rank);
+  return std::lerp(sorted[below], sorted[std::min(below + 1, sorted.size() - 1)],
+                   rank - std::floor(rank));
+}
+
+}  // namespace
+
+const Choices& choices_of(Facet /*tag*/) {
+  static const Choices choices{{"op", "hw", "impl", "dtype", "precision", "size"},
+                               {{"gpu", "hw"}, {"recipe", "impl"}, {"type", "dtype"}}};
+  return choices;
+}
+
+std::vector<Comparison> compare(std::span<const Measurement> measurements) {
+  std::vector<Comparison> rows;
+  rows.reserve(measurements.size());
+  for (const Measurement& measured : measurements) {
+    const auto [lowered, estimate] =
+        at_place(measured.place, [&] { return predict(measured.item, *measured.platform); });
+    rows.push_back({&measured,
+                    estimate.seconds,
+                    lowered.roofline.seconds(),
+                    estimate.limiter(),
+                    is_held_out(measured.item),
+                    {std::string(operation_of(measured.item).name), measured.platform->name(),
+                     std::string(lowered.impl), std::string(name(lowered.dtype)),
+                     format_of(lowered.dtype).quantized() ? "quantised" : "plain",
+                     std::string(kSizeLabels[size_class(measured.seconds)])}});
+  }
+  return rows;
+}
+
+ErrorSummary summarise(std::vector<double> errors) {
+  if (errors.empty()) return {};
+  const auto mean = [&] {
+    return std::accumulate(errors.begin(), errors.end(), 0.0) / real(std::ssize(errors));
+  };
+  const double bias = mean();
+  for (double& error : errors) error = std::abs(error);
+  std::ranges::sort(errors);
+  return {std::ssize(errors),    mean(),        quantile(errors, 0.5),
+          quantile(errors, 0.9), errors.back(), bias};
+}
+
+std::vector<GroupScore> score_groups(std::span<const Comparison> rows, std::span<const Facet> by) {
+  struct Errors {
+    FacetLabels labels;
+    std::vector<double> all;
+    std::vector<double> held_out;
+    std::vector<double> roofline;
+  };
+  std::map<std::vector<std::string>, Errors> groups;
+  for (const Comparison& row : rows) {
+    FacetLabels labels;
+    labels.fill("all");
+    std::vector<std::string> order;
+    for (const Facet facet : by) {
+      const auto index = static_cast<std::size_t>(facet);
+      labels.at(index) = row.labels.at(index);
+      order.push_back(facet == Facet::size ? std::to_string(size_class(row.measurement->seconds))
+                                           : labels.at(index));
+    }
+    Errors& errors = groups[order];
+    errors.labels = labels;
+    errors.all.push_back(row.error());
+    if (row.held_out) errors.held_out.push_back(row.error());
+    errors.roofline.push_back(row.roofline_seconds / row.measurement->seconds - 1);
+  }
+  std::vector<GroupScore> scores;
+  scores.reserve(groups.size());
+  for (const auto& [order, errors] : groups) {
+    scores.push_back({errors.labels, summarise(errors.all), summarise(errors.held_out),
+                      summarise(errors.roofline)});
+  }
+  return scores;
+}
+
+}  // namespace warpline

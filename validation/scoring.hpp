@@ -1,0 +1,57 @@
+// Predictions beside measurements, and their error by group.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "validation/measurements.hpp"
+
+namespace warpline {
+
+/// What rows can be grouped by. `size` is the decade of the measured time.
+enum class Facet : std::uint8_t { op, hw, impl, dtype, precision, size, count_ };
+const Choices& choices_of(Facet);
+
+using FacetLabels = std::array<std::string, kCountOf<Facet>>;
+
+struct Comparison {
+  const Measurement* measurement = nullptr;
+  double seconds = 0;
+  double roofline_seconds = 0;
+  Limiter limiter = Limiter::latency;
+  bool held_out = false;
+  FacetLabels labels;
+
+  /// Relative, and above zero where the prediction is too slow.
+  [[nodiscard]] double error() const { return seconds / measurement->seconds - 1; }
+};
+
+/// Throws an InputError that gives the row's place.
+std::vector<Comparison> compare(std::span<const Measurement> measurements);
+
+/// Of absolute relative errors, except `bias`, which is the mean signed one. All 0 with no rows.
+struct ErrorSummary {
+  Count rows = 0;
+  double mean = 0;
+  double median = 0;
+  double p90 = 0;
+  double worst = 0;
+  double bias = 0;
+};
+
+ErrorSummary summarise(std::vector<double> errors);
+
+struct GroupScore {
+  FacetLabels labels;  ///< "all" for a facet that the rows are not grouped by
+  ErrorSummary all;
+  ErrorSummary held_out;
+  ErrorSummary roofline;
+};
+
+/// A score for each group that has rows, sorted by label and sizes from short to long.
+std::vector<GroupScore> score_groups(std::span<const Comparison> rows, std::span<const Facet> by);
+
+}  // namespace warpline
