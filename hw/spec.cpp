@@ -88,9 +88,18 @@ Schema<TmemSpec> tmem_schema() {
 Schema<L2Spec> l2_schema() {
   return Schema<L2Spec>()
       .add("size", &L2Spec::size, "L2 capacity", between(1, 1e15, bytes))
-      .add("usable", &L2Spec::usable, "share of L2 at which half of reused data is gone", kShare)
+      .add("usable", &L2Spec::usable,
+           "share of L2 at which half of the data written or read once is gone", kShare)
+      .add("reuse_reach", &L2Spec::reuse_reach,
+           "the same for data that many CTAs read, which replacement favours", between(0.01, 4))
       .add("bandwidth", &L2Spec::bandwidth, "from L2 to all SMs", kLinkRate)
-      .add("port_bandwidth", &L2Spec::port_bandwidth, "between L2 and one SM", kSmRate)
+      .add("port_bandwidth", &L2Spec::port_bandwidth, "from L2 to one SM", kSmRate)
+      .add("port_write_bandwidth", &L2Spec::port_write_bandwidth, "from one SM to L2", kSmRate)
+      .add("write_cost", &L2Spec::write_cost,
+           "bandwidth that a written byte takes, relative to a read one", between(1, 1024))
+      .add("edge_cost", &L2Spec::edge_cost,
+           "bandwidth that a copy takes for a byte past a matrix's edge, relative to a real one",
+           kRatio)
       .add("latency", &L2Spec::latency, "of a load that hits L2", kDelay);
 }
 
@@ -105,14 +114,15 @@ Schema<DramSpec> dram_schema() {
 Schema<LaunchSpec> launch_schema() {
   return Schema<LaunchSpec>()
       .add("kernel", &LaunchSpec::kernel, "an empty kernel, between two others in a graph", kDelay)
+      .add("cta", &LaunchSpec::cta, "between the starts of two CTAs, anywhere on the GPU", kDelay)
       .add("graph", &LaunchSpec::graph, "from one replay of a graph to the next", kDelay);
 }
 
 Schema<PowerSpec> power_schema() {
   return Schema<PowerSpec>()
       .add("limit", &PowerSpec::limit, "power held under a long load", between(1, 1e12, power))
-      .add("burst_ratio", &PowerSpec::burst_ratio, "power of a short load, over the limit",
-           between(1, 1024))
+      .add("burst", &PowerSpec::burst, "what a short load may draw above the limit",
+           between(0, 1e12, power))
       .add("settle", &PowerSpec::settle, "length of load at which half of the burst is gone",
            between(1e-9, 1e3, duration))
       .add("idle", &PowerSpec::idle, "power drawn whatever the work", between(0, 1e12, power))

@@ -69,8 +69,12 @@ struct TmemSpec {
 struct L2Spec {
   double size = 0;
   double usable = 0;
+  double reuse_reach = 0;
   double bandwidth = 0;
   double port_bandwidth = 0;
+  double port_write_bandwidth = 0;
+  double write_cost = 1;
+  double edge_cost = 0;
   double latency = 0;
 };
 
@@ -84,11 +88,12 @@ struct DramSpec {
 struct LaunchSpec {
   double kernel = 0;
   double graph = 0;
+  double cta = 0;
 };
 
 struct PowerSpec {
   double limit = 0;
-  double burst_ratio = 0;
+  double burst = 0;
   double settle = 0;
   double idle = 0;
   double reference_clock = 0;

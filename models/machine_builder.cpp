@@ -20,6 +20,7 @@ Amounts<Resource> unit_costs(const GpuSpec& gpu) {
       {Resource::l2_port, 1 / gpu.l2.port_bandwidth},
       {Resource::l2, 1 / gpu.l2.bandwidth},
       {Resource::dram, 1 / (gpu.dram.bandwidth * gpu.dram.efficiency)},
+      {Resource::dispatch, gpu.launch.cta},
   };
 }
 
@@ -27,7 +28,7 @@ PowerModel power_model(const GpuSpec& gpu) {
   const PowerSpec& power = gpu.power;
   return {
       .limit_watts = power.limit,
-      .burst_watts = power.limit * power.burst_ratio,
+      .burst_watts = power.limit + power.burst,
       .settle_seconds = power.settle,
       .idle_watts = power.idle,
       .joules = {{Resource::tensor, power.tensor_energy},

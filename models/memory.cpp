@@ -1,8 +1,22 @@
 #include "models/memory.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace warpline {
+
+namespace {
+
+/// Of the tiles that share a panel, those that find it gone: the ones further behind the next
+/// than L2 remembers. `lag` is the spread of their progress, in units of that memory. Gaps are
+/// taken as exponential, with a mean that falls as the root of the number of tiles, which bunch.
+double stragglers(double sharers, double lag) {
+  constexpr double kNegligible = 30;  // e to the minus this is lost in any sum
+  const double bunches = std::sqrt(sharers);
+  return bunches >= kNegligible * lag ? 0 : (sharers - 1) * std::exp(-bunches / lag);
+}
+
+}  // namespace
 
 double reread_bytes(const PanelGrid& grid, const L2Spec& l2) {
   const double tiles = grid.rows * grid.columns;
@@ -11,7 +25,8 @@ double reread_bytes(const PanelGrid& grid, const L2Spec& l2) {
   const double side_by_side = grid.wave / wave;  // grids that share L2 with this one
   const auto missing = [&](double rows, double columns) {
     const double bytes = rows * grid.row_bytes + columns * grid.column_bytes;
-    return miss_ratio(side_by_side * (bytes + rows * columns * grid.tile_bytes), l2);
+    return eviction_chance(side_by_side * (bytes + rows * columns * grid.tile_bytes) /
+                           (l2.size * l2.reuse_reach));
   };
 
   // One wave covers a rectangle, as tall as the band unless the band is too narrow to fill it.
@@ -30,9 +45,10 @@ double reread_bytes(const PanelGrid& grid, const L2Spec& l2) {
       all_columns * bands * (band / wave_rows - 1) * missing(wave_rows, wave_columns) +
       all_columns * (bands - 1) * missing(band, grid.columns);
 
-  // Within a wave, a tile that lags finds its panel only if the leader's lines are still there.
-  const double shared = tiles * (grid.row_bytes + grid.column_bytes) - waves * wave_bytes;
-  return between_waves + shared * miss_ratio(side_by_side * grid.drift * wave_bytes, l2);
+  const double lag = side_by_side * std::min(1.0, grid.drift) * wave_bytes / (l2.size * l2.usable);
+  const double within_wave = wave_rows * grid.row_bytes * stragglers(wave_columns, lag) +
+                             wave_columns * grid.column_bytes * stragglers(wave_rows, lag);
+  return between_waves + waves * within_wave;
 }
 
 }  // namespace warpline

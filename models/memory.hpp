@@ -6,11 +6,16 @@
 
 namespace warpline {
 
-/// The chance that a line is gone from L2 once `distance_bytes` of other data have passed. The step
-/// is smooth, since addresses are hashed and replacement is not exactly LRU.
-inline double miss_ratio(double distance_bytes, const L2Spec& l2) {
-  const double pressure = square(square(distance_bytes / (l2.size * l2.usable)));
-  return pressure / (1 + pressure);
+/// The chance that a line is gone once `pressure` times the data that halves its chances has
+/// passed. The step is smooth, since addresses are hashed and replacement is not exactly LRU.
+constexpr double eviction_chance(double pressure) {
+  const double odds = square(square(pressure));
+  return odds / (1 + odds);
+}
+
+/// The chance that a line touched once is gone from L2 after `distance_bytes` of other data.
+constexpr double miss_ratio(double distance_bytes, const L2Spec& l2) {
+  return eviction_chance(distance_bytes / (l2.size * l2.usable));
 }
 
 /// The share of an operation's data that comes from or goes to DRAM at first touch: all of it,
@@ -30,6 +35,11 @@ constexpr Demand demand_of(const Traffic& traffic) {
   return {{Resource::l2_port, traffic.port},
           {Resource::l2, traffic.l2},
           {Resource::dram, traffic.dram}};
+}
+
+/// Writes, as the reads that would take as long. The share `miss` pushes as much out to DRAM.
+constexpr Traffic writes(double bytes, double miss, const L2Spec& l2) {
+  return {bytes * l2.port_bandwidth / l2.port_write_bandwidth, bytes * l2.write_cost, bytes * miss};
 }
 
 /// The wait for one load that misses L2 with the given chance.

@@ -15,7 +15,8 @@ class Descent {
 
   void down_to(double seconds, std::string_view cause) {
     if (std::abs(level_ - seconds) <= noise_) return;  // rounding: the next item takes it
-    items_.push_back({std::string(cause), level_ - seconds});
+    if (items_.empty() || items_.back().name != cause) items_.push_back({std::string(cause)});
+    items_.back().seconds += level_ - seconds;
     level_ = seconds;
   }
   void down_by(double seconds, std::string_view cause) { down_to(level_ - seconds, cause); }
@@ -42,6 +43,16 @@ void strip(Phase& phase, Predicate drop) {
   }
 }
 
+std::size_t busiest_phase(const Kernel& kernel, Resource resource) {
+  const auto work = [&](const Phase& phase) {
+    double sum = 0;
+    for (const Step& step : phase.steps) sum += step.work[resource] * phase.trips;
+    return sum;
+  };
+  return static_cast<std::size_t>(std::ranges::max_element(kernel.phases, {}, work) -
+                                  kernel.phases.begin());
+}
+
 }  // namespace
 
 std::vector<BreakdownItem> breakdown(std::span<const Kernel> kernels, std::size_t main,
@@ -66,8 +77,9 @@ std::vector<BreakdownItem> breakdown(std::span<const Kernel> kernels, std::size_
   const bool compute_bound = roofline.compute_bound();
   const Resource kept = compute_bound ? roofline.pipe : Resource::dram;
   const auto other = [&](Resource resource) { return resource != kept; };
+  const std::size_t main_phase = busiest_phase(kernel, roofline.pipe);
   for (std::size_t i = kernel.phases.size(); i-- > 0;) {
-    if (kernel.phases[i].cadence == Cadence::every_wave) continue;
+    if (i == main_phase) continue;
     strip(kernel.phases[i], other);
     resolve(kernel.phases[i].name);
   }

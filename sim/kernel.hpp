@@ -61,7 +61,7 @@ struct Kernel {
   }
 };
 
-inline constexpr std::size_t kMaxKernels = 4;
+inline constexpr std::size_t kMaxKernels = 5;
 
 /// The kernels of one operation, run back to back.
 using Kernels = InlineVec<Kernel, kMaxKernels>;

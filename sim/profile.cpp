@@ -54,7 +54,7 @@ class CtaLoad {
 
   /// The bounds on `waves` waves of `ctas` CTAs, of which the busiest SM holds `per_sm`.
   [[nodiscard]] Stage stage(double waves, Count ctas, Count per_sm, double period) const {
-    const Bound shared = busiest(cost_, Resource::l2, Resource::dram);
+    const Bound shared = busiest(cost_, Resource::l2, Resource::dispatch);
     Stage stage{
         .waves = waves,
         .compute = busiest(cost_, Resource::tensor, Resource::tmem),

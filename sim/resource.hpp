@@ -22,6 +22,7 @@ enum class Resource : std::uint8_t {
   l2_port,
   l2,
   dram,
+  dispatch,
   count_
 };
 
@@ -49,6 +50,7 @@ inline constexpr std::array<ResourceInfo, kCountOf<Resource>> kResources{{
     {"l2_port", "SM's L2 port", "bytes", Scope::sm},
     {"l2", "L2", "bytes", Scope::gpu},
     {"dram", "DRAM", "bytes", Scope::gpu},
+    {"dispatch", "CTA dispatch", "CTAs", Scope::gpu},
 }};
 
 constexpr const ResourceInfo& info(Resource resource) {

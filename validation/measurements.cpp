@@ -35,6 +35,24 @@ double measured_seconds(const Table& table, std::string_view column, std::string
   return std::get<double>(field.parse(text));
 }
 
+/// The spellings in the hw column whose rows `hw` stands for: those of its nearest ancestor there.
+Names gpus_taken(const Table& table, const std::string& hw) {
+  Names spellings;
+  for (const TableRow& row : table.rows) {
+    const std::string_view cell = cell_of(table, row, "hw");
+    if (!contains(spellings, cell)) spellings.push_back(cell);
+  }
+  if (hw.empty()) return spellings;
+  Names taken{"", hw};
+  for (const std::string& ancestor : at_place("hw", [&] { return load_gpu(hw).lineage; })) {
+    std::ranges::copy_if(spellings, std::back_inserter(taken), [&](std::string_view cell) {
+      return cell == ancestor || gpu_shelf().builtin_name(cell) == ancestor;
+    });
+    if (taken.size() > 2) break;
+  }
+  return taken;
+}
+
 }  // namespace
 
 const Names& measured_columns() {
@@ -50,22 +68,11 @@ void read_measurements(std::string_view text, const std::string& source, const O
   const std::string_view column = time_column(table);
   std::ranges::move(CaseReader::suspect_columns(table), std::back_inserter(into.warnings));
 
-  std::vector<std::string> wanted;
-  if (!overrides.hw.empty())
-    wanted = at_place("hw", [&] { return load_gpu(overrides.hw).lineage; });
-  std::string last_hw;
-  bool takes_last_hw = true;
-  const auto takes = [&](std::string_view hw) {
-    if (hw == last_hw || overrides.hw.empty()) return takes_last_hw;
-    last_hw = hw;
-    return takes_last_hw = hw.empty() || hw == overrides.hw || contains(wanted, hw) ||
-                           contains(wanted, gpu_shelf().builtin_name(hw));
-  };
-
+  const Names taken = gpus_taken(table, overrides.hw);
   CaseReader reader(overrides);
   std::vector<std::size_t> untimed;
   for (const TableRow& row : table.rows) {
-    if (!takes(cell_of(table, row, "hw"))) continue;
+    if (!contains(taken, cell_of(table, row, "hw"))) continue;
     const std::string_view cell = cell_of(table, row, column);
     if (cell.empty()) {
       untimed.push_back(row.line);

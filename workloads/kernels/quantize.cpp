@@ -16,8 +16,8 @@ struct Grid {
 Grid grid_for(const Quantize& problem, const QuantizeRecipe& recipe, const GpuSpec& gpu) {
   const Count cta_elements = recipe.threads * recipe.vector;
   if (!recipe.by_rows) return {ceil_div(problem.rows * problem.columns, cta_elements)};
-  const bool warp_rows =
-      recipe.warp_rows_from > 0 && problem.rows >= recipe.warp_rows_from * gpu.sm.count;
+  const Count threshold = recipe.warp_rows_from + recipe.warp_rows_per_sm * gpu.sm.count;
+  const bool warp_rows = threshold > 0 && problem.rows >= threshold;
   const Count rows_per_cta = warp_rows ? recipe.threads / kWarpThreads : 1;
   return {ceil_div(problem.rows, rows_per_cta),
           ceil_div(problem.columns * rows_per_cta, cta_elements), rows_per_cta};
@@ -32,7 +32,9 @@ Schema<QuantizeRecipe> QuantizeRecipe::schema() {
            between(1, 1024))
       .add("by_rows", &QuantizeRecipe::by_rows, "a CTA loops over one row, and not a flat share")
       .add("warp_rows_from", &QuantizeRecipe::warp_rows_from,
-           "rows for each SM from which a warp takes a row; 0 for never", between(0, 1 << 20))
+           "rows from which a warp takes a row, and not a CTA; 0 for never", between(0, 1e9))
+      .add("warp_rows_per_sm", &QuantizeRecipe::warp_rows_per_sm, "added to that for each SM",
+           between(0, 1e6))
       .add("instructions", &QuantizeRecipe::instructions, "thread instructions for an element",
            between(0, 1e4))
       .add("latency", &QuantizeRecipe::latency, "serial instructions after each load",
@@ -46,15 +48,17 @@ void add_quantize_kernel(Kernels& kernels, const Quantize& problem, const Quanti
   const Grid grid = grid_for(problem, recipe, gpu);
   Kernel& kernel = add_stream_kernel(kernels, "quantise input", grid.ctas, recipe.threads);
 
-  StreamPass pass{
-      .trips = real(grid.trips), .read_bytes = elements * kHalfBytes, .read_miss = problem.cold};
+  StreamPass pass{.trips = real(grid.trips),
+                  .read_bytes = elements * kHalfBytes,
+                  .read_miss = problem.cold,
+                  .serial_cycles = recipe.latency};
   // A scale for the whole row needs a pass of its own, after which L2 may still hold the row.
   const bool row_scales = format.scale_block == 0;
   const double instructions = elements * recipe.instructions / (row_scales ? 2 : 1);
   pass.arithmetic = {.fma = instructions / 2, .alu = instructions / 2};
   if (row_scales) {
     pass.name = "row maxima";
-    add_pass(kernel, pass, recipe.latency);
+    add_pass(kernel, pass, gpu.l2);
     const Count resident = gpu.sm.count * (gpu.sm.max_threads / recipe.threads);
     const double open_rows = real(std::min(resident, grid.ctas) * grid.rows_per_cta);
     pass.read_miss = miss_ratio(open_rows * real(problem.columns) * kHalfBytes, gpu.l2);
@@ -63,7 +67,7 @@ void add_quantize_kernel(Kernels& kernels, const Quantize& problem, const Quanti
   pass.write_bytes =
       elements * format.element_bytes + scale_bytes(format, problem.rows, problem.columns);
   pass.write_miss = problem.cold;
-  add_pass(kernel, pass, recipe.latency);
+  add_pass(kernel, pass, gpu.l2);
 }
 
 }  // namespace warpline

@@ -12,6 +12,7 @@ struct QuantizeRecipe {
   Count vector = 0;
   bool by_rows = false;
   Count warp_rows_from = 0;
+  Count warp_rows_per_sm = 0;
   double instructions = 0;
   double latency = 0;
 

@@ -1,12 +1,9 @@
 #include "workloads/kernels/stream.hpp"
 
-#include <cmath>
-
 namespace warpline {
 namespace {
 
 constexpr Count kThreadRegisters = 32;  // the most that leaves room for all of an SM's threads
-constexpr Count kFlatThreads = 256;
 
 }  // namespace
 
@@ -18,23 +15,17 @@ Kernel& add_stream_kernel(Kernels& kernels, std::string_view name, Count ctas, C
   return kernel;
 }
 
-void add_pass(Kernel& kernel, const StreamPass& pass, double cycles) {
-  const double bytes = pass.read_bytes + pass.write_bytes;
-  const double dram = pass.read_bytes * pass.read_miss + pass.write_bytes * pass.write_miss;
+void add_pass(Kernel& kernel, const StreamPass& pass, const L2Spec& l2) {
   Instructions mix = pass.arithmetic;
-  mix.other += bytes / kVectorBytes;
+  mix.other += (pass.read_bytes + pass.write_bytes) / kVectorBytes;
+  Demand work =
+      demand_of(mix) + demand_of(writes(pass.write_bytes, pass.write_miss, l2)) +
+      demand_of(Traffic{pass.read_bytes, pass.read_bytes, pass.read_bytes * pass.read_miss});
+  if (kernel.phases.empty()) work[Resource::dispatch] = real(kernel.ctas);
   Step& step = kernel.add_phase(pass.name, Cadence::every_wave, pass.trips).steps.add();
-  step.work = (demand_of(mix) + demand_of(Traffic{bytes, bytes, dram})) *
-              (1 / (real(kernel.ctas) * pass.trips));
+  step.work = work * (1 / (real(kernel.ctas) * pass.trips));
   step.chain = load_latency(pass.read_miss);
-  step.chain[Wait::cycle] = cycles;
-}
-
-Kernel& add_flat_kernel(Kernels& kernels, double bytes, const StreamPass& pass) {
-  const auto ctas = static_cast<Count>(std::ceil(bytes / (kVectorBytes * kFlatThreads)));
-  Kernel& kernel = add_stream_kernel(kernels, pass.name, ctas, kFlatThreads);
-  add_pass(kernel, pass);
-  return kernel;
+  step.chain[Wait::cycle] = pass.serial_cycles;
 }
 
 }  // namespace warpline

@@ -18,15 +18,13 @@ struct StreamPass {
   double write_bytes = 0;
   double write_miss = 0;
   Instructions arithmetic;
+  double serial_cycles = 0;  ///< of dependent instructions after each load
 };
 
 /// Starts a kernel whose threads hold so few registers that they can fill an SM.
 Kernel& add_stream_kernel(Kernels& kernels, std::string_view name, Count ctas, Count threads);
 
-/// Appends the pass as a phase; `cycles` of serial instructions follow each load.
-void add_pass(Kernel& kernel, const StreamPass& pass, double cycles = 0);
-
-/// A kernel in which each thread handles one vector of `bytes`, `pass.trips` loads deep.
-Kernel& add_flat_kernel(Kernels& kernels, double bytes, const StreamPass& pass);
+/// Appends the pass as a phase.
+void add_pass(Kernel& kernel, const StreamPass& pass, const L2Spec& l2);
 
 }  // namespace warpline

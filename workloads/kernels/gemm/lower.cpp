@@ -2,28 +2,29 @@
 
 #include <fmt/core.h>
 
+#include "models/memory.hpp"
 #include "models/peaks.hpp"
+#include "models/sm.hpp"
 #include "models/tensor_core.hpp"
+#include "sim/occupancy.hpp"
+#include "workloads/kernels/gemm/helper_kernels.hpp"
+#include "workloads/kernels/gemm/main_kernel.hpp"
 #include "workloads/kernels/gemm/tile_choice.hpp"
-#include "workloads/kernels/stream.hpp"
 
 namespace warpline {
 namespace {
 
-/// Weights that keep one FP32 scale for a block of rows are given one for each row, and packed.
-void add_scale_layout(Kernels& kernels, const GemmContext& context) {
-  const GemmShape& shape = context.shape;
-  const double bytes = real(shape.products) * scale_bytes(format_of(shape.dtype), shape.n, shape.k);
-  if (bytes == 0 || context.recipe.scale_layout_kernels == 0) return;
-  const double each = bytes / real(context.recipe.scale_layout_kernels);
-  const double miss = miss_ratio(bytes, context.gpu.l2);
-  Kernel& kernel = add_flat_kernel(kernels, each * 4,
-                                   {.name = "scale layout",
-                                    .read_bytes = each,
-                                    .read_miss = miss,
-                                    .write_bytes = each,
-                                    .write_miss = miss});
-  kernel.launches = context.recipe.scale_layout_kernels;
+[[noreturn]] void refuse(TileFit fit, const GemmMapping& map, const Kernel& kernel,
+                         const GemmContext& context) {
+  const std::string reason =
+      fit == TileFit::sm
+          ? describe(occupancy(kernel, context.machine).misfit, kernel, context.machine)
+          : fmt::format("needs more registers than the {} that a thread may have",
+                        context.gpu.sm.thread_registers);
+  throw InputError(fmt::format(
+      "tile_m '{}', tile_n '{}', tile_k '{}', cluster_m '{}', cluster_n '{}' and stages '{}': the "
+      "kernel {}",
+      map.tile_m, map.tile_n, map.tile_k, map.cluster_m, map.cluster_n, map.stages, reason));
 }
 
 Roofline roofline_of(const GemmContext& context) {
@@ -63,11 +64,8 @@ LoweredGemm lower_gemm(Kernels& kernels, const Gemm& gemm, Count replay_copies,
 
   lowered.mapping = choose_mapping(gemm.mapping, context);
   lowered.main = kernels.size();
-  if (!add_gemm_kernels(kernels, lowered.mapping, context)) {
-    throw InputError(fmt::format(
-        "tile_m '{}' by tile_n '{}' needs more registers than the {} that a thread may have",
-        lowered.mapping.tile_m, lowered.mapping.tile_n, gpu.sm.thread_registers));
-  }
+  const TileFit fit = add_gemm_kernels(kernels, lowered.mapping, context);
+  if (fit != TileFit::fits) refuse(fit, lowered.mapping, kernels[lowered.main], context);
   return lowered;
 }
 

@@ -51,6 +51,9 @@ class GemmShape {
     if (products == 1) return cluster_m * ceil_div(rows, tile_m * cluster_m);
     return cluster_m * grouped_row_tiles(tile_m * cluster_m);
   }
+  [[nodiscard]] Count column_tiles(Count tile_n, Count cluster_n = 1) const {
+    return cluster_n * ceil_div(n, tile_n * cluster_n);
+  }
   [[nodiscard]] double flop() const { return 2 * real(rows) * real(n) * real(k); }
   /// Sizes as stored, with block scales.
   [[nodiscard]] double input_bytes() const;

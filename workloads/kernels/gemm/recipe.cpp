@@ -1,7 +1,6 @@
 #include "workloads/kernels/gemm/recipe.hpp"
 
 #include <filesystem>
-#include <limits>
 #include <map>
 
 #include <fmt/core.h>
@@ -13,12 +12,27 @@ std::span<const EmbeddedFile> builtin_gemm_recipe_files();
 namespace {
 
 constexpr std::string_view kTilesPrefix = "tiles.";
+constexpr Rule kCycles = between(0, 1e9, Dimension::cycles);
+constexpr Rule kRegisters = between(0, 1024);
+
+Schema<HelperRecipe> helper_schema() {
+  using H = HelperRecipe;
+  return Schema<H>()
+      .add("threads", &H::threads, "threads in a CTA of a helper kernel", between(32, 1024))
+      .add("unroll", &H::unroll, "loads that such a thread has in flight", between(0.1, 1024))
+      .add("layout_kernels", &H::layout_kernels,
+           "kernels that lay out the weights' scales whenever the input is quantised",
+           between(0, 64))
+      .add("layout_rows", &H::layout_rows, "rows of scales that one of their CTAs packs",
+           between(1, 1e6))
+      .add("layout_latency", &H::layout_latency, "serial instructions in each of them", kCycles);
+}
 
 /// One [[tiles]] table: every tile_m with every tile_n.
 struct TileFamily {
   Counts tile_m;
   Counts tile_n;
-  TileOption common{.max_m = std::numeric_limits<Count>::max()};
+  TileOption common;
   std::string source;
   std::string place;
 };
@@ -36,7 +50,9 @@ const Schema<TileFamily>& family_schema() {
                     .add("cluster_m", &TileOption::cluster_m, "", between(1, 64))
                     .add("cluster_n", &TileOption::cluster_n, "", between(1, 64))
                     .add("min_m", &TileOption::min_m, "")
-                    .add("max_m", &TileOption::max_m, ""));
+                    .add("max_m", &TileOption::max_m, "")
+                    .add("min_n", &TileOption::min_n, "")
+                    .add("max_n", &TileOption::max_n, ""));
   return schema;
 }
 
@@ -104,40 +120,49 @@ class RecipeReader {
 }  // namespace
 
 const Choices& choices_of(TileRule /*tag*/) {
-  static const Choices choices{{"fastest", "fewest_waves"}};
+  static const Choices choices{{"fastest", "least_traffic", "fewest_waves", "fullest_wave"}};
   return choices;
 }
 
 const Schema<GemmRecipe>& GemmRecipe::schema() {
   using R = GemmRecipe;
-  constexpr Rule kCycles = between(0, 1e9, Dimension::cycles);
   static const auto schema =
       Schema<R>()
           .add("types", &R::types, "types that the library has kernels for")
           .add("default_for", &R::default_for, "types for which it is the usual choice")
           .add("tile_rule", &R::tile_rule, "how it picks among its tiles")
+          .add("rule_l2_rate", &R::rule_l2_rate, "L2 bandwidth of an SM, as least_traffic sees it",
+               between(1e-3, 1e9, Dimension::bytes_per_cycle))
           .add("max_stages", &R::max_stages, "most pipeline stages; fewer if they do not fit",
                between(1, 64))
           .add("max_split_k", &R::max_split_k, "most parts that it splits k into", between(1, 1024))
-          .add("split_trips", &R::split_trips, "fewest stages of k in such a part", between(1, 1e6))
+          .add("split_trips", &R::split_trips, "fewest trips in such a part", between(1, 1e6))
+          .add("split_waves", &R::split_waves, "most waves that it splits k to fill",
+               between(1, 64))
           .add("persistent", &R::persistent, "one CTA on each SM works through the tiles")
+          .add("pad_clusters", &R::pad_clusters, "the grid is rounded up to whole clusters")
+          .add("shorter_side_first", &R::shorter_side_first,
+               "tiles are taken along the grid's shorter side, and not always along m")
+          .add("band", &R::band, "tiles taken along that side before it moves on; 0 for all",
+               between(0, 1e9))
+          .add("drift", &R::drift, "how far CTAs run apart in one wave, as a share of k",
+               between(0, 1))
           .add("swap_operands", &R::swap_operands, "the instruction's rows may run along n")
           .add("overlap_epilogue", &R::overlap_epilogue,
-               "a tile is stored during the next one's main loop, if two accumulators fit")
+               "a tile is drained during the next one's main loop, if two accumulators fit")
           .add("wide_fp4", &R::wide_fp4, "it uses the deeper FP4 instruction where there is one")
-          .add("band", &R::band, "tiles that the tile order covers before it moves on; 0 for all",
-               between(0, 1e9))
           .add("thread_registers", &R::thread_registers,
-               "a thread's registers besides accumulators", between(0, 1024))
-          .add("scale_layout_kernels", &R::scale_layout_kernels,
-               "kernels that repack the weights' scales whenever the input is quantised",
-               between(0, 64))
+               "a thread's registers besides accumulators", kRegisters)
+          .add("spill_from", &R::spill_from,
+               "accumulators in a thread from which a kernel with no cluster spills; 0 for never",
+               kRegisters)
+          .add("spill_registers", &R::spill_registers, "what a thread then spills in each trip",
+               kRegisters)
           .add("setup", &R::setup, "from a CTA's start to its first load", kCycles)
-          .add("trip", &R::trip, "barriers and bookkeeping in one trip of the main loop", kCycles)
-          .add("epilogue", &R::epilogue, "barriers and waits in storing one tile", kCycles)
-          .add("drift", &R::drift, "how far CTAs that share an operand run apart, as a share of k",
-               between(0, 1))
-          .nest("quantize.", &R::quantize, QuantizeRecipe::schema());
+          .add("trip", &R::trip, "barriers and waits in one trip of the main loop", kCycles)
+          .add("epilogue", &R::epilogue, "for one warpgroup to drain 128 accumulators", kCycles)
+          .nest("quantize.", &R::quantize, QuantizeRecipe::schema())
+          .nest("helpers.", &R::helpers, helper_schema());
   return schema;
 }
 

@@ -1,6 +1,7 @@
 // How one library builds its GEMM kernels on one family of matrix instructions.
 #pragma once
 
+#include <limits>
 #include <string>
 #include <vector>
 
@@ -11,12 +12,14 @@
 namespace warpline {
 
 enum class TileRule : std::uint8_t {
-  fastest,       ///< by the solver, as a well-tuned heuristic would
-  fewest_waves,  ///< DeepGEMM's rule
+  fastest,        ///< by the solver, as a well-tuned heuristic would
+  least_traffic,  ///< DeepGEMM's rule for Hopper
+  fewest_waves,   ///< DeepGEMM's rule for Blackwell
+  fullest_wave,   ///< FlashInfer's rule for block-scaled types
 };
 const Choices& choices_of(TileRule);
 
-/// One kernel that the library can pick, while a product's m is in [min_m, max_m].
+/// One kernel that the library can pick, while a product's m and n are within its bounds.
 struct TileOption {
   Count tile_m = 0;
   Count tile_n = 0;
@@ -24,7 +27,17 @@ struct TileOption {
   Count cluster_m = 1;
   Count cluster_n = 1;
   Count min_m = 1;
-  Count max_m = 0;
+  Count max_m = std::numeric_limits<Count>::max();
+  Count min_n = 1;
+  Count max_n = std::numeric_limits<Count>::max();
+};
+
+struct HelperRecipe {
+  Count threads = 0;
+  double unroll = 0;
+  Count layout_kernels = 0;
+  Count layout_rows = 1;
+  double layout_latency = 0;
 };
 
 /// Each field's meaning is in recipe.cpp.
@@ -33,23 +46,33 @@ struct GemmRecipe {
   bool builtin = false;
   std::vector<DataType> types;
   std::vector<DataType> default_for;
+
   std::vector<TileOption> tiles;
   TileRule tile_rule = TileRule::fastest;
+  double rule_l2_rate = 1;
   Count max_stages = 0;
   Count max_split_k = 1;
   Count split_trips = 1;
+  Count split_waves = 1;
+
   bool persistent = false;
+  bool pad_clusters = true;
+  bool shorter_side_first = true;
+  Count band = 0;
+  double drift = 0;
+
   bool swap_operands = false;
   bool overlap_epilogue = false;
   bool wide_fp4 = false;
-  Count band = 0;
   Count thread_registers = 0;
-  Count scale_layout_kernels = 0;
+  Count spill_from = 0;
+  double spill_registers = 0;
   double setup = 0;
   double trip = 0;
   double epilogue = 0;
-  double drift = 0;
+
   QuantizeRecipe quantize;
+  HelperRecipe helpers;
 
   static const Schema<GemmRecipe>& schema();
 };

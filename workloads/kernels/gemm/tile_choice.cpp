@@ -7,8 +7,9 @@
 #include <fmt/core.h>
 
 #include "models/tensor_core.hpp"
-#include "sim/occupancy.hpp"
 #include "sim/solver.hpp"
+#include "workloads/kernels/gemm/main_kernel.hpp"
+#include "workloads/kernels/gemm/tile_rules.hpp"
 
 namespace warpline {
 namespace {
@@ -57,7 +58,9 @@ class Chooser {
 
   GemmMapping choose() {
     const Count m = ceil_div(shape_.rows, shape_.products);
-    const auto in_range = [&](const TileOption& o) { return o.min_m <= m && m <= o.max_m; };
+    const auto in_range = [&](const TileOption& o) {
+      return o.min_m <= m && m <= o.max_m && o.min_n <= shape_.n && shape_.n <= o.max_n;
+    };
     const auto as_asked = [&](const TileOption& o) {
       return or_else(request_.tile_m, o.tile_m) == o.tile_m &&
              or_else(request_.tile_n, o.tile_n) == o.tile_n;
@@ -95,19 +98,20 @@ class Chooser {
         .cluster_n = or_else(request_.cluster_n, clusters ? option.cluster_n : 1),
         .stages = request_.stages,
         .split_k = or_else(request_.split_k, 1)};
+    if (recipe_.tile_rule != TileRule::fastest)
+      return shortlist_.offer(rule_rank(map, context_), map);
     const Count rows = shape_.row_tiles(map.tile_m, map.cluster_m);
     const Count tiles = rows * map.cluster_n * ceil_div(shape_.n, map.tile_n * map.cluster_n);
-    if (recipe_.tile_rule == TileRule::fewest_waves) {
-      shortlist_.offer(wave_rank(map, tiles), map);
-      return;
-    }
     shortlist_.offer(floor_seconds(outline(map, rows, tiles), machine_), map);
 
-    // Splitting k gives work to SMs that would have no tile.
-    if (request_.split_k > 0 || 2 * tiles > machine_.sm_count) return;
-    map.split_k = std::min({machine_.sm_count / tiles, recipe_.max_split_k,
-                            shape_.k / (map.tile_k * recipe_.split_trips)});
-    if (map.split_k > 1) shortlist_.offer(floor_seconds(outline(map, rows, tiles), machine_), map);
+    // Splitting k gives work to SMs that would idle in the only wave, or in the last of a few.
+    const Count most = std::min(recipe_.max_split_k, shape_.k / (map.tile_k * recipe_.split_trips));
+    if (request_.split_k > 0 || most < 2) return;
+    for (Count waves = 1; waves <= recipe_.split_waves; ++waves) {
+      map.split_k = std::min(most, waves * machine_.sm_count / tiles);
+      if (map.split_k > 1)
+        shortlist_.offer(floor_seconds(outline(map, rows, tiles), machine_), map);
+    }
   }
 
   [[nodiscard]] Outline outline(const GemmMapping& map, Count rows, Count tiles) const {
@@ -122,16 +126,9 @@ class Chooser {
                                     port * machine_.cost[Resource::l2_port],
                                     depth / real(map.tile_k) * recipe_.trip});
     return {tiles * map.split_k, cycles + 0.1 * port * machine_.cost[Resource::l2_port],
-            input / real(map.cluster_n) + weights / real(map.cluster_m), map.split_k > 1 ? 2 : 1};
-  }
-
-  /// Fewer waves first, then a cluster, then a fuller last wave, then shorter sides.
-  [[nodiscard]] double wave_rank(const GemmMapping& map, Count tiles) const {
-    const Count sms = machine_.sm_count;
-    const Count waves = ceil_div(tiles, sms);
-    const double idle = real(waves * sms - tiles) / real(sms);
-    const double lone = map.cluster_m * map.cluster_n > 1 ? 0 : 1;
-    return real(waves) + (lone + idle + real(map.tile_m + map.tile_n) * 1e-6) / 2;
+            input / real(map.cluster_n) + weights / real(map.cluster_m) +
+                (map.split_k > 1 ? 8 * real(map.tile_m * map.tile_n) : 0),
+            map.split_k > 1 ? 2 : 1};
   }
 
   [[nodiscard]] GemmMapping best_of_shortlist() const {
@@ -142,8 +139,7 @@ class Chooser {
     for (auto [score, map] : items) {
       if (score >= best_seconds) break;
       Kernels kernels;
-      if (!add_gemm_kernels(kernels, map, context_)) continue;
-      if (occupancy(kernels[0], machine_).misfit != Misfit::none) continue;
+      if (add_gemm_kernels(kernels, map, context_) != TileFit::fits) continue;
       if (recipe_.tile_rule != TileRule::fastest) return map;
       const double seconds = boost_seconds(kernels, machine_);
       if (seconds >= best_seconds) continue;

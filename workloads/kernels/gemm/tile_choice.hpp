@@ -1,6 +1,6 @@
 #pragma once
 
-#include "workloads/kernels/gemm/main_kernel.hpp"
+#include "workloads/kernels/gemm/context.hpp"
 
 namespace warpline {
 

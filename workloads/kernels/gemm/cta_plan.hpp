@@ -1,0 +1,33 @@
+// How one CTA holds and multiplies its tile.
+#pragma once
+
+#include "models/tensor_core.hpp"
+#include "sim/machine.hpp"
+#include "workloads/kernels/gemm/problem.hpp"
+#include "workloads/kernels/gemm/recipe.hpp"
+
+namespace warpline {
+
+struct CtaPlan {
+  MmaKind kind = MmaKind::mma_sync;  ///< FP32's FMA kernel is laid out like an mma_sync one
+  bool persistent = false;
+  bool promotes = false;  ///< block scales are applied on the FMA pipe
+  bool overlaps = false;  ///< a second accumulator lets the epilogue run beside the next main loop
+  bool spills = false;
+  bool fits_registers = true;  ///< of one thread
+  /// Groups of four warps that multiply the tile together, so that one's wait hides behind another.
+  Count math_groups = 1;
+  /// The share of each operand's tile that this CTA stages; a pair of CTAs splits one of them.
+  double input_share = 1;
+  double weight_share = 1;
+  Count stages = 0;
+  double stage_bytes = 0;
+  Demand mma;  ///< of one trip
+  Footprint footprint;
+};
+
+/// With no `mapping.stages`, the plan has as many as fit.
+CtaPlan plan_cta(const GemmMapping& mapping, DataType type, const GemmRecipe& recipe,
+                 const GpuSpec& gpu);
+
+}  // namespace warpline

@@ -1,0 +1,15 @@
+// The small kernels that a library runs around its tiled one.
+#pragma once
+
+#include "sim/kernel.hpp"
+#include "workloads/kernels/gemm/context.hpp"
+
+namespace warpline {
+
+/// Adds up the FP32 results of `parts` parts of k.
+void add_split_sum(Kernels& kernels, Count parts, const GemmContext& context);
+
+/// Where the recipe does so, copies each block's weight scales to every row, and packs them.
+void add_scale_layout(Kernels& kernels, const GemmContext& context);
+
+}  // namespace warpline
