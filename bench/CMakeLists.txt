@@ -1,0 +1,9 @@
+find_package(benchmark QUIET)
+if(NOT benchmark_FOUND)
+  message(STATUS "Google Benchmark was not found, so warpline-bench is not built")
+  return()
+endif()
+
+add_executable(warpline-bench EXCLUDE_FROM_ALL gemm_bench.cpp)
+target_link_libraries(warpline-bench PRIVATE warpline::cli benchmark::benchmark_main)
+warpline_compile_options(warpline-bench)

@@ -12,4 +12,4 @@ set_source_files_properties(command_line.cpp PROPERTIES
 
 add_executable(warpline main.cpp)
 target_link_libraries(warpline PRIVATE warpline::cli)
-warpline_warnings(warpline)
+warpline_compile_options(warpline)

@@ -1,10 +1,14 @@
 # Helpers that every folder's CMakeLists.txt uses.
 
-function(warpline_warnings target)
+function(warpline_compile_options target)
   # The project names only the members that differ from their defaults.
   target_compile_options(${target} PRIVATE
     -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-missing-field-initializers
     $<$<BOOL:${WARPLINE_WERROR}>:-Werror>)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+    # GCC would clear the solver's small arrays with `rep stos`, which is slow to start.
+    target_compile_options(${target} PRIVATE -mstringop-strategy=libcall)
+  endif()
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
     target_compile_options(${target} PRIVATE -Wno-restrict)  # GCC bug 105329, in std::string
   endif()
@@ -16,7 +20,7 @@ function(warpline_library name)
   add_library(warpline::${name} ALIAS warpline_${name})
   target_include_directories(warpline_${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
   target_compile_features(warpline_${name} PUBLIC cxx_std_20)
-  warpline_warnings(warpline_${name})
+  warpline_compile_options(warpline_${name})
 endfunction()
 
 # warpline_embed(TARGET FUNCTION FOLDER PATTERN) compiles the files under FOLDER that match PATTERN

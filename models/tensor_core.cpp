@@ -37,6 +37,10 @@ bool supports(const GpuSpec& gpu, DataType type) {
   return type == DataType::fp32 || tensor_ratio(gpu.tensor, type) > 0;
 }
 
+double pipe_work(double flop, const TensorSpec& tensor, DataType type) {
+  return flop / (type == DataType::fp32 ? 2 * real(kWarpThreads) : tensor_ratio(tensor, type));
+}
+
 double tensor_activity(const GpuSpec& gpu, DataType type) {
   if (!format_of(type).quantized()) return 1;
   return is_fp4(type) ? gpu.power.fp4_activity : gpu.power.fp8_activity;
@@ -56,15 +60,17 @@ Demand mma_demand(const MmaTile& tile, const TensorSpec& tensor, DataType type) 
   const MmaTile whole = padded(tile, tensor, type);
   const double element_bytes = format_of(type).element_bytes;
   const double area = real(whole.m) * real(whole.n);
-  const double steps = std::ceil(real(tile.k) * element_bytes / real(tensor.depth));
-  const double row_blocks = real(ceil_div(whole.m, tensor.shape_m));
-  const double column_blocks = real(ceil_div(whole.n, tensor.max_n));
+  const Count k = round_up(tile.k, static_cast<Count>(real(tensor.depth) / element_bytes));
+  const double row_bytes = real(k) * element_bytes;
+  const double steps = row_bytes / real(tensor.depth);
+  const double row_blocks = whole.m <= tensor.shape_m ? 1 : real(ceil_div(whole.m, tensor.shape_m));
+  const double column_blocks = whole.n <= tensor.max_n ? 1 : real(ceil_div(whole.n, tensor.max_n));
   const double instructions = row_blocks * column_blocks * steps;
   const bool wide = tile.wide_fp4 && tile.paired && is_fp4(type);
 
   Demand work;
-  work[Resource::tensor] = 2 * area * steps * real(tensor.depth) / element_bytes /
-                           (tensor_ratio(tensor, type) * (wide ? tensor.wide_fp4_gain : 1));
+  work[Resource::tensor] =
+      2 * area * real(k) / (tensor_ratio(tensor, type) * (wide ? tensor.wide_fp4_gain : 1));
   if (tensor.instruction == MmaKind::mma_sync) {
     const double bytes = warp_operand_elements(whole) * element_bytes;
     work[Resource::smem] = bytes;
@@ -72,8 +78,7 @@ Demand mma_demand(const MmaTile& tile, const TensorSpec& tensor, DataType type) 
   } else {
     // Every instruction reads both its operands: SemiAnalysis's B200 timings follow that rule.
     const double columns = real(whole.n) / (tile.paired ? 2 : 1);
-    work[Resource::smem] =
-        (real(tile.m) * column_blocks + columns * row_blocks) * steps * real(tensor.depth);
+    work[Resource::smem] = (real(tile.m) * column_blocks + columns * row_blocks) * row_bytes;
     const bool one_thread = tensor.instruction == MmaKind::tcgen05;
     work[Resource::issue] = instructions * (one_thread ? 1 : kWarpgroupThreads / kWarpThreads);
   }

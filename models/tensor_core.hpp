@@ -14,6 +14,12 @@ inline constexpr Count kTmemLanes = 128;
 double tensor_ratio(const TensorSpec& tensor, DataType type);
 bool supports(const GpuSpec& gpu, DataType type);
 
+/// Where the type's products run, and `flop` of them in that resource's unit.
+constexpr Resource pipe_of(DataType type) {
+  return type == DataType::fp32 ? Resource::fma : Resource::tensor;
+}
+double pipe_work(double flop, const TensorSpec& tensor, DataType type);
+
 /// Energy of a tensor cycle in this type, over BF16's.
 double tensor_activity(const GpuSpec& gpu, DataType type);
 

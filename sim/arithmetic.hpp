@@ -6,11 +6,25 @@ namespace warpline {
 
 using Count = std::int64_t;
 
-constexpr Count ceil_div(Count value, Count divisor) { return (value + divisor - 1) / divisor; }
-constexpr Count round_up(Count value, Count step) { return ceil_div(value, step) * step; }
+/// For a value of zero or more, and a divisor above zero.
+constexpr Count ceil_div(Count value, Count divisor) {
+  const Count padded = value + divisor - 1;
+  if (value > 0 && padded <= UINT32_MAX) {  // several times faster on many processors
+    return static_cast<std::uint32_t>(padded) / static_cast<std::uint32_t>(divisor);
+  }
+  return padded / divisor;
+}
+constexpr Count round_up(Count value, Count step) {
+  const bool power_of_two =
+      (step & (step - 1)) == 0;  // as most are, and then no division is needed
+  return power_of_two ? (value + step - 1) & -step : ceil_div(value, step) * step;
+}
 
 /// Counts enter the model's arithmetic through this, so that products cannot overflow.
 constexpr double real(Count value) { return static_cast<double>(value); }
+
+/// The nearest count to a value of zero or more, without std::llround's library call.
+constexpr Count rounded(double value) { return (static_cast<Count>(2 * value) + 1) / 2; }
 
 constexpr double square(double value) { return value * value; }
 

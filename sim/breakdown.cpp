@@ -62,14 +62,14 @@ std::vector<BreakdownItem> breakdown(std::span<const Kernel> kernels, std::size_
   Descent descent(estimate.seconds);
   descent.down_by(estimate.attributed[Limiter::power], "power limit");
   for (std::size_t i = kernels.size(); i-- > 0;) {
-    if (i != main) descent.down_by(boost_seconds(kernels.subspan(i, 1), machine), kernels[i].name);
+    if (i != main) descent.down_by(boost_seconds(kernels[i], machine), kernels[i].name);
   }
 
   Machine launchless = machine;
   launchless.kernel_launch_seconds = 0;
   Kernel kernel = kernels[main];
   const auto resolve = [&](std::string_view cause) {
-    descent.down_to(Profile(kernel, launchless).seconds(machine.boost_hz), cause);
+    descent.down_to(boost_seconds(kernel, launchless), cause);
   };
   resolve("launch");
 
@@ -92,7 +92,7 @@ std::vector<BreakdownItem> breakdown(std::span<const Kernel> kernels, std::size_
   strip_all(other, "SM pipes and shared memory");
 
   const auto busy = [&](double work) {
-    return busy_seconds(machine, kept, work, machine.boost_hz);
+    return busy_seconds({{kept, work}}, machine.boost_hz, machine)[kept];
   };
   descent.down_to(busy(Profile(kernel, machine).work()[kept]), "idle SMs");
   descent.down_to(busy(compute_bound ? roofline.pipe_work : roofline.bytes),

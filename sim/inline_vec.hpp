@@ -38,7 +38,8 @@ class InlineVec {
   T& emplace(Arguments&&... arguments) {
     return *new (next_slot()) T(std::forward<Arguments>(arguments)...);
   }
-  void clear() { size_ = 0; }
+  /// Keeps the first `size` elements, of at least as many.
+  void truncate(std::size_t size) { size_ = size; }
 
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] bool empty() const { return size_ == 0; }

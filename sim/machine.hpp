@@ -46,11 +46,14 @@ struct Machine {
   PowerModel power;
 };
 
-/// Seconds for which `amount` keeps a resource busy, when spread evenly over the whole GPU.
-inline double busy_seconds(const Machine& machine, Resource resource, double amount,
-                           double clock_hz) {
-  const double cost = amount * machine.cost[resource];
-  return info(resource).scope == Scope::gpu ? cost : cost / (real(machine.sm_count) * clock_hz);
+/// Seconds for which `work` keeps each resource busy, when spread evenly over the whole GPU.
+inline Amounts<Resource> busy_seconds(const Demand& work, double clock_hz, const Machine& machine) {
+  Amounts<Resource> busy = work * machine.cost;
+  const double sm_cycle = 1 / (real(machine.sm_count) * clock_hz);
+  for (const Resource resource : kEvery<Resource>) {
+    if (info(resource).scope == Scope::sm) busy[resource] *= sm_cycle;
+  }
+  return busy;
 }
 
 }  // namespace warpline

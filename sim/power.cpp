@@ -7,7 +7,7 @@ namespace warpline {
 namespace {
 
 constexpr int kMaxSteps = 12;
-constexpr double kTolerance = 1e-7;  // of the cap
+constexpr double kTolerance = 1e-5;  // of the cap
 
 }  // namespace
 
@@ -16,8 +16,8 @@ double power_cap(const PowerModel& power, double load_seconds) {
   return power.limit_watts + (power.burst_watts - power.limit_watts) * unsettled;
 }
 
-OperatingPoint operating_point(const Profile& profile, double tensor_activity, double cap_watts,
-                               const Machine& machine) {
+OperatingPoint operating_point(const Profile& profile, double boost_seconds, double tensor_activity,
+                               double cap_watts, const Machine& machine) {
   const PowerModel& power = machine.power;
   Amounts<Resource> joules = profile.work() * power.joules;
   joules[Resource::tensor] *= tensor_activity;
@@ -25,14 +25,13 @@ OperatingPoint operating_point(const Profile& profile, double tensor_activity, d
   const double dram_joules = joules[Resource::dram];
   const double core_joules = joules.sum() - dram_joules;
 
-  const auto at = [&](double clock_hz) {
+  const auto at = [&](double clock_hz, double seconds) {
     const double voltage = 1 + power.voltage_slope * (clock_hz / power.reference_hz - 1);
-    const double seconds = profile.seconds(clock_hz);
     const double watts = power.idle_watts + (core_joules * square(voltage) + dram_joules) / seconds;
     return OperatingPoint{clock_hz, seconds, watts};
   };
 
-  OperatingPoint previous = at(machine.boost_hz);
+  OperatingPoint previous = at(machine.boost_hz, boost_seconds);
   if (previous.watts <= cap_watts) return previous;
 
   // Power rises with the clock and is close to a parabola in it, so the secant method converges
@@ -40,7 +39,8 @@ OperatingPoint operating_point(const Profile& profile, double tensor_activity, d
   const double min_hz = std::min(power.min_hz, machine.boost_hz);
   double clock_hz = machine.boost_hz * std::sqrt(cap_watts / previous.watts);
   for (int step = 0;; ++step) {
-    const OperatingPoint point = at(std::clamp(clock_hz, min_hz, machine.boost_hz));
+    clock_hz = std::clamp(clock_hz, min_hz, machine.boost_hz);
+    const OperatingPoint point = at(clock_hz, profile.seconds(clock_hz));
     const double excess = point.watts - cap_watts;
     if (std::abs(excess) <= kTolerance * cap_watts || point.watts == previous.watts ||
         step == kMaxSteps) {

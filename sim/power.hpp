@@ -17,7 +17,7 @@ struct OperatingPoint {
 };
 
 /// The highest clock, up to boost, at which the kernel's mean power stays under the cap.
-OperatingPoint operating_point(const Profile& profile, double tensor_activity, double cap_watts,
-                               const Machine& machine);
+OperatingPoint operating_point(const Profile& profile, double boost_seconds, double tensor_activity,
+                               double cap_watts, const Machine& machine);
 
 }  // namespace warpline

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
 
 #include <fmt/core.h>
 
@@ -11,155 +12,226 @@
 namespace warpline {
 namespace {
 
-/// The largest of the resources in [first, last], as a bound in cycles.
-Bound busiest(const Amounts<Resource>& cost, Resource first, Resource last) {
-  Bound bound{.limiter = limiter_of(first)};
-  for (const Resource resource : kEvery<Resource>) {
-    if (resource < first || resource > last || cost[resource] <= bound.cycles) continue;
-    bound = {.cycles = cost[resource], .limiter = limiter_of(resource)};
+/// The largest cost among the resources in [first, last].
+template <Resource first, Resource last>
+double largest(const Amounts<Resource>& cost) {
+  if constexpr (first == last) {
+    return cost[first];
+  } else {  // as a tree, whose branches the processor runs side by side
+    constexpr int kMiddle = (static_cast<int>(first) + static_cast<int>(last)) / 2;
+    return std::max(largest<first, Resource{kMiddle}>(cost),
+                    largest<Resource{kMiddle + 1}, last>(cost));
   }
-  return bound;
 }
 
-/// One lane's serial time.
-struct LaneLoad {
-  double cycles = 0;
-  double memory_seconds = 0;
-  Bound longest_step;  ///< the largest stretch of work, which names the lane's limiter
-  double work_cycles = 0;
-};
-
-/// What one CTA asks for in one or more phases.
+/// What one CTA asks for in a phase, or in two that run together. `kBlames` has it name the
+/// limiters too, which a search does without.
+template <bool kBlames>
 class CtaLoad {
  public:
-  /// Adds a phase and returns its demand.
-  Demand add(const Phase& phase, const Machine& machine) {
-    Demand trip_work;
+  void add(const Phase& phase, const Machine& machine) {
     for (const Step& step : phase.steps) {
-      trip_work += step.work;
-      const double serial_trips = phase.trips / step.in_flight;
-      Bound work = busiest(step.work * machine.cost, Resource::tensor, Resource::l2_port);
-      work.cycles *= serial_trips;
-      LaneLoad& lane = lanes_.at(step.lane);
-      lane.work_cycles += work.cycles;
-      lane.cycles += work.cycles + (step.chain * machine.wait_cycles).sum() * serial_trips;
-      lane.memory_seconds += (step.chain * machine.wait_seconds).sum() * serial_trips;
-      if (work.cycles > lane.longest_step.cycles) lane.longest_step = work;
-      lanes_used_ = std::max<std::size_t>(lanes_used_, step.lane + 1U);
+      const Amounts<Resource> cost = step.work * machine.cost * phase.trips;
+      cost_ += cost;
+      const double serial = 1 / step.in_flight;
+      const double work = largest<Resource::tensor, Resource::l2_port>(cost);
+      LaneLoad& lane = lane_of(step);
+      lane.work_cycles += work * serial;
+      lane.wait_cycles += (step.chain * machine.wait_cycles).sum() * phase.trips * serial;
+      lane.memory_seconds += (step.chain * machine.wait_seconds).sum() * phase.trips * serial;
+      if (kBlames && work * serial > lane.longest_step) {
+        lane.longest_step = work * serial;
+        lane.limiter = blamed(cost, Resource::tensor, work);
+      }
     }
-    const Demand work = trip_work * phase.trips;
-    cost_ += work * machine.cost;
-    return work;
   }
 
-  /// The bounds on `waves` waves of `ctas` CTAs, of which the busiest SM holds `per_sm`.
-  [[nodiscard]] Stage stage(double waves, Count ctas, Count per_sm, double period) const {
-    const Bound shared = busiest(cost_, Resource::l2, Resource::dispatch);
-    Stage stage{
-        .waves = waves,
-        .compute = busiest(cost_, Resource::tensor, Resource::tmem),
-        .port = {cost_[Resource::l2_port] * real(per_sm), 0, limiter_of(Resource::l2_port)},
-        .shared = {0, shared.cycles * real(ctas), shared.limiter},
-        .latency = {},
-    };
-    stage.compute.cycles *= real(per_sm);
-    for (std::size_t i = 0; i < lanes_used_; ++i) {
-      const LaneLoad& lane = lanes_[i];
-      Bound serial{lane.cycles, lane.memory_seconds, Limiter::latency};
-      if (2 * lane.work_cycles * period > serial.at(period)) {
-        serial.limiter = lane.longest_step.limiter;
-      }
-      Bound& group = lane.memory_seconds > 0 ? stage.latency : stage.compute;
-      if (serial.at(period) > group.at(period)) group = serial;
+  /// The bounds on one CTA. Those of resources grow with the CTAs that share them; lanes' do not.
+  struct Bounds {
+    Bound pipe;
+    double port_cycles = 0;
+    Bound shared;
+    Bound math_lane;
+    Bound memory_lane;
+  };
+
+  [[nodiscard]] Bounds bounds(double period) const {
+    const double pipe = largest<Resource::tensor, Resource::tmem>(cost_);
+    const double shared = largest<Resource::l2, Resource::dispatch>(cost_);
+    Bounds bounds{.pipe = {pipe, 0, blamed(cost_, Resource::tensor, pipe)},
+                  .port_cycles = cost_[Resource::l2_port],
+                  .shared = {0, shared, blamed(cost_, Resource::l2, shared)}};
+    for (const LaneLoad& lane : lanes_) {
+      Bound serial{lane.work_cycles + lane.wait_cycles, lane.memory_seconds, Limiter::latency};
+      if (kBlames && 2 * lane.work_cycles * period > serial.at(period))
+        serial.limiter = lane.limiter;
+      Bound& longest = lane.memory_seconds > 0 ? bounds.memory_lane : bounds.math_lane;
+      if (serial.at(period) > longest.at(period)) longest = serial;
     }
-    return stage;
+    return bounds;
   }
 
  private:
+  /// One lane's serial time.
+  struct LaneLoad {
+    double work_cycles = 0;
+    double wait_cycles = 0;
+    double memory_seconds = 0;
+    double longest_step = 0;  ///< the largest stretch of work, which names the lane's limiter
+    Limiter limiter = Limiter::latency;
+  };
+
+  LaneLoad& lane_of(const Step& step) {
+    while (lanes_.size() <= step.lane) lanes_.add();
+    return lanes_[step.lane];
+  }
+
+  /// The first resource, from `first` on, that has the given cost.
+  static Limiter blamed(const Amounts<Resource>& cost, Resource first, double amount) {
+    auto index = static_cast<std::size_t>(first);
+    while (kBlames && index + 1 < kCountOf<Resource> &&
+           cost[static_cast<Resource>(index)] != amount)
+      ++index;
+    return static_cast<Limiter>(index);
+  }
+
   Amounts<Resource> cost_;
-  std::array<LaneLoad, kMaxLanes> lanes_{};
-  std::size_t lanes_used_ = 0;
+  InlineVec<LaneLoad, kMaxLanes> lanes_;
 };
 
-/// The exposed part of each of a stage's compute, memory and latency bounds, for all its waves.
-std::array<double, 3> exposed(const Stage& stage, double period, double knee) {
-  std::array<double, 3> parts{stage.compute.at(period),
-                              std::max(stage.port.at(period), stage.shared.seconds),
-                              stage.latency.at(period)};
-  const double* largest = std::max_element(parts.begin(), parts.end());
-  if (*largest == 0) return parts;
-  const double scale = knee / square(*largest);
-  for (double& part : parts) part *= stage.waves * (&part == largest ? 1 : scale * square(part));
-  return parts;
-}
+/// A grid as full waves and a last one.
+struct Waves {
+  Count count = 0;
+  Count first_ctas = 0;
+  Count first_per_sm = 0;  ///< on the busiest SM
+  Count last_ctas = 0;
+  Count last_per_sm = 0;
+};
 
-}  // namespace
-
-Profile::Profile(const Kernel& kernel, const Machine& machine)
-    : knee_(machine.knee), launch_seconds_(machine.kernel_launch_seconds * real(kernel.launches)) {
+Waves waves_of(const Kernel& kernel, const Machine& machine) {
   const Occupancy fit = occupancy(kernel, machine);
   if (fit.misfit != Misfit::none) {
     throw InputError(
         fmt::format("the {} kernel {}", kernel.name, describe(fit.misfit, kernel, machine)));
   }
-  const Count waves = ceil_div(kernel.ctas, fit.wave);
-  const Count first_ctas = std::min(kernel.ctas, fit.wave);
-  const Count last_ctas = kernel.ctas - (waves - 1) * fit.wave;
-  const Count last_per_sm = ceil_div(last_ctas, fit.sms);
-  const Count first_per_sm = waves == 1 ? last_per_sm : fit.ctas_per_sm;
-  const double launches = real(kernel.launches);
+  Waves waves{.count = ceil_div(kernel.ctas, fit.wave),
+              .first_ctas = std::min(kernel.ctas, fit.wave)};
+  waves.last_ctas = kernel.ctas - (waves.count - 1) * fit.wave;
+  waves.last_per_sm = fit.ctas_per_sm == 1 ? 1 : ceil_div(waves.last_ctas, fit.sms);
+  waves.first_per_sm = waves.count == 1 ? waves.last_per_sm : fit.ctas_per_sm;
+  return waves;
+}
+
+/// Calls `take` with each of the kernel's stages.
+template <bool kBlames, class Take>
+void for_each_stage(const Kernel& kernel, const Waves& waves, const Machine& machine, Take take) {
   const double period = 1 / machine.boost_hz;
-
-  const auto add_full = [&](const CtaLoad& load, Count count) {
+  const auto run = [&](const auto& cta, Count count, Count ctas, Count per_sm) {
     if (count <= 0) return;
-    stages_.add(load.stage(launches * real(count), first_ctas, first_per_sm, period));
+    const Bound pipe{cta.pipe.cycles * real(per_sm), 0, cta.pipe.limiter};
+    take(Stage{.waves = real(kernel.launches * count),
+               .compute = cta.math_lane.cycles > pipe.cycles ? cta.math_lane : pipe,
+               .port_cycles = cta.port_cycles * real(per_sm),
+               .shared = {0, cta.shared.seconds * real(ctas), cta.shared.limiter},
+               .latency = cta.memory_lane});
   };
-  const auto add_last = [&](const CtaLoad& load) {
-    stages_.add(load.stage(launches, last_ctas, last_per_sm, period));
-  };
-
   for (const Phase& phase : kernel.phases) {
-    CtaLoad load;
-    const Count ctas = phase.cadence == Cadence::once ? first_ctas : kernel.ctas;
-    work_ += load.add(phase, machine) * (launches * real(ctas));
+    CtaLoad<kBlames> load;
+    load.add(phase, machine);
+    auto cta = load.bounds(period);
+    const auto run_full = [&](Count count) {
+      run(cta, count, waves.first_ctas, waves.first_per_sm);
+    };
     if (phase.cadence == Cadence::once) {
-      add_full(load, 1);
+      run_full(1);
       continue;
     }
-    if (phase.cadence == Cadence::every_wave && waves > 1) {
+    if (phase.cadence == Cadence::every_wave && waves.count > 1) {
       const Phase* next = &phase + 1;
       const bool trailed = next != kernel.phases.end() && next->cadence == Cadence::trailing;
-      add_full(load, trailed ? 1 : waves - 1);
+      run_full(trailed ? 1 : waves.count - 1);
       if (trailed) {
         load.add(*next, machine);
-        add_full(load, waves - 2);
+        cta = load.bounds(period);
+        run_full(waves.count - 2);
       }
     }
-    add_last(load);
+    run(cta, 1, waves.last_ctas, waves.last_per_sm);
+  }
+}
+
+/// A stage's compute, memory and latency bounds, for one wave.
+std::array<double, 3> bounds_at(const Stage& stage, double period) {
+  return {stage.compute.at(period), std::max(stage.port_cycles * period, stage.shared.seconds),
+          stage.latency.at(period)};
+}
+
+/// What a bound other than the longest adds to a wave.
+double exposed(double bound, double longest, double knee) {
+  return knee * bound * square(bound / (longest + std::numeric_limits<double>::min()));
+}
+
+double stage_seconds(const Stage& stage, double period, double knee) {
+  const auto [compute, memory, latency] = bounds_at(stage, period);
+  const double longest = std::max(compute, std::max(memory, latency));
+  const double cubes =
+      compute * square(compute) + memory * square(memory) + latency * square(latency);
+  return stage.waves * (longest * (1 - knee) +
+                        knee * cubes / (square(longest) + std::numeric_limits<double>::min()));
+}
+
+double launch_seconds(const Kernel& kernel, const Machine& machine) {
+  return machine.kernel_launch_seconds * real(kernel.launches);
+}
+
+}  // namespace
+
+Profile::Profile(const Kernel& kernel, const Machine& machine)
+    : knee_(machine.knee), launch_seconds_(launch_seconds(kernel, machine)) {
+  const Waves waves = waves_of(kernel, machine);
+  for_each_stage<true>(kernel, waves, machine, [&](const Stage& stage) { stages_.add(stage); });
+  for (const Phase& phase : kernel.phases) {
+    const Count ctas = phase.cadence == Cadence::once ? waves.first_ctas : kernel.ctas;
+    const double trips = real(kernel.launches) * real(ctas) * phase.trips;
+    for (const Step& step : phase.steps) work_ += step.work * trips;
   }
 }
 
 double Profile::seconds(double clock_hz) const {
   const double period = 1 / clock_hz;
   double total = launch_seconds_;
-  for (const Stage& stage : stages_) {
-    const auto [compute, memory, latency] = exposed(stage, period, knee_);
-    total += compute + memory + latency;
-  }
+  for (const Stage& stage : stages_) total += stage_seconds(stage, period, knee_);
   return total;
 }
 
-Amounts<Limiter> Profile::attribute(double clock_hz) const {
+void Profile::attribute(double clock_hz, double seconds, double boost_seconds,
+                        Amounts<Limiter>& blame) const {
   const double period = 1 / clock_hz;
-  Amounts<Limiter> blame{{Limiter::launch, launch_seconds_}};
+  const double unthrottled =
+      seconds > boost_seconds ? (boost_seconds - launch_seconds_) / (seconds - launch_seconds_) : 1;
+  blame[Limiter::launch] += launch_seconds_;
+  blame[Limiter::power] += seconds - boost_seconds;
   for (const Stage& stage : stages_) {
-    const auto [compute, memory, latency] = exposed(stage, period, knee_);
-    const bool port_binds = stage.port.at(period) > stage.shared.seconds;
-    blame[stage.compute.limiter] += compute;
-    blame[port_binds ? stage.port.limiter : stage.shared.limiter] += memory;
-    blame[stage.latency.limiter] += latency;
+    const std::array<double, 3> bounds = bounds_at(stage, period);
+    const bool port_binds = stage.port_cycles * period > stage.shared.seconds;
+    const std::array limiters{stage.compute.limiter,
+                              port_binds ? limiter_of(Resource::l2_port) : stage.shared.limiter,
+                              stage.latency.limiter};
+    const double* longest = std::max_element(bounds.begin(), bounds.end());
+    for (std::size_t i = 0; i < bounds.size(); ++i) {
+      const double part = &bounds[i] == longest ? *longest : exposed(bounds[i], *longest, knee_);
+      blame[limiters[i]] += stage.waves * part * unthrottled;
+    }
   }
-  return blame;
+}
+
+double boost_seconds(const Kernel& kernel, const Machine& machine) {
+  const double period = 1 / machine.boost_hz;
+  double total = launch_seconds(kernel, machine);
+  for_each_stage<false>(kernel, waves_of(kernel, machine), machine, [&](const Stage& stage) {
+    total += stage_seconds(stage, period, machine.knee);
+  });
+  return total;
 }
 
 }  // namespace warpline

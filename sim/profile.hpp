@@ -21,9 +21,9 @@ struct Bound {
 struct Stage {
   double waves = 0;
   Bound compute;  ///< the busiest SM resource, or the longest lane that never waits on memory
-  Bound port;     ///< the memory bound is the larger of this and `shared`
-  Bound shared;   ///< the busiest resource that all SMs share
-  Bound latency;  ///< the longest lane that waits on memory
+  double port_cycles = 0;  ///< the memory bound is the larger of this and `shared`
+  Bound shared;            ///< the busiest resource that all SMs share
+  Bound latency;           ///< the longest lane that waits on memory
 };
 
 class Profile {
@@ -33,8 +33,10 @@ class Profile {
 
   /// Time with launch cost, at an SM clock.
   [[nodiscard]] double seconds(double clock_hz) const;
-  /// The same time, divided among the limiters.
-  [[nodiscard]] Amounts<Limiter> attribute(double clock_hz) const;
+  /// Adds `seconds`, the time at that clock, to `blame`. Power takes what it exceeds the time at
+  /// the boost clock by, and the bounds that hold at that clock share the rest.
+  void attribute(double clock_hz, double seconds, double boost_seconds,
+                 Amounts<Limiter>& blame) const;
   /// All CTAs' demand.
   [[nodiscard]] const Demand& work() const { return work_; }
 
@@ -44,5 +46,8 @@ class Profile {
   double knee_;
   double launch_seconds_;
 };
+
+/// Profile(kernel, machine).seconds(machine.boost_hz), for less work.
+double boost_seconds(const Kernel& kernel, const Machine& machine);
 
 }  // namespace warpline

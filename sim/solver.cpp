@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <numeric>
 
 #include "sim/power.hpp"
 #include "sim/profile.hpp"
@@ -31,30 +32,24 @@ Estimate solve(std::span<const Kernel> kernels, const Machine& machine, const Ru
   InlineVec<Profile, kMaxKernels> profiles;
   InlineVec<double, kMaxKernels> at_boost;
   for (const Kernel& kernel : kernels) {
-    const Amounts<Limiter> blame = profiles.emplace(kernel, machine).attribute(machine.boost_hz);
-    estimate.attributed += blame;
-    at_boost.add(blame.sum());
+    at_boost.add(profiles.emplace(kernel, machine).seconds(machine.boost_hz));
   }
-  const double cap_watts = power_cap(machine.power, load_seconds(estimate.attributed.sum(), run));
+  const double cap_watts = power_cap(
+      machine.power, load_seconds(std::accumulate(at_boost.begin(), at_boost.end(), 0.0), run));
 
   double longest = 0;
   for (std::size_t i = 0; i < kernels.size(); ++i) {
     const Profile& profile = profiles[i];
     const OperatingPoint point =
-        operating_point(profile, kernels[i].tensor_activity, cap_watts, machine);
-    if (point.clock_hz < machine.boost_hz) {
-      estimate.attributed[Limiter::power] += point.seconds - at_boost[i];
-    }
+        operating_point(profile, at_boost[i], kernels[i].tensor_activity, cap_watts, machine);
+    profile.attribute(point.clock_hz, point.seconds, at_boost[i], estimate.attributed);
     if (point.seconds > longest) {
       longest = point.seconds;
       estimate.clock_hz = point.clock_hz;
     }
     estimate.joules += point.watts * point.seconds;
     estimate.work += profile.work();
-    for (const Resource resource : kEvery<Resource>) {
-      estimate.busy[resource] +=
-          busy_seconds(machine, resource, profile.work()[resource], point.clock_hz);
-    }
+    estimate.busy += busy_seconds(profile.work(), point.clock_hz, machine);
   }
   if (run.replay_copies > 0) {
     const double share = machine.graph_launch_seconds / real(run.replay_copies);
@@ -67,8 +62,7 @@ Estimate solve(std::span<const Kernel> kernels, const Machine& machine, const Ru
 
 double boost_seconds(std::span<const Kernel> kernels, const Machine& machine) {
   double seconds = 0;
-  for (const Kernel& kernel : kernels)
-    seconds += Profile(kernel, machine).seconds(machine.boost_hz);
+  for (const Kernel& kernel : kernels) seconds += boost_seconds(kernel, machine);
   return seconds;
 }
 

@@ -1,7 +1,6 @@
 // Demand and capacity in, time out.
 #pragma once
 
-#include <algorithm>
 #include <span>
 
 #include "sim/kernel.hpp"
@@ -39,21 +38,5 @@ Estimate solve(std::span<const Kernel> kernels, const Machine& machine,
 
 /// Time at the boost clock with no power limit, which is what a library's heuristic compares.
 double boost_seconds(std::span<const Kernel> kernels, const Machine& machine);
-
-/// A mapping's demand in outline, which is far cheaper to state than its kernel.
-struct Outline {
-  Count ctas = 0;
-  double cycles = 0;    ///< for which each CTA keeps some part of its SM busy
-  double l2_bytes = 0;  ///< of each CTA
-  Count launches = 1;
-};
-
-/// A bound under boost_seconds(). It lets a search skip a mapping without lowering it.
-inline double floor_seconds(const Outline& outline, const Machine& machine) {
-  const double sm = real(ceil_div(outline.ctas, machine.sm_count)) * outline.cycles;
-  const double l2 = real(outline.ctas) * outline.l2_bytes * machine.cost[Resource::l2];
-  return std::max(sm / machine.boost_hz, l2) +
-         real(outline.launches) * machine.kernel_launch_seconds;
-}
 
 }  // namespace warpline

@@ -34,14 +34,14 @@ std::span<const MeasuredError> measured_errors() {
 
 Evidence evidence_for(const Case& item, const Lowered& lowered, const Platform& platform) {
   const std::string_view hw = platform.file().builtin_ancestor;
+  Evidence evidence;
   for (const MeasuredError& error : measured_errors()) {
-    if (error.hw != hw || error.impl != lowered.impl || error.dtype != name(lowered.dtype) ||
-        error.op != operation_of(item).name) {
+    if (error.hw != hw || error.impl != lowered.impl || error.op != operation_of(item).name)
       continue;
-    }
-    return {&error, platform.is_stock() && lowered.plain};
+    if (error.dtype == name(lowered.dtype)) return {&error, platform.is_stock() && lowered.plain};
+    evidence.nearest = &error;
   }
-  return {};
+  return evidence;
 }
 
 }  // namespace warpline

@@ -21,7 +21,8 @@ struct MeasuredError {
 std::span<const MeasuredError> measured_errors();
 
 struct Evidence {
-  /// For this operation, recipe and type on the built-in GPU that the platform is or starts from.
+  /// For this operation and recipe, in this type if possible, on the built-in GPU that the platform
+  /// is or starts from.
   const MeasuredError* nearest = nullptr;
   /// The case is of the measured kind, and the GPU is unchanged.
   bool applies = false;

@@ -14,6 +14,7 @@ constexpr auto kChanges = std::to_array<HardwareChange>({
     {"l2.bandwidth", "2x"},
     {"l2.size", "2x"},
     {"l2.port_bandwidth", "2x"},
+    {"l2.port_write_bandwidth", "2x"},
     {"smem.bandwidth", "2x"},
     {"smem.size", "2x"},
     {"tmem.bandwidth", "2x"},
@@ -25,6 +26,7 @@ constexpr auto kChanges = std::to_array<HardwareChange>({
     {"sm.imul_rate", "2x"},
     {"sm.exp_rate", "2x"},
     {"launch.kernel", "0.5x"},
+    {"launch.cta", "0.5x"},
     {"dram.latency", "0.5x"},
     {"l2.latency", "0.5x"},
 });

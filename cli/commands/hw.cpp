@@ -75,8 +75,10 @@ int show(const Arguments& arguments, const Console& console) {
   add_peaks(rows, platform.gpu());
   for (const Platform::Key& key : platform.keys()) {
     const Provenance* provenance = platform.provenance(key);
-    if (provenance == nullptr || (key.owner > 0 && !recipes)) continue;
-    rows.add(*key.field, key.name, platform.get(key), name(provenance->status), provenance->source);
+    if (key.owner > 0 && !recipes) continue;
+    rows.add(*key.field, key.name, platform.get(key),
+             provenance != nullptr ? name(provenance->status) : "default",
+             provenance != nullptr ? provenance->source : "");
   }
   const std::string title = printable(platform.name() + ": " + platform.file().description);
   emit((style == Style::table ? title + "\n\n" : "") + rows.text(), arguments, console);

@@ -45,13 +45,15 @@ std::string headline(const Case& item, const Prediction& prediction, const Platf
   const auto& [lowered, estimate] = prediction;
   const Operation& operation = operation_of(item);
   const double flops = lowered.roofline.flop / estimate.seconds;
+  const double watts = estimate.joules / estimate.seconds;
+  const double limit = platform.gpu().power.limit;
   const double boost = platform.machine().boost_hz;
   return fmt::format(
       "{}{}, on {}{} with {}\n\n"
       "  time      {} us: {} TFLOP/s, {:.0f}% of the datasheet's {}\n"
       "  limiter   {}; runner-up: {}\n"
       "  tile      {}\n"
-      "  clock     {:.0f} MHz{}, about {:.0f} W\n",
+      "  clock     {:.0f} MHz{}, about {:.0f} W{}\n",
       item.name.empty() ? "" : printable(item.name) + ": ", operation.describe_problem(item),
       platform.file().builtin && !platform.is_stock() ? "a changed " : "",
       printable(platform.name()), printable(lowered.impl), shown(estimate.seconds / kMicro),
@@ -60,7 +62,8 @@ std::string headline(const Case& item, const Prediction& prediction, const Platf
       label(estimate.runner_up()), operation.describe_mapping(lowered, platform.machine()),
       estimate.clock_hz / kMega,
       estimate.clock_hz < boost ? fmt::format(" (power-limited, from {:.0f})", boost / kMega) : "",
-      estimate.joules / estimate.seconds);
+      watts,
+      std::round(watts) > limit ? fmt::format(" in a burst over the {:.0f} W limit", limit) : "");
 }
 
 std::string utilisation_bars(const Estimate& estimate) {

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <charconv>
 #include <cmath>
+#include <cstring>
 
 namespace warpline {
 namespace {
@@ -17,37 +19,110 @@ constexpr auto kPowersOfTen = [] {
   return powers;
 }();
 
+double power_of_ten(int exponent) { return kPowersOfTen[static_cast<std::size_t>(exponent)]; }
+
+constexpr int kFastDigits = 8;
+constexpr bool kLittleEndian = std::endian::native == std::endian::little;
+
+/// Room for any cell that is not text.
+constexpr std::size_t kLongestNumber = 32;
+
 template <class... Arguments>
-void append_chars(std::string& out, Arguments... arguments) {
-  std::array<char, 32>
-      text;  // NOLINT(cppcoreguidelines-pro-type-member-init): hot, and written next
-  out.append(text.data(), std::to_chars(text.begin(), text.end(), arguments...).ptr);
+char* put_chars(char* out, Arguments... arguments) {
+  return std::to_chars(out, out + kLongestNumber, arguments...).ptr;
 }
 
-/// Scales to an integer and places the point, which is several times faster than "%g".
-void append_number(std::string& out, Number number) {
+/// The eight decimal digits of a number under 10^8, one a byte, the first in the lowest.
+std::uint64_t spread_digits(std::uint64_t number) {
+  const std::uint64_t fours = number / 10'000 | (number % 10'000) << 32U;
+  const std::uint64_t hundreds = (fours * 10'486 >> 20U) & 0x0000007F0000007FU;
+  const std::uint64_t twos = hundreds | (fours - 100 * hundreds) << 16U;
+  const std::uint64_t tens = (twos * 103 >> 10U) & 0x000F000F000F000FU;
+  return tens | (twos - 10 * tens) << 8U;
+}
+
+/// Writes `scaled` / 10^`decimals`, for up to eight digits and seven decimals, without a branch on
+/// its length. A sweep spends much of its time here.
+char* put_decimal(char* out, std::uint64_t scaled, int decimals) {
+  constexpr std::uint64_t kZeros = 0x3030303030303030U;
+  const std::uint64_t digits = spread_digits(scaled);
+  const int whole = kFastDigits - decimals;
+  const int leading = std::min(std::countr_zero(digits) / 8, whole - 1);
+  const int fraction = std::max(decimals - std::countl_zero(digits) / 8, 0);
+  const std::uint64_t before = (digits | kZeros) >> (8U * static_cast<unsigned>(leading));
+  const std::uint64_t after =
+      (digits | kZeros) >> (8U * static_cast<unsigned>(whole % kFastDigits));
+  std::memcpy(out, &before, sizeof before);
+  out += whole - leading;
+  *out = '.';
+  std::memcpy(out + 1, &after, sizeof after);
+  return out + fraction + static_cast<int>(fraction > 0);
+}
+
+char* put_count(char* out, Count count) {
+  if (!kLittleEndian || count < 0 || real(count) >= power_of_ten(kFastDigits))
+    return put_chars(out, count);
+  return put_decimal(out, static_cast<std::uint64_t>(count), 0);
+}
+
+char* put_number(char* out, Number number) {
   const double size = std::abs(number.value);
-  if (size >= 1e15 || (size < 1e-6 && size > 0) || std::isnan(size)) {
-    if (number.digits == 0) return append_chars(out, number.value);
-    return append_chars(out, number.value, std::chars_format::general, number.digits);
+  if (size == 0) return put_count(out, 0);
+  if (!(size >= 1e-6 && size < 1e15)) {
+    if (number.digits == 0) return put_chars(out, number.value);
+    return put_chars(out, number.value, std::chars_format::general, number.digits);
   }
-  if (number.digits == 0 || size == 0)
-    return append_chars(out, number.value, std::chars_format::fixed);
+  if (number.digits == 0) return put_chars(out, number.value, std::chars_format::fixed);
 
-  const double least = kPowersOfTen[static_cast<std::size_t>(number.digits - 1)];
-  std::size_t decimals = 0;
-  while (size * kPowersOfTen[decimals] < least) ++decimals;
-  auto scaled = static_cast<std::uint64_t>(std::llrint(size * kPowersOfTen[decimals]));
-  for (; decimals > 0 && scaled % 10 == 0; --decimals) scaled /= 10;
-
-  std::array<char, 32> text;  // NOLINT(cppcoreguidelines-pro-type-member-init): as above
-  char* first = text.end();
-  for (std::size_t place = 0; scaled > 0 || place <= decimals; ++place, scaled /= 10) {
-    if (place == decimals && place > 0) *--first = '.';
-    *--first = static_cast<char>('0' + scaled % 10);
+  // The binary exponent, times log10(2), gives the decimal one or one less.
+  const auto exponent = static_cast<int>(std::bit_cast<std::uint64_t>(size) >> 52U) - 1023;
+  int decimals = std::max(0, number.digits - 1 - ((exponent * 1233) >> 12));
+  decimals -= static_cast<int>(decimals > 0 &&
+                               size * power_of_ten(decimals) >= power_of_ten(number.digits));
+  const Count scaled = rounded(size * power_of_ten(decimals));
+  if (number.value < 0) *out++ = '-';
+  if (kLittleEndian && decimals < kFastDigits && real(scaled) < power_of_ten(kFastDigits)) {
+    return put_decimal(out, static_cast<std::uint64_t>(scaled), decimals);
   }
-  if (number.value < 0) *--first = '-';
-  out.append(first, static_cast<std::size_t>(text.end() - first));
+  return put_chars(out, real(scaled) / power_of_ten(decimals), std::chars_format::fixed);
+}
+
+char* put_plain(char* out, const Cell& cell) {
+  if (const auto* number = std::get_if<Number>(&cell)) return put_number(out, *number);
+  if (const auto* count = std::get_if<Count>(&cell)) return put_count(out, *count);
+  if (const auto* text = std::get_if<std::string_view>(&cell))
+    return std::ranges::copy(*text, out).out;
+  if (const auto* flag = std::get_if<bool>(&cell)) {
+    return *flag ? std::copy_n("true", 4, out) : std::copy_n("false", 5, out);
+  }
+  return out;
+}
+
+char* put_csv_text(char* out, std::string_view text) {
+  if (text.empty()) return out;
+  const char first = text.front();
+  const bool formula = (first == '=' || first == '+' || first == '-' || first == '@' ||
+                        first == '\t' || first == '\r') &&
+                       !parse_number(text);
+  char* end = out;
+  if (formula) *end++ = '\'';
+  bool plain = true;
+  for (const char c : text) {
+    *end++ = c;
+    plain &= c > ';' || (c != ',' && c != '"' && c != ';' && static_cast<unsigned char>(c) >= ' ');
+  }
+  if (plain) return end;
+  *out++ = '"';
+  if (formula) *out++ = '\'';
+  for (const char c : text) out = std::fill_n(out, c == '"' ? 2 : 1, c);
+  *out++ = '"';
+  return out;
+}
+
+/// The most that a cell takes in any form, with a separator.
+std::size_t room_for(const Cell& cell) {
+  const auto* text = std::get_if<std::string_view>(&cell);
+  return text == nullptr ? kLongestNumber + 2 : 2 * text->size() + 4;
 }
 
 }  // namespace
@@ -64,29 +139,24 @@ Cell cell_of(const FieldInfo& field, const Value& value, std::string& storage) {
 }
 
 void append_plain(std::string& out, const Cell& cell) {
-  if (const auto* number = std::get_if<Number>(&cell)) return append_number(out, *number);
-  if (const auto* count = std::get_if<Count>(&cell)) return append_chars(out, *count);
-  if (const auto* text = std::get_if<std::string_view>(&cell)) out += *text;
-  if (const auto* flag = std::get_if<bool>(&cell)) out += *flag ? "true" : "false";
+  const std::size_t start = out.size();
+  out.resize(start + room_for(cell));
+  out.resize(static_cast<std::size_t>(put_plain(&out[start], cell) - out.data()));
 }
 
-void append_csv(std::string& out, const Cell& cell) {
-  const auto* text = std::get_if<std::string_view>(&cell);
-  if (text == nullptr || text->empty()) return append_plain(out, cell);
-  const char first = text->front();
-  const bool formula = (first == '=' || first == '+' || first == '-' || first == '@' ||
-                        first == '\t' || first == '\r') &&
-                       !parse_number(*text);
-  const bool quoted = std::ranges::any_of(
-      *text, [](char c) { return c == ',' || c == '"' || c == ';' || (c >= 0 && c < ' '); });
-  if (quoted) out += '"';
-  if (formula) out += '\'';
-  if (!quoted) {
-    out += *text;
-    return;
+void append_csv_row(std::string& out, std::span<const Cell> cells) {
+  const std::size_t start = out.size();
+  std::size_t room = 0;
+  for (const Cell& cell : cells) room += room_for(cell);
+  out.resize(start + room);
+  char* end = &out[start];
+  for (const Cell& cell : cells) {
+    const auto* text = std::get_if<std::string_view>(&cell);
+    end = text == nullptr ? put_plain(end, cell) : put_csv_text(end, *text);
+    *end++ = ',';
   }
-  for (const char c : *text) out.append(c == '"' ? 2 : 1, c);
-  out += '"';
+  end[-1] = '\n';
+  out.resize(static_cast<std::size_t>(end - out.data()));
 }
 
 std::string printable(std::string_view text) {

@@ -1,6 +1,7 @@
 // One value of a result, and its text.
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -26,7 +27,7 @@ Cell cell_of(const FieldInfo& field, const Value& value, std::string& storage);
 /// Appends the cell with no quoting. Numbers have an exponent only if they are far from 1.
 void append_plain(std::string& out, const Cell& cell);
 /// Quotes where CSV needs it, and puts ' before text that a spreadsheet would run as a formula.
-void append_csv(std::string& out, const Cell& cell);
+void append_csv_row(std::string& out, std::span<const Cell> cells);
 
 /// The text with control characters as spaces, so that it cannot steer a terminal.
 std::string printable(std::string_view text);

@@ -9,6 +9,7 @@ namespace warpline {
 namespace {
 
 constexpr int kRateDigits = 5;
+constexpr double kUtilisationStep = 1e-4;
 
 }  // namespace
 
@@ -80,8 +81,10 @@ void ResultRow::set_results(const Case& item, const Prediction& prediction,
   for (const ChosenColumn& chosen : operation_.chosen) {
     cells_[column++] = chosen.get(prediction.lowered);
   }
+  const double steps_per_second = 1 / (prediction.estimate.seconds * kUtilisationStep);
   for (const Resource resource : kEvery<Resource>) {
-    cells_[column++] = percent(prediction.estimate.utilisation(resource));
+    cells_[column++] = percent(
+        real(rounded(prediction.estimate.busy[resource] * steps_per_second)) * kUtilisationStep);
   }
   cells_.back() = {};
 }

@@ -48,11 +48,7 @@ void RowEncoder::append(std::string& out, std::span<const Cell> cells, bool firs
     out += '}';
     return;
   }
-  for (const Cell& cell : cells) {
-    append_csv(out, cell);
-    out += ',';
-  }
-  out.back() = '\n';
+  append_csv_row(out, cells);
 }
 
 std::string RowEncoder::closing() const { return style_ == Style::json ? "\n]\n" : ""; }

@@ -4,11 +4,9 @@
 
 #include "models/memory.hpp"
 #include "models/peaks.hpp"
-#include "models/sm.hpp"
 #include "models/tensor_core.hpp"
 #include "sim/occupancy.hpp"
 #include "workloads/kernels/gemm/helper_kernels.hpp"
-#include "workloads/kernels/gemm/main_kernel.hpp"
 #include "workloads/kernels/gemm/tile_choice.hpp"
 
 namespace warpline {
@@ -29,11 +27,9 @@ namespace {
 
 Roofline roofline_of(const GemmContext& context) {
   const GemmShape& shape = context.shape;
-  const bool fp32 = shape.dtype == DataType::fp32;
-  return {.pipe = fp32 ? Resource::fma : Resource::tensor,
+  return {.pipe = pipe_of(shape.dtype),
           .flop = shape.flop(),
-          .pipe_work = shape.flop() / (fp32 ? 2 * real(kWarpThreads)
-                                            : tensor_ratio(context.gpu.tensor, shape.dtype)),
+          .pipe_work = pipe_work(shape.flop(), context.gpu.tensor, shape.dtype),
           .bytes = context.input_bytes + context.weight_bytes + shape.result_bytes(),
           .peak_flops = peak_flops(context.gpu, shape.dtype),
           .peak_bytes = context.gpu.dram.bandwidth};
@@ -62,9 +58,9 @@ LoweredGemm lower_gemm(Kernels& kernels, const Gemm& gemm, Count replay_copies,
     context.input_cold = miss_ratio(source_bytes + context.input_bytes, gpu.l2);
   }
 
-  lowered.mapping = choose_mapping(gemm.mapping, context);
+  lowered.mapping = gemm.mapping;
   lowered.main = kernels.size();
-  const TileFit fit = add_gemm_kernels(kernels, lowered.mapping, context);
+  const TileFit fit = add_chosen_gemm_kernels(kernels, lowered.mapping, context);
   if (fit != TileFit::fits) refuse(fit, lowered.mapping, kernels[lowered.main], context);
   return lowered;
 }

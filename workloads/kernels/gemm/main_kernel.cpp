@@ -47,13 +47,12 @@ class TiledKernel {
 
     if (const double issued = plan_.mma[Resource::tensor] * trips_ * real(ctas_); issued > 0) {
       // Padding multiplies zeros, which switch few transistors.
-      const double useful = shape_.flop() / tensor_ratio(context_.gpu.tensor, shape_.dtype);
+      const double useful = pipe_work(shape_.flop(), context_.gpu.tensor, shape_.dtype);
       kernel.tensor_activity = tensor_activity(context_.gpu, shape_.dtype) * useful / issued;
     }
-    Step& start =
-        kernel.add_phase("prologue", plan_.persistent ? Cadence::once : Cadence::every_wave)
-            .steps.add();
-    start.chain = copy_latency();
+    // A persistent CTA fills its pipeline once; any other does so for each tile (see the epilogue).
+    Step& start = kernel.add_phase("prologue", Cadence::once).steps.add();
+    if (plan_.persistent) start.chain = copy_latency();
     start.chain[Wait::cycle] = recipe_.setup;
 
     Phase& loop = kernel.add_phase("main loop", Cadence::every_wave, trips_);
@@ -150,6 +149,7 @@ class TiledKernel {
     Step drain{kStoreLane,
                demand_of({.fma = area_, .alu = area_ / 2, .other = staged_bytes / kVectorBytes}),
                {{Wait::mma, 1}, {Wait::cycle, recipe_.epilogue * area_ / kWarpgroupThreads}}};
+    if (!plan_.persistent) drain.chain += copy_latency();
     drain.work[Resource::smem] = staged_bytes;
     if (plan_.kind == MmaKind::tcgen05) drain.work[Resource::tmem] = area_ * kFloatBytes;
 

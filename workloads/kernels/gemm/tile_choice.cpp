@@ -6,9 +6,10 @@
 
 #include <fmt/core.h>
 
+#include "models/sm.hpp"
 #include "models/tensor_core.hpp"
+#include "sim/outline.hpp"
 #include "sim/solver.hpp"
-#include "workloads/kernels/gemm/main_kernel.hpp"
 #include "workloads/kernels/gemm/tile_rules.hpp"
 
 namespace warpline {
@@ -16,8 +17,9 @@ namespace {
 
 constexpr double kNever = std::numeric_limits<double>::infinity();
 
-/// Mappings that go to the solver, out of those with the lowest floor.
-constexpr std::size_t kShortlist = 6;
+/// At most this many mappings go to the solver, of those whose outline is this near the best one.
+constexpr std::size_t kShortlist = 3;
+constexpr double kOutlineMargin = 1.1;
 
 /// The few mappings with the lowest score, in order.
 class Shortlist {
@@ -27,8 +29,8 @@ class Shortlist {
     GemmMapping mapping;
   };
 
-  void offer(double score, const GemmMapping& mapping) {
-    if (score >= items_.back().score) return;
+  [[nodiscard]] bool wants(double score) const { return score < items_.back().score; }
+  void add(double score, const GemmMapping& mapping) {
     if (std::ranges::find(items_, mapping, &Item::mapping) != items_.end()) return;
     std::size_t slot = items_.size() - 1;
     for (; slot > 0 && score < items_[slot - 1].score; --slot) items_[slot] = items_[slot - 1];
@@ -40,6 +42,8 @@ class Shortlist {
   std::array<Item, kShortlist> items_;
 };
 
+Count or_else(Count asked, Count usual) { return asked > 0 ? asked : usual; }
+
 class Chooser {
  public:
   Chooser(const GemmMapping& request, const GemmContext& context)
@@ -48,15 +52,13 @@ class Chooser {
         shape_(context.shape),
         recipe_(context.recipe),
         machine_(context.machine),
-        element_bytes_(format_of(shape_.dtype).element_bytes) {
-    const bool fp32 = shape_.dtype == DataType::fp32;
-    const GpuSpec& gpu = context.gpu;
-    const double gain = recipe_.wide_fp4 ? gpu.tensor.wide_fp4_gain : 1;
-    product_cycles_ = fp32 ? 1 / gpu.sm.fma_rate
-                           : 2 / (gpu.tensor.rate * tensor_ratio(gpu.tensor, shape_.dtype) * gain);
-  }
+        outlines_(machine_, pipe_of(shape_.dtype)),
+        element_bytes_(format_of(shape_.dtype).element_bytes),
+        elements_in_byte_(1 / element_bytes_),
+        product_work_(pipe_work(2, context.gpu.tensor, shape_.dtype)),
+        may_pair_(context.gpu.tensor.instruction == MmaKind::tcgen05) {}
 
-  GemmMapping choose() {
+  TileFit choose(Kernels& kernels, GemmMapping& chosen) {
     const Count m = ceil_div(shape_.rows, shape_.products);
     const auto in_range = [&](const TileOption& o) {
       return o.min_m <= m && m <= o.max_m && o.min_n <= shape_.n && shape_.n <= o.max_n;
@@ -66,17 +68,26 @@ class Chooser {
              or_else(request_.tile_n, o.tile_n) == o.tile_n;
     };
     // A tile that the user names takes its other settings from the library's kernel of that size.
-    const bool found = offer_all([&](const TileOption& o) { return in_range(o) && as_asked(o); }) ||
-                       offer_all(as_asked) || offer_all(in_range);
-    if (!found) {
-      throw InputError(fmt::format("impl '{}' has no tile for m '{}'", recipe_.name, m));
+    const auto search = [&] {
+      return offer_all([&](const TileOption& o) { return in_range(o) && as_asked(o); }) ||
+             offer_all(as_asked) || offer_all(in_range);
+    };
+    if (!search()) {
+      throw InputError(
+          fmt::format("impl '{}' has no tile for m '{}' and n '{}'", recipe_.name, m, shape_.n));
     }
-    return best_of_shortlist();
+    chosen = shortlist_.items().front().mapping;
+    if (add_best_of_shortlist(kernels, chosen)) return TileFit::fits;
+
+    // The GPU or the request is unusual, so look again at only what fits.
+    shortlist_ = {};
+    checks_fit_ = true;
+    search();
+    return add_best_of_shortlist(kernels, chosen) ? TileFit::fits
+                                                  : add_gemm_kernels(kernels, chosen, context_);
   }
 
  private:
-  static Count or_else(Count asked, Count usual) { return asked > 0 ? asked : usual; }
-
   template <class Predicate>
   bool offer_all(Predicate wanted) {
     bool found = false;
@@ -90,63 +101,82 @@ class Chooser {
 
   void offer(const TileOption& option) {
     const bool clusters = option.cluster_m * option.cluster_n <= machine_.max_cluster;
-    GemmMapping map{
-        .tile_m = or_else(request_.tile_m, option.tile_m),
-        .tile_n = or_else(request_.tile_n, option.tile_n),
-        .tile_k = or_else(request_.tile_k, static_cast<Count>(real(option.depth) / element_bytes_)),
-        .cluster_m = or_else(request_.cluster_m, clusters ? option.cluster_m : 1),
-        .cluster_n = or_else(request_.cluster_n, clusters ? option.cluster_n : 1),
-        .stages = request_.stages,
-        .split_k = or_else(request_.split_k, 1)};
-    if (recipe_.tile_rule != TileRule::fastest)
-      return shortlist_.offer(rule_rank(map, context_), map);
-    const Count rows = shape_.row_tiles(map.tile_m, map.cluster_m);
-    const Count tiles = rows * map.cluster_n * ceil_div(shape_.n, map.tile_n * map.cluster_n);
-    shortlist_.offer(floor_seconds(outline(map, rows, tiles), machine_), map);
+    GemmMapping map{.tile_m = or_else(request_.tile_m, option.tile_m),
+                    .tile_n = or_else(request_.tile_n, option.tile_n),
+                    .tile_k = or_else(request_.tile_k,
+                                      static_cast<Count>(real(option.depth) * elements_in_byte_)),
+                    .cluster_m = or_else(request_.cluster_m, clusters ? option.cluster_m : 1),
+                    .cluster_n = or_else(request_.cluster_n, clusters ? option.cluster_n : 1),
+                    .stages = request_.stages,
+                    .split_k = or_else(request_.split_k, 1)};
+    if (recipe_.tile_rule != TileRule::fastest) return consider(rule_rank(map, context_), map);
+
+    const Count tiles = shape_.row_tiles(map.tile_m, map.cluster_m) *
+                        shape_.column_tiles(map.tile_n, map.cluster_n);
+    consider(rough_seconds(map, tiles), map);
 
     // Splitting k gives work to SMs that would idle in the only wave, or in the last of a few.
+    if (request_.split_k > 0 || 2 * tiles > recipe_.split_waves * machine_.sm_count) return;
     const Count most = std::min(recipe_.max_split_k, shape_.k / (map.tile_k * recipe_.split_trips));
-    if (request_.split_k > 0 || most < 2) return;
-    for (Count waves = 1; waves <= recipe_.split_waves; ++waves) {
-      map.split_k = std::min(most, waves * machine_.sm_count / tiles);
-      if (map.split_k > 1)
-        shortlist_.offer(floor_seconds(outline(map, rows, tiles), machine_), map);
+    for (Count waves = 1; waves <= recipe_.split_waves && map.split_k < most; ++waves) {
+      const Count parts = std::min(most, waves * machine_.sm_count / tiles);
+      if (parts <= map.split_k) continue;
+      map.split_k = parts;
+      consider(rough_seconds(map, tiles), map);
     }
   }
 
-  [[nodiscard]] Outline outline(const GemmMapping& map, Count rows, Count tiles) const {
-    const double ctas = real(tiles * map.split_k);
-    const double depth = real(shape_.k) / real(map.split_k);
-    const double input = context_.input_bytes / real(rows * map.split_k);
-    const double weights = context_.weight_bytes * real(rows) / (real(shape_.products) * ctas);
-    const bool may_pair = context_.gpu.tensor.instruction == MmaKind::tcgen05;
-    const double port = input * (may_pair && map.cluster_n > 1 ? 0.5 : 1) +
-                        weights * (may_pair && map.cluster_m > 1 ? 0.5 : 1);
-    const double cycles = std::max({real(map.tile_m * map.tile_n) * depth * product_cycles_,
-                                    port * machine_.cost[Resource::l2_port],
-                                    depth / real(map.tile_k) * recipe_.trip});
-    return {tiles * map.split_k, cycles + 0.1 * port * machine_.cost[Resource::l2_port],
-            input / real(map.cluster_n) + weights / real(map.cluster_m) +
-                (map.split_k > 1 ? 8 * real(map.tile_m * map.tile_n) : 0),
-            map.split_k > 1 ? 2 : 1};
+  void consider(double score, const GemmMapping& mapping) {
+    if (shortlist_.wants(score) && (!checks_fit_ || fits(mapping))) shortlist_.add(score, mapping);
   }
 
-  [[nodiscard]] GemmMapping best_of_shortlist() const {
+  [[nodiscard]] bool fits(GemmMapping mapping) const {
+    Kernels kernels;
+    return add_gemm_kernels(kernels, mapping, context_) == TileFit::fits;
+  }
+
+  [[nodiscard]] double rough_seconds(const GemmMapping& map, Count tiles) const {
+    const bool split = map.split_k > 1;
+    const double depth = split ? real(shape_.k) / real(map.split_k) : real(shape_.k);
+    const double area = real(map.tile_m * map.tile_n);
+    const double input = real(map.tile_m) * depth * element_bytes_;
+    const double weights = real(map.tile_n) * depth * element_bytes_;
+    const double input_share = map.cluster_n > 1 ? 0.5 : 1;
+    const double weight_share = map.cluster_m > 1 ? 0.5 : 1;
+    const double shared = input * input_share + weights * weight_share;
+    const double staged = may_pair_ ? shared : input + weights;
+    const double partial_sums = split ? area * kFloatBytes * (1 + context_.gpu.l2.write_cost) : 0;
+    // Summing the parts takes about as long again as its launch.
+    return outlines_.seconds({.pipe_work = area * depth * product_work_,
+                              .smem_bytes = staged * (1 + context_.gpu.smem.fill_share),
+                              .port_bytes = staged,
+                              .l2_bytes = shared + partial_sums,
+                              .serial_cycles = depth / real(map.tile_k) * recipe_.trip,
+                              .tail_cycles = area * (recipe_.epilogue / kWarpgroupThreads)},
+                             tiles * map.split_k, split ? 3 : 1);
+  }
+
+  /// False, with nothing changed, if none of them fits.
+  bool add_best_of_shortlist(Kernels& kernels, GemmMapping& chosen) const {
     const auto& items = shortlist_.items();
-    GemmMapping best = items[0].mapping;
-    if (items[1].score == kNever) return best;
+    const double worth_solving = items[0].score * kOutlineMargin;
+    const bool solves = recipe_.tile_rule == TileRule::fastest && items[1].score < worth_solving;
+    const std::size_t start = kernels.size();
     double best_seconds = kNever;
+    Kernels trial;
     for (auto [score, map] : items) {
-      if (score >= best_seconds) break;
-      Kernels kernels;
-      if (add_gemm_kernels(kernels, map, context_) != TileFit::fits) continue;
-      if (recipe_.tile_rule != TileRule::fastest) return map;
-      const double seconds = boost_seconds(kernels, machine_);
+      const bool found = kernels.size() > start;
+      if (score == kNever || (found && (!solves || score >= worth_solving))) break;
+      trial.truncate(0);
+      if (add_gemm_kernels(trial, map, context_) != TileFit::fits) continue;
+      const double seconds = solves ? boost_seconds(trial, machine_) : 0;
       if (seconds >= best_seconds) continue;
       best_seconds = seconds;
-      best = map;
+      chosen = map;
+      kernels.truncate(start);
+      for (const Kernel& kernel : trial) kernels.add(kernel);
     }
-    return best;
+    return kernels.size() > start;
   }
 
   const GemmMapping& request_;
@@ -154,17 +184,24 @@ class Chooser {
   const GemmShape& shape_;
   const GemmRecipe& recipe_;
   const Machine& machine_;
+  OutlineSolver outlines_;
   double element_bytes_;
-  double product_cycles_;  ///< for one multiply-add
+  double elements_in_byte_;
+  double product_work_;  ///< of one multiply-add
+  bool may_pair_;
+  bool checks_fit_ = false;
   Shortlist shortlist_;
 };
 
 }  // namespace
 
-GemmMapping choose_mapping(const GemmMapping& request, const GemmContext& context) {
+TileFit add_chosen_gemm_kernels(Kernels& kernels, GemmMapping& mapping,
+                                const GemmContext& context) {
+  const GemmMapping request = mapping;
   const bool complete = std::min({request.tile_m, request.tile_n, request.tile_k, request.cluster_m,
                                   request.cluster_n, request.split_k}) > 0;
-  return complete ? request : Chooser(request, context).choose();
+  return complete ? add_gemm_kernels(kernels, mapping, context)
+                  : Chooser(request, context).choose(kernels, mapping);
 }
 
 }  // namespace warpline

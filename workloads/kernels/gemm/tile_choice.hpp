@@ -1,11 +1,11 @@
 #pragma once
 
-#include "workloads/kernels/gemm/context.hpp"
+#include "workloads/kernels/gemm/main_kernel.hpp"
 
 namespace warpline {
 
-/// Completes `request` as the recipe's library would. If nothing fits the GPU, the result is a
-/// mapping that does not, so that lowering it gives the reason.
-GemmMapping choose_mapping(const GemmMapping& request, const GemmContext& context);
+/// Completes `mapping` as the recipe's library would, and then does as add_gemm_kernels(). If no
+/// tile fits the GPU, it takes the one that the library would have liked.
+TileFit add_chosen_gemm_kernels(Kernels& kernels, GemmMapping& mapping, const GemmContext& context);
 
 }  // namespace warpline

@@ -21,19 +21,19 @@ struct Waves {
 };
 
 /// DeepGEMM, heuristics/sm90.hpp: waves times a tile's L2 or shared-memory cycles, whichever is
-/// more. One wave gets no cluster.
+/// more (both times the two rates, which spares dividing). One wave gets no cluster.
 double least_traffic(const GemmMapping& map, const GemmContext& context) {
   const Waves waves(map, context);
   if (waves.count == 1 && map.cluster_m * map.cluster_n > 1) return kLastResort;
   const Format& format = format_of(context.shape.dtype);
   const double row_bytes = real(context.shape.k) * format.element_bytes;
   const double result = real(map.tile_m * map.tile_n) * format.result_bytes();
-  const double l2_rows =
-      real(map.tile_m) / real(map.cluster_n) + real(map.tile_n) / real(map.cluster_m);
+  const double l2_rows = real(map.tile_m * map.cluster_m + map.tile_n * map.cluster_n) /
+                         real(map.cluster_m * map.cluster_n);
   const Count read_rows = std::max(map.tile_m, context.gpu.tensor.shape_m) + map.tile_n;
   const double smem = row_bytes * real(map.tile_m + map.tile_n + read_rows) + 2 * result;
-  return real(waves.count) * std::max((row_bytes * l2_rows + result) / context.recipe.rule_l2_rate,
-                                      smem / context.gpu.smem.bandwidth);
+  return real(waves.count) * std::max((row_bytes * l2_rows + result) * context.gpu.smem.bandwidth,
+                                      smem * context.recipe.rule_l2_rate);
 }
 
 /// DeepGEMM, heuristics/sm100.hpp: a single wave, then a cluster (which must divide the tiles),

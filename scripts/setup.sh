@@ -1,0 +1,48 @@
+# shellcheck shell=bash
+# Shared by the scripts: installs what is missing, and builds. All messages go to standard error.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+build=$root/build
+program_packages=(g++ cmake ninja-build libcli11-dev libeigen3-dev libfmt-dev libtomlplusplus-dev
+  nlohmann-json3-dev)
+# shellcheck disable=SC2034
+test_packages=(libbenchmark-dev libgmock-dev libgtest-dev librapidcheck-dev)
+
+# need PACKAGE...: those and the program's own. Away from Debian, CMake names what it cannot find.
+need() {
+  command -v dpkg-query >/dev/null || return 0
+  local package missing=() as_root=()
+  for package in "${program_packages[@]}" "$@"; do
+    [[ $(dpkg-query -W -f='${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  echo "warpline: installing Debian packages: ${missing[*]}" >&2
+  ((EUID == 0)) || as_root=(sudo)
+  "${as_root[@]}" apt-get update -qq </dev/null >&2 || true  # the install says if that mattered
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" </dev/null >&2
+  rm -f "$build/configured"
+}
+
+# quietly COMMAND...: shows its output only if it fails.
+quietly() {
+  local output
+  output=$("$@" 2>&1 </dev/null) || { echo "$output" >&2 && return 1; }
+}
+
+# build_targets TARGET...: safe to call from several processes at once.
+build_targets() {
+  mkdir -p "$build"
+  (
+    flock 9
+    if [[ ! -e $build/configured ]]; then
+      local generator=()
+      [[ -e $build/CMakeCache.txt ]] || ! command -v ninja >/dev/null || generator=(-G Ninja)
+      [[ -e $build/warpline ]] || echo "warpline: building, which takes a few minutes once" >&2
+      quietly cmake -S "$root" -B "$build" "${generator[@]}" || exit
+      touch "$build/configured"
+    fi
+    quietly cmake --build "$build" --parallel "$(nproc)" --target "$@"
+  ) 9>"$build/lock"
+}
