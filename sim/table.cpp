@@ -175,6 +175,11 @@ std::string Table::plain_number(std::string_view cell, bool whole) const {
   return digits.append(suffix);
 }
 
+std::string_view cell_of(const Table& table, const TableRow& row, std::string_view column) {
+  const auto index = table.find(column);
+  return index ? std::string_view(row.cells[*index]) : std::string_view();
+}
+
 Table parse_table(std::string_view text, std::string source, const Names& known) {
   if (trim(text).empty()) throw InputError(fmt::format("{}: the file is empty", source));
   auto header = find_header(text, known);

@@ -32,6 +32,9 @@ struct Table {
   [[nodiscard]] std::string plain_number(std::string_view cell, bool whole) const;
 };
 
+/// The row's cell in a column; empty if there is no such column.
+std::string_view cell_of(const Table& table, const TableRow& row, std::string_view column);
+
 /// Reads decoded text. The header is the line that holds most of the `known` column names, under
 /// whichever of comma, semicolon, tab and bar splits it best. Lines above it, empty rows, comment
 /// lines and repeats of the header are skipped. Throws InputError.

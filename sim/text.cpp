@@ -81,7 +81,10 @@ std::string_view nearest(std::string_view word, std::span<const std::string_view
   std::size_t best_distance = (typed.size() + 1) / 3 + 1;
   for (const std::string_view candidate : candidates) {
     const std::size_t distance = edit_distance(typed, lowercase(candidate));
-    if (distance >= best_distance) continue;
+    // Of two equally near, the one that the word begins is likelier.
+    const bool completes =
+        distance == best_distance && !best.empty() && candidate.starts_with(typed);
+    if (distance >= best_distance && !completes) continue;
     best = candidate;
     best_distance = distance;
   }

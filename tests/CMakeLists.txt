@@ -1,0 +1,26 @@
+find_package(GTest QUIET)
+find_package(rapidcheck QUIET)
+if(NOT TARGET GTest::gmock_main OR NOT rapidcheck_FOUND)
+  message(STATUS "GoogleTest, GoogleMock or RapidCheck was not found, so the tests are not built")
+  return()
+endif()
+
+add_executable(warpline-tests
+  sim/file_test.cpp sim/solver_test.cpp sim/table_test.cpp sim/text_test.cpp
+  hw/hardware_test.cpp
+  models/mechanisms_test.cpp
+  workloads/gemm_test.cpp workloads/properties_test.cpp workloads/recipe_test.cpp
+  validation/accuracy_test.cpp validation/fitting_test.cpp
+  cli/answer_test.cpp cli/measured_test.cpp cli/predict_test.cpp cli/sweep_test.cpp
+  support/app.cpp support/files.cpp)
+target_link_libraries(warpline-tests PRIVATE
+  warpline::cli GTest::gmock_main rapidcheck nlohmann_json::nlohmann_json)
+target_compile_definitions(warpline-tests PRIVATE WARPLINE_ROOT="${PROJECT_SOURCE_DIR}")
+warpline_compile_options(warpline-tests)
+target_compile_options(warpline-tests PRIVATE -O0)  # they compile far longer than they run
+
+include(GoogleTest)
+gtest_discover_tests(warpline-tests DISCOVERY_MODE PRE_TEST
+  PROPERTIES SKIP_REGULAR_EXPRESSION "\\[  SKIPPED \\]")
+add_test(NAME layers COMMAND ${PROJECT_SOURCE_DIR}/scripts/check-layers)
+add_test(NAME program COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/cli/program_test.sh $<TARGET_FILE:warpline>)

@@ -1,7 +1,7 @@
 #include "validation/evidence.hpp"
 
 #include "sim/embedded.hpp"
-#include "workloads/case_table.hpp"
+#include "sim/table.hpp"
 
 namespace warpline {
 

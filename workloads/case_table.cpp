@@ -47,11 +47,6 @@ std::string setting_column(const Platform::Key& key) {
   return key.name + std::string(column_suffix(key.field->rule.unit));
 }
 
-std::string_view cell_of(const Table& table, const TableRow& row, std::string_view column) {
-  const auto index = table.find(column);
-  return index ? std::string_view(row.cells[*index]) : std::string_view();
-}
-
 std::vector<std::string> CaseReader::suspect_columns(const Table& table) {
   const Names known = case_columns();
   Names absent = known;

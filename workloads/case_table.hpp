@@ -55,7 +55,4 @@ class CaseReader {
   std::map<std::string, std::shared_ptr<Platform>> platforms_;  ///< by GPU and settings
 };
 
-/// The row's cell in a column; empty if there is no such column.
-std::string_view cell_of(const Table& table, const TableRow& row, std::string_view column);
-
 }  // namespace warpline

@@ -123,17 +123,18 @@ Value Platform::parse(const Key& key, std::string_view text) const {
 }
 
 void Platform::set(const Key& key, const Value& value) {
-  if (value == get(key)) return;
-  changed_ = true;
+  const Value before = get(key);
   if (key.owner > 0) {
     GemmRecipe::schema().fields()[key.index].set(gemm_recipes_[key.owner - 1], value);
-    return;
+  } else {
+    GpuSpec spec = gpu();
+    GpuSpec::schema().fields()[key.index].set(spec, value);
+    check_consistent(spec);
+    file_.spec = spec;
+    machine_ = build_machine(spec);
   }
-  GpuSpec spec = gpu();
-  GpuSpec::schema().fields()[key.index].set(spec, value);
-  check_consistent(spec);
-  file_.spec = spec;
-  machine_ = build_machine(spec);
+  const auto loaded = loaded_values_.try_emplace(key.name, before).first;
+  if (loaded->second == value) loaded_values_.erase(loaded);
 }
 
 void Platform::set(std::string_view name, std::string_view text) {

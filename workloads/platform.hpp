@@ -1,6 +1,7 @@
 // Everything that a prediction needs besides the problem: a GPU, and the kernel recipes on it.
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -31,7 +32,7 @@ class Platform {
   [[nodiscard]] const GpuSpec& gpu() const { return file_.spec; }
   [[nodiscard]] const Machine& machine() const { return machine_; }
   /// Whether this is a built-in GPU with no value changed.
-  [[nodiscard]] bool is_stock() const { return file_.builtin && !changed_; }
+  [[nodiscard]] bool is_stock() const { return file_.builtin && loaded_values_.empty(); }
 
   /// Loads the recipe that `impl` names, if it is a file that is not loaded yet. Throws InputError.
   void prepare_gemm_recipe(std::string_view impl);
@@ -55,7 +56,7 @@ class Platform {
   GpuFile file_;
   std::vector<GemmRecipe> gemm_recipes_;
   Machine machine_;
-  bool changed_ = false;
+  std::map<std::string, Value> loaded_values_;  ///< of the keys that now hold another
 };
 
 }  // namespace warpline

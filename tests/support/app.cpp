@@ -1,0 +1,40 @@
+#include "tests/support/app.hpp"
+
+#include <sstream>
+
+#include <gmock/gmock.h>
+
+#include "cli/app.hpp"
+
+namespace warpline {
+
+std::vector<std::string> Outcome::column(std::string_view name) const {
+  const Table table = parse_table(out, "the output" + err, {name});
+  std::vector<std::string> cells;
+  for (const TableRow& row : table.rows) cells.emplace_back(cell_of(table, row, name));
+  return cells;
+}
+
+double Outcome::number(std::string_view name, std::size_t row) const {
+  return std::stod(column(name).at(row));
+}
+
+Outcome run_line(std::string_view line, const std::string& input) {
+  Names words = split(line, ' ');
+  std::erase(words, "");
+  std::istringstream in(input);
+  std::ostringstream out;
+  std::ostringstream err;
+  const int status = run_app({words.begin(), words.end()}, {in, out, err});
+  return {status, out.str(), err.str()};
+}
+
+void expect_refused(const Outcome& outcome, std::initializer_list<std::string_view> parts) {
+  EXPECT_EQ(outcome.status, 2) << *parts.begin();
+  EXPECT_EQ(outcome.out, "");
+  for (const std::string_view part : parts) {
+    EXPECT_THAT(outcome.err, testing::HasSubstr(std::string(part)));
+  }
+}
+
+}  // namespace warpline

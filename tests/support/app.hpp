@@ -1,0 +1,29 @@
+// Runs the program's commands in this process.
+#pragma once
+
+#include <initializer_list>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sim/table.hpp"
+
+namespace warpline {
+
+struct Outcome {
+  int status = 0;
+  std::string out;
+  std::string err;
+
+  /// A column of the output, read as CSV.
+  [[nodiscard]] std::vector<std::string> column(std::string_view name) const;
+  [[nodiscard]] double number(std::string_view name, std::size_t row = 0) const;
+};
+
+/// `line` is split at spaces.
+Outcome run_line(std::string_view line, const std::string& input = "");
+
+/// Expects exit status 2, no result, and a message with each of the parts.
+void expect_refused(const Outcome& outcome, std::initializer_list<std::string_view> parts);
+
+}  // namespace warpline

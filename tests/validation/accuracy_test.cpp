@@ -1,0 +1,69 @@
+// The error on ../shared/silicon must not grow.
+#include <map>
+
+#include <gtest/gtest.h>
+
+#include "sim/file.hpp"
+#include "tests/support/files.hpp"
+#include "validation/evidence.hpp"
+#include "validation/scoring.hpp"
+
+namespace warpline {
+namespace {
+
+class Accuracy : public testing::Test {
+ protected:
+  void SetUp() override {
+    const std::string path = in_root("../shared/silicon/gemm.csv");
+    if (!std::filesystem::exists(path)) GTEST_SKIP() << "the measurements are not at " << path;
+    read_measurements(read_text(path), path, {}, measurements_);
+  }
+
+  std::vector<GroupScore> scores(const std::vector<Facet>& by) {
+    return score_groups(compare(measurements_.rows), by);
+  }
+
+  static std::string label(const GroupScore& group, Facet facet) {
+    return group.labels.at(static_cast<std::size_t>(facet));
+  }
+
+ private:
+  Measurements measurements_;
+};
+
+TEST_F(Accuracy, NoRecipeIsWorseThanItWas) {
+  // Percent, over all rows. Lower a ceiling when the model improves.
+  const std::map<std::string, double> ceilings{
+      {"a100 cublas", 5.4},    {"h100 cublas", 5.0}, {"h100 cutlass", 7.2},
+      {"h100 deepgemm", 7.2},  {"h200 cublas", 5.6}, {"h200 cutlass", 9.6},
+      {"h200 deepgemm", 10.3}, {"b200 cublas", 5.6}, {"b200 cutlass", 7.6},
+      {"b200 deepgemm", 7.4},  {"b200 cutedsl", 8.2}};
+  const auto groups = scores({Facet::hw, Facet::impl});
+  EXPECT_EQ(groups.size(), ceilings.size());
+  for (const GroupScore& group : groups) {
+    const std::string name = label(group, Facet::hw) + " " + label(group, Facet::impl);
+    EXPECT_LE(kPercent * group.all.mean, ceilings.at(name)) << name;
+  }
+}
+
+TEST_F(Accuracy, HeldOutShapesMeetTheTargets) {
+  for (const GroupScore& group : scores({Facet::hw, Facet::precision})) {
+    const double target = (label(group, Facet::precision) == "plain" ? 6 : 9) +
+                          (label(group, Facet::hw) == "h200" ? 2 : 0);
+    EXPECT_GT(group.held_out.rows, 200);
+    EXPECT_LE(kPercent * group.held_out.mean, target) << label(group, Facet::hw);
+  }
+}
+
+TEST_F(Accuracy, AnswersQuoteTheErrorThatIsMeasuredNow) {
+  const auto groups = scores({Facet::op, Facet::hw, Facet::impl, Facet::dtype});
+  ASSERT_EQ(groups.size(), measured_errors().size());
+  for (std::size_t i = 0; i < groups.size(); ++i) {
+    EXPECT_EQ(label(groups[i], Facet::impl), measured_errors()[i].impl);
+    EXPECT_NEAR(groups[i].held_out.mean, measured_errors()[i].mean, 0.0006)
+        << "run scripts/update-docs";
+  }
+}
+
+}  // namespace
+}  // namespace warpline
