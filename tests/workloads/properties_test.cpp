@@ -23,7 +23,7 @@ void check_property(Property property) {
   params.maxSuccess = 2000;
   rc::detail::TestListenerAdapter listener;
   const auto result =
-      rc::detail::checkTestable(property, rc::detail::TestMetadata(), params, listener, {});
+      rc::detail::checkTestable(property, rc::detail::TestMetadata(), params, listener);
   std::ostringstream report;
   rc::detail::printResultMessage(result, report);
   EXPECT_TRUE(result.template is<rc::detail::SuccessResult>()) << report.str();
