@@ -34,6 +34,7 @@ int run_app(std::vector<std::string> words, const Console& console) {
     return status;
   };
   try {
+    const InputLog inputs;
     expand_study_shorthand(words);
     return dispatch(root_command(), std::move(words), console);
   } catch (const InputError& error) {

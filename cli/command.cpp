@@ -34,7 +34,10 @@ std::optional<Value> Arguments::parse(const FieldInfo& field) const {
 
 Output::Output(const Console& console, const std::optional<std::string>& path)
     : stream_(console.out) {
-  if (path && *path != "-") file_.emplace(*path);
+  if (!path || *path == "-") return;
+  if (InputLog::holds(*path))
+    throw InputError("output '" + *path + "' is one of the inputs; name a new file");
+  file_.emplace(*path);
 }
 
 void Output::write(std::string_view text) {

@@ -84,8 +84,7 @@ Style style_of(const Arguments& arguments, Style usual) {
   return choice ? static_cast<Style>(std::get<Count>(*choice)) : usual;
 }
 
-std::string required_hw(const std::optional<std::string>& given) {
-  if (given) return *given;
+void refuse_missing_hw() {
   throw InputError(
       fmt::format("hw is missing: give --hw {} or a TOML file", join(gpu_shelf().names())));
 }
@@ -93,25 +92,27 @@ std::string required_hw(const std::optional<std::string>& given) {
 Overrides overrides_of(const Arguments& arguments) {
   Overrides overrides{.hw = arguments.find("hw").value_or("")};
   const Names parameters = case_columns();
-  for (const auto& [name, text] : arguments.given) {
-    if (name != "hw" && contains(parameters, name)) {
-      std::erase_if(overrides.parameters, [&n = name](auto& given) { return given.name == n; });
-      overrides.parameters.push_back({name, text});
-    }
-    if (name != "set") continue;
-    const std::size_t equals = text.find('=');
+  for (const Assignment& given : arguments.given) {
+    if (given.name != "hw" && contains(parameters, given.name)) assign(overrides.parameters, given);
+    if (given.name != "set") continue;
+    const std::size_t equals = given.text.find('=');
     if (equals == std::string::npos) {
-      throw InputError(fmt::format("--set takes KEY=VALUE, not '{}'", text));
+      throw InputError(fmt::format("--set takes KEY=VALUE, not '{}'", given.text));
     }
-    overrides.settings.push_back({canonical_name(text.substr(0, equals)), text.substr(equals + 1)});
+    assign(overrides.settings,
+           {canonical_name(given.text.substr(0, equals)), given.text.substr(equals + 1)});
   }
+  const auto is_peak = [](const Assignment& given) {
+    return dimension_of(given.text) == Dimension::flop_rate;
+  };
+  std::stable_partition(overrides.settings.begin(), overrides.settings.end(),
+                        std::not_fn(is_peak));  // see kSetLast
   return overrides;
 }
 
-void apply_settings(Platform& platform, const Overrides& overrides) {
-  for (const Assignment& setting : overrides.settings) {
-    at_place("--set", [&] { platform.set(setting.name, setting.text); });
-  }
+void assign(std::vector<Assignment>& assignments, const Assignment& given) {
+  const auto found = std::ranges::find(assignments, given.name, &Assignment::name);
+  (found == assignments.end() ? assignments.emplace_back() : *found) = given;
 }
 
 std::vector<Measurement> load_measurements(const std::vector<std::string>& paths,

@@ -17,10 +17,12 @@ void add_parameter_options(Command& command, const Operation& operation);
 void add_measurement_options(Command& command, std::string help);
 
 Style style_of(const Arguments& arguments, Style usual);
-/// Throws InputError if --hw is not given.
-std::string required_hw(const std::optional<std::string>& given);
+[[noreturn]] void refuse_missing_hw();
+/// Of a parameter or key that is given twice, the last value counts.
 Overrides overrides_of(const Arguments& arguments);
-void apply_settings(Platform& platform, const Overrides& overrides);
+
+/// Replaces the assignment of that name, or appends this one.
+void assign(std::vector<Assignment>& assignments, const Assignment& given);
 
 /// Reads the files, and every CSV of a known operation in the folders, and prints the warnings.
 /// Throws InputError if no row is left.

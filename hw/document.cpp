@@ -31,9 +31,12 @@ std::vector<std::string> item_texts(const toml::node& node) {
 void read_annotated(const toml::table& table, Entry& entry) {
   static const FieldInfo status{"status", "", Kind::choice, {}, &choices_of(Status{})};
   if (!table.contains("value")) throw InputError("there is no 'value'");
+  std::string unit;
   for (const auto& [key, node] : table) {
     if (key == "value") {
       entry.items = item_texts(node);
+    } else if (key == "unit") {
+      unit = " " + scalar_text(node);
     } else if (key == "source") {
       entry.provenance.source = scalar_text(node);
     } else if (key == "status") {
@@ -43,9 +46,11 @@ void read_annotated(const toml::table& table, Entry& entry) {
       entry.provenance.fit = item_texts(node);
       if (entry.provenance.fit.size() != 2) throw InputError("fit must be [LOW, HIGH]");
     } else {
-      throw InputError(unknown("key", key.str(), Names{"value", "status", "source", "fit"}));
+      throw InputError(
+          unknown("key", key.str(), Names{"value", "unit", "status", "source", "fit"}));
     }
   }
+  for (std::string& item : entry.items) item += unit;
 }
 
 class Flattener {
@@ -119,8 +124,9 @@ std::vector<Entry> parse_document(std::string_view text, const std::string& file
   const auto format = std::ranges::find(entries, "format", &Entry::key);
   if (format == entries.end()) return entries;
   if (parse_number(format->joined(',')) != real(kFormatVersion)) {
-    throw InputError(fmt::format("{}: the file has format {}, and this release reads format {}",
-                                 format->place, format->joined(','), kFormatVersion));
+    throw InputError(
+        fmt::format("{}: format is the file's version, and is '{}'; this release reads format {}",
+                    format->place, format->joined(','), kFormatVersion));
   }
   entries.erase(format);
   return entries;

@@ -1,5 +1,7 @@
 #include "hw/gpu_file.hpp"
 
+#include <algorithm>
+
 namespace warpline {
 
 std::span<const EmbeddedFile> builtin_gpu_files();
@@ -25,9 +27,11 @@ void check_consistent(const GpuSpec& gpu) {
 }
 
 GpuFile load_gpu(std::string_view reference) {
-  const std::vector<Layer> chain = gpu_shelf().load(reference);
+  std::vector<Layer> chain = gpu_shelf().load(reference);
   GpuFile gpu{.builtin = chain.back().builtin};
-  for (const Layer& layer : chain) {
+  for (Layer& layer : chain) {
+    std::stable_partition(layer.entries.begin(), layer.entries.end(),
+                          [](const Entry& entry) { return entry.key != kSetLast; });
     if (!layer.description.empty()) gpu.description = layer.description;
     for (const Entry& entry : layer.entries) {
       if (entry.key.starts_with("recipes.")) {
@@ -46,11 +50,9 @@ GpuFile load_gpu(std::string_view reference) {
     check_complete(GpuSpec::schema(), gpu.spec);
     check_consistent(gpu.spec);
   });
-  for (auto layer = chain.rbegin(); layer != chain.rend(); ++layer) {
-    gpu.lineage.push_back(layer->name);
-    if (!layer->builtin) continue;
-    gpu.builtin_ancestor = layer->name;
-    break;
+  for (; !chain.empty() && gpu.builtin_ancestor.empty(); chain.pop_back()) {
+    gpu.lineage.push_back(chain.back().name);
+    if (chain.back().builtin) gpu.builtin_ancestor = chain.back().name;
   }
   return gpu;
 }

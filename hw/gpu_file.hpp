@@ -28,6 +28,9 @@ const Shelf& gpu_shelf();
 /// Loads a built-in GPU or a TOML file. Throws InputError.
 GpuFile load_gpu(std::string_view reference);
 
+/// A peak depends on the SM count and the clock, so this key is set after the others.
+inline constexpr std::string_view kSetLast = "tensor.rate";
+
 /// As parse_setting(), but an SM's tensor rate may also be given as the GPU's peak ("2 PFLOP/s").
 Value parse_gpu_setting(const FieldInfo& field, std::string_view text, const Value& current,
                         const GpuSpec& gpu);

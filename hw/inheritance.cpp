@@ -82,6 +82,10 @@ Layer Shelf::open(std::string_view reference, const Layer* child) const {
   layer.entries = parse_document(text, layer.path);
   if (const auto name = take(layer.entries, "name")) layer.name = name->joined(' ');
   if (const auto about = take(layer.entries, "description")) layer.description = about->joined(' ');
+  for (const Entry& entry : layer.entries) {
+    if (entry.key == "inherits" || nearest(entry.key, Names{"inherits"}).empty()) continue;
+    throw InputError(entry.place + ": " + unknown("key", entry.key, Names{"inherits"}));
+  }
   return layer;
 }
 

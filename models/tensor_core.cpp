@@ -80,7 +80,8 @@ Demand mma_demand(const MmaTile& tile, const TensorSpec& tensor, DataType type) 
     const double columns = real(whole.n) / (tile.paired ? 2 : 1);
     work[Resource::smem] = (real(tile.m) * column_blocks + columns * row_blocks) * row_bytes;
     const bool one_thread = tensor.instruction == MmaKind::tcgen05;
-    work[Resource::issue] = instructions * (one_thread ? 1 : kWarpgroupThreads / kWarpThreads);
+    work[Resource::issue] =
+        instructions * (one_thread ? 1 : real(kWarpgroupThreads / kWarpThreads));
   }
   if (tensor.instruction != MmaKind::tcgen05) {
     work[Resource::registers] = 2 * area * steps * kFloatBytes;  // accumulators, read and written

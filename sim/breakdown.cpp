@@ -62,14 +62,15 @@ std::vector<BreakdownItem> breakdown(std::span<const Kernel> kernels, std::size_
   Descent descent(estimate.seconds);
   descent.down_by(estimate.attributed[Limiter::power], "power limit");
   for (std::size_t i = kernels.size(); i-- > 0;) {
-    if (i != main) descent.down_by(boost_seconds(kernels[i], machine), kernels[i].name);
+    if (i != main)
+      descent.down_by(seconds_at(machine.boost_hz, kernels[i], machine), kernels[i].name);
   }
 
   Machine launchless = machine;
   launchless.kernel_launch_seconds = 0;
   Kernel kernel = kernels[main];
   const auto resolve = [&](std::string_view cause) {
-    descent.down_to(boost_seconds(kernel, launchless), cause);
+    descent.down_to(seconds_at(machine.boost_hz, kernel, launchless), cause);
   };
   resolve("launch");
 

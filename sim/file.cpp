@@ -1,5 +1,6 @@
 #include "sim/file.hpp"
 
+#include <algorithm>
 #include <cerrno>
 #include <filesystem>
 #include <fstream>
@@ -22,6 +23,8 @@ namespace fs = std::filesystem;
 
 constexpr mode_t kNewFileMode = 0666;  // before the umask
 
+thread_local InputLog* current_log = nullptr;
+
 std::string last_error() { return std::generic_category().message(errno); }
 
 }  // namespace
@@ -39,7 +42,22 @@ std::string read_text(const std::string& path) {
   }
   std::ifstream stream(path, std::ios::binary);
   if (!stream) throw InputError(fmt::format("cannot read '{}': {}", path, last_error()));
+  InputLog::note(path);
   return read_text(stream, path);
+}
+
+InputLog::InputLog() : outer_(std::exchange(current_log, this)) {}
+InputLog::~InputLog() { current_log = outer_; }
+
+void InputLog::note(const std::string& path) {
+  if (current_log != nullptr) current_log->paths_.insert(path);
+}
+
+bool InputLog::holds(const std::string& path) {
+  std::error_code ignored;
+  return current_log != nullptr && std::ranges::any_of(current_log->paths_, [&](const auto& input) {
+           return fs::equivalent(input, path, ignored);
+         });
 }
 
 AtomicFile::AtomicFile(std::string path) : path_(std::move(path)) {

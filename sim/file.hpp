@@ -2,6 +2,7 @@
 #pragma once
 
 #include <iosfwd>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -10,6 +11,22 @@ namespace warpline {
 /// The file's text, decoded as decode_text() does. Throws an InputError that names the file.
 std::string read_text(const std::string& path);
 std::string read_text(std::istream& stream, std::string_view name);
+
+/// While one exists, it notes the files that its thread reads, so that none is taken for output.
+class InputLog {
+ public:
+  InputLog();
+  InputLog(const InputLog&) = delete;
+  InputLog& operator=(const InputLog&) = delete;
+  ~InputLog();
+
+  static void note(const std::string& path);
+  [[nodiscard]] static bool holds(const std::string& path);
+
+ private:
+  std::set<std::string> paths_;
+  InputLog* outer_;
+};
 
 /// A file that takes its name only on commit(). Until then any earlier file of that name stands.
 /// Failures throw std::system_error; a path that cannot be written to throws InputError.

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <initializer_list>
+#include <memory>
 #include <new>
 #include <stdexcept>
 #include <type_traits>
@@ -25,8 +26,8 @@ class InlineVec {
   InlineVec(const InlineVec& other) { *this = other; }
   InlineVec& operator=(const InlineVec& other) {
     if (this == &other) return *this;
-    size_ = 0;
-    for (const T& item : other) add(item);
+    size_ = other.size_;
+    std::uninitialized_copy(other.begin(), other.end(), begin());
     return *this;
   }
   ~InlineVec() = default;

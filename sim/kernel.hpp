@@ -28,7 +28,8 @@ enum class Cadence : std::uint8_t {
   every_wave,
   /// Runs in the first wave alone, as a persistent kernel's set-up does.
   once,
-  /// Runs in every wave, but together with the next wave's instance of the phase before it: their
+  /// Runs in every wave, but together with the next wave's instance of the every_wave phase before
+  /// it: their
   /// demands pool, and only the steps that share a lane add. The last wave's is exposed.
   trailing,
 };
@@ -43,7 +44,7 @@ struct Phase {
 /// A grid of like CTAs. For a persistent kernel, a "CTA" is one tile of its work.
 struct Kernel {
   std::string_view name;
-  Count ctas = 0;      ///< a multiple of `cluster`
+  Count ctas = 0;
   Count cluster = 1;   ///< CTAs that must start together in one GPC
   Count launches = 1;  ///< times that it runs, back to back
   Footprint footprint;

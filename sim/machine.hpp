@@ -1,6 +1,8 @@
 // Capacity, in the form that the solver reads. models/machine_builder.hpp makes it from a spec.
 #pragma once
 
+#include <algorithm>
+
 #include "sim/arithmetic.hpp"
 #include "sim/resource.hpp"
 
@@ -44,6 +46,10 @@ struct Machine {
   double kernel_launch_seconds = 0;
   double graph_launch_seconds = 0;
   PowerModel power;
+
+  /// The clock that mappings are compared at. Above the reference clock power sets the pace, so a
+  /// higher boost clock is no reason for another tile.
+  [[nodiscard]] double tuning_hz() const { return std::min(boost_hz, power.reference_hz); }
 };
 
 /// Seconds for which `work` keeps each resource busy, when spread evenly over the whole GPU.

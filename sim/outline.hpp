@@ -14,17 +14,20 @@ struct Outline {
   double port_bytes = 0;
   double l2_bytes = 0;
   double serial_cycles = 0;  ///< that overlap with those
-  double tail_cycles = 0;    ///< that follow them
+  double wave_cycles = 0;    ///< that follow them in every wave
+  double tail_cycles = 0;    ///< that follow the last wave
+  double tail_l2_loads = 0;  ///< that follow those, one after another
 };
 
 class OutlineSolver {
  public:
   /// `pipe` is where the arithmetic runs.
   OutlineSolver(const Machine& machine, Resource pipe)
-      : machine_(machine), pipe_cost_(machine.cost[pipe]), period_(1 / machine.boost_hz) {}
+      : machine_(machine), pipe_cost_(machine.cost[pipe]), period_(1 / machine.tuning_hz()) {}
 
-  /// A rough boost_seconds(), without the costs that all mappings share.
-  [[nodiscard]] double seconds(const Outline& cta, Count ctas, Count launches) const {
+  /// A rough tuning_seconds(), without the costs that all mappings share. It orders mappings, and
+  /// is never an answer.
+  [[nodiscard]] double seconds(const Outline& cta, Count ctas) const {
     const double waves = real(ceil_div(ctas, machine_.sm_count));
     const double compute =
         std::max({cta.pipe_work * pipe_cost_, cta.smem_bytes * machine_.cost[Resource::smem],
@@ -33,8 +36,9 @@ class OutlineSolver {
     const double memory =
         std::max(waves * period_ * cta.port_bytes * machine_.cost[Resource::l2_port],
                  real(ctas) * cta.l2_bytes * machine_.cost[Resource::l2]);
-    return std::max(sm, memory) + machine_.knee * std::min(sm, memory) + cta.tail_cycles * period_ +
-           real(launches) * machine_.kernel_launch_seconds;
+    return std::max(sm, memory) + machine_.knee * std::min(sm, memory) +
+           (waves * cta.wave_cycles + cta.tail_cycles) * period_ +
+           cta.tail_l2_loads * machine_.wait_seconds[Wait::l2];
   }
 
  private:

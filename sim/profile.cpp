@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <stdexcept>
 
 #include <fmt/core.h>
 
@@ -29,13 +30,13 @@ double largest(const Amounts<Resource>& cost) {
 template <bool kBlames>
 class CtaLoad {
  public:
-  void add(const Phase& phase, const Machine& machine) {
+  CtaLoad(const Phase& phase, const Machine& machine) {
     for (const Step& step : phase.steps) {
       const Amounts<Resource> cost = step.work * machine.cost * phase.trips;
       cost_ += cost;
       const double serial = 1 / step.in_flight;
       const double work = largest<Resource::tensor, Resource::l2_port>(cost);
-      LaneLoad& lane = lane_of(step);
+      LaneLoad& lane = lane_at(step.lane);
       lane.work_cycles += work * serial;
       lane.wait_cycles += (step.chain * machine.wait_cycles).sum() * phase.trips * serial;
       lane.memory_seconds += (step.chain * machine.wait_seconds).sum() * phase.trips * serial;
@@ -43,6 +44,22 @@ class CtaLoad {
         lane.longest_step = work * serial;
         lane.limiter = blamed(cost, Resource::tensor, work);
       }
+    }
+  }
+
+  /// Adds the phase that trails from the wave before, which has these multiples of this wave's
+  /// CTAs on one SM and in all.
+  void pool(const CtaLoad& trailing, double on_sm, double in_all) {
+    for (const Resource resource : kEvery<Resource>) {
+      cost_[resource] += trailing.cost_[resource] * (resource < kFirstShared ? on_sm : in_all);
+    }
+    for (std::size_t i = 0; i < trailing.lanes_.size(); ++i) {
+      const LaneLoad& other = trailing.lanes_[i];
+      LaneLoad& lane = lane_at(i);
+      lane.work_cycles += other.work_cycles;
+      lane.wait_cycles += other.wait_cycles;
+      lane.memory_seconds += other.memory_seconds;
+      if (other.longest_step > lane.longest_step) lane.limiter = other.limiter;
     }
   }
 
@@ -57,10 +74,10 @@ class CtaLoad {
 
   [[nodiscard]] Bounds bounds(double period) const {
     const double pipe = largest<Resource::tensor, Resource::tmem>(cost_);
-    const double shared = largest<Resource::l2, Resource::dispatch>(cost_);
+    const double shared = largest<kFirstShared, kEvery<Resource>.back()>(cost_);
     Bounds bounds{.pipe = {pipe, 0, blamed(cost_, Resource::tensor, pipe)},
                   .port_cycles = cost_[Resource::l2_port],
-                  .shared = {0, shared, blamed(cost_, Resource::l2, shared)}};
+                  .shared = {0, shared, blamed(cost_, kFirstShared, shared)}};
     for (const LaneLoad& lane : lanes_) {
       Bound serial{lane.work_cycles + lane.wait_cycles, lane.memory_seconds, Limiter::latency};
       if (kBlames && 2 * lane.work_cycles * period > serial.at(period))
@@ -81,9 +98,9 @@ class CtaLoad {
     Limiter limiter = Limiter::latency;
   };
 
-  LaneLoad& lane_of(const Step& step) {
-    while (lanes_.size() <= step.lane) lanes_.add();
-    return lanes_[step.lane];
+  LaneLoad& lane_at(std::size_t index) {
+    while (lanes_.size() <= index) lanes_.add();
+    return lanes_[index];
   }
 
   /// The first resource, from `first` on, that has the given cost.
@@ -122,12 +139,12 @@ Waves waves_of(const Kernel& kernel, const Machine& machine) {
   return waves;
 }
 
-/// Calls `take` with each of the kernel's stages.
+/// Calls `take` with each of the kernel's stages. Of lanes, the longest at `period` counts.
 template <bool kBlames, class Take>
-void for_each_stage(const Kernel& kernel, const Waves& waves, const Machine& machine, Take take) {
-  const double period = 1 / machine.boost_hz;
-  const auto run = [&](const auto& cta, Count count, Count ctas, Count per_sm) {
-    if (count <= 0) return;
+void for_each_stage(const Kernel& kernel, const Waves& waves, const Machine& machine, double period,
+                    Take take) {
+  using Bounds = typename CtaLoad<kBlames>::Bounds;
+  const auto run = [&](const Bounds& cta, Count count, Count ctas, Count per_sm) {
     const Bound pipe{cta.pipe.cycles * real(per_sm), 0, cta.pipe.limiter};
     take(Stage{.waves = real(kernel.launches * count),
                .compute = cta.math_lane.cycles > pipe.cycles ? cta.math_lane : pipe,
@@ -135,28 +152,36 @@ void for_each_stage(const Kernel& kernel, const Waves& waves, const Machine& mac
                .shared = {0, cta.shared.seconds * real(ctas), cta.shared.limiter},
                .latency = cta.memory_lane});
   };
-  for (const Phase& phase : kernel.phases) {
-    CtaLoad<kBlames> load;
-    load.add(phase, machine);
-    auto cta = load.bounds(period);
-    const auto run_full = [&](Count count) {
-      run(cta, count, waves.first_ctas, waves.first_per_sm);
-    };
-    if (phase.cadence == Cadence::once) {
-      run_full(1);
-      continue;
-    }
-    if (phase.cadence == Cadence::every_wave && waves.count > 1) {
-      const Phase* next = &phase + 1;
-      const bool trailed = next != kernel.phases.end() && next->cadence == Cadence::trailing;
-      run_full(trailed ? 1 : waves.count - 1);
-      if (trailed) {
-        load.add(*next, machine);
-        cta = load.bounds(period);
-        run_full(waves.count - 2);
+  const auto run_full = [&](const Bounds& cta, Count count) {
+    run(cta, count, waves.first_ctas, waves.first_per_sm);
+  };
+  const auto run_last = [&](const Bounds& cta) { run(cta, 1, waves.last_ctas, waves.last_per_sm); };
+
+  for (const Phase* phase = kernel.phases.begin(); phase != kernel.phases.end(); ++phase) {
+    if (phase->cadence == Cadence::trailing)
+      throw std::logic_error("a trailing phase must follow an every_wave one");
+    CtaLoad<kBlames> load(*phase, machine);
+    const Bounds alone = load.bounds(period);
+    if (phase->cadence == Cadence::once) {
+      run_full(alone, 1);
+    } else if (phase + 1 == kernel.phases.end() || phase[1].cadence != Cadence::trailing) {
+      if (waves.count > 1) run_full(alone, waves.count - 1);
+      run_last(alone);
+    } else {
+      const CtaLoad<kBlames> trailing(*++phase, machine);
+      run_full(alone, 1);
+      if (waves.count > 2) {
+        CtaLoad<kBlames> both = load;
+        both.pool(trailing, 1, 1);
+        run_full(both.bounds(period), waves.count - 2);
       }
+      if (waves.count > 1) {
+        load.pool(trailing, real(waves.first_per_sm) / real(waves.last_per_sm),
+                  real(waves.first_ctas) / real(waves.last_ctas));
+        run_last(load.bounds(period));
+      }
+      run_last(trailing.bounds(period));
     }
-    run(cta, 1, waves.last_ctas, waves.last_per_sm);
   }
 }
 
@@ -171,6 +196,7 @@ double exposed(double bound, double longest, double knee) {
   return knee * bound * square(bound / (longest + std::numeric_limits<double>::min()));
 }
 
+/// The longest bound plus the others' exposed(), with one division and no branch.
 double stage_seconds(const Stage& stage, double period, double knee) {
   const auto [compute, memory, latency] = bounds_at(stage, period);
   const double longest = std::max(compute, std::max(memory, latency));
@@ -189,7 +215,8 @@ double launch_seconds(const Kernel& kernel, const Machine& machine) {
 Profile::Profile(const Kernel& kernel, const Machine& machine)
     : knee_(machine.knee), launch_seconds_(launch_seconds(kernel, machine)) {
   const Waves waves = waves_of(kernel, machine);
-  for_each_stage<true>(kernel, waves, machine, [&](const Stage& stage) { stages_.add(stage); });
+  for_each_stage<true>(kernel, waves, machine, 1 / machine.boost_hz,
+                       [&](const Stage& stage) { stages_.add(stage); });
   for (const Phase& phase : kernel.phases) {
     const Count ctas = phase.cadence == Cadence::once ? waves.first_ctas : kernel.ctas;
     const double trips = real(kernel.launches) * real(ctas) * phase.trips;
@@ -225,12 +252,12 @@ void Profile::attribute(double clock_hz, double seconds, double boost_seconds,
   }
 }
 
-double boost_seconds(const Kernel& kernel, const Machine& machine) {
-  const double period = 1 / machine.boost_hz;
+double seconds_at(double clock_hz, const Kernel& kernel, const Machine& machine) {
+  const double period = 1 / clock_hz;
   double total = launch_seconds(kernel, machine);
-  for_each_stage<false>(kernel, waves_of(kernel, machine), machine, [&](const Stage& stage) {
-    total += stage_seconds(stage, period, machine.knee);
-  });
+  for_each_stage<false>(
+      kernel, waves_of(kernel, machine), machine, period,
+      [&](const Stage& stage) { total += stage_seconds(stage, period, machine.knee); });
   return total;
 }
 

@@ -47,7 +47,7 @@ class Profile {
   double launch_seconds_;
 };
 
-/// Profile(kernel, machine).seconds(machine.boost_hz), for less work.
-double boost_seconds(const Kernel& kernel, const Machine& machine);
+/// Profile(kernel, machine).seconds(clock_hz), for less work.
+double seconds_at(double clock_hz, const Kernel& kernel, const Machine& machine);
 
 }  // namespace warpline

@@ -53,6 +53,17 @@ inline constexpr std::array<ResourceInfo, kCountOf<Resource>> kResources{{
     {"dispatch", "CTA dispatch", "CTAs", Scope::gpu},
 }};
 
+/// The solver takes resources in runs: an SM's pipes, its port, and then the shared ones.
+inline constexpr Resource kFirstShared = Resource::l2;
+static_assert([] {
+  bool ordered = static_cast<int>(Resource::l2_port) == static_cast<int>(Resource::tmem) + 1 &&
+                 static_cast<int>(kFirstShared) == static_cast<int>(Resource::l2_port) + 1;
+  for (std::size_t i = 0; i < kResources.size(); ++i) {
+    ordered = ordered && (kResources[i].scope == Scope::sm) == (kEvery<Resource>[i] < kFirstShared);
+  }
+  return ordered;
+}());
+
 constexpr const ResourceInfo& info(Resource resource) {
   return kResources[static_cast<std::size_t>(resource)];
 }

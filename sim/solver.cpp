@@ -18,13 +18,17 @@ double load_seconds(double operation_seconds, const RunConditions& run) {
 
 }  // namespace
 
+double Estimate::hold(Limiter cause) const {
+  const auto index = static_cast<std::size_t>(cause);
+  return std::max(attributed[cause],
+                  index < kCountOf<Resource> ? busy[static_cast<Resource>(index)] : 0);
+}
+
 Limiter Estimate::runner_up() const {
-  Amounts<Limiter> weight = attributed;
-  for (const Resource resource : kEvery<Resource>) {
-    weight[limiter_of(resource)] = std::max(weight[limiter_of(resource)], busy[resource]);
-  }
-  weight[limiter()] = -1;
-  return weight.largest();
+  Amounts<Limiter> holds;
+  for (const Limiter cause : kEvery<Limiter>) holds[cause] = hold(cause);
+  holds[limiter()] = -1;
+  return holds.largest();
 }
 
 Estimate solve(std::span<const Kernel> kernels, const Machine& machine, const RunConditions& run) {
@@ -60,9 +64,9 @@ Estimate solve(std::span<const Kernel> kernels, const Machine& machine, const Ru
   return estimate;
 }
 
-double boost_seconds(std::span<const Kernel> kernels, const Machine& machine) {
+double tuning_seconds(std::span<const Kernel> kernels, const Machine& machine) {
   double seconds = 0;
-  for (const Kernel& kernel : kernels) seconds += boost_seconds(kernel, machine);
+  for (const Kernel& kernel : kernels) seconds += seconds_at(machine.tuning_hz(), kernel, machine);
   return seconds;
 }
 

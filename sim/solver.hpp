@@ -28,7 +28,9 @@ struct Estimate {
 
   /// What most of the time is attributed to.
   [[nodiscard]] Limiter limiter() const { return attributed.largest(); }
-  /// What would hold the time up without the limiter: the next longest, busy or attributed.
+  /// The seconds that it is busy or attributed, whichever are more.
+  [[nodiscard]] double hold(Limiter cause) const;
+  /// What would hold the time up without the limiter: the longest hold() of the others.
   [[nodiscard]] Limiter runner_up() const;
   [[nodiscard]] double utilisation(Resource resource) const { return busy[resource] / seconds; }
 };
@@ -36,7 +38,7 @@ struct Estimate {
 Estimate solve(std::span<const Kernel> kernels, const Machine& machine,
                const RunConditions& run = {});
 
-/// Time at the boost clock with no power limit, which is what a library's heuristic compares.
-double boost_seconds(std::span<const Kernel> kernels, const Machine& machine);
+/// Time at the tuning clock with no power limit, which is what a library's heuristic compares.
+double tuning_seconds(std::span<const Kernel> kernels, const Machine& machine);
 
 }  // namespace warpline

@@ -83,17 +83,22 @@ std::vector<std::string> column_names(const TableRow& row) {
 
 /// A scanner that stands at the header, and its separator.
 std::optional<std::pair<RowScanner, char>> find_header(std::string_view text, const Names& known) {
+  constexpr std::ptrdiff_t kSure = 3;  // known names that no title has
   std::optional<std::pair<RowScanner, char>> best;
   std::ptrdiff_t best_hits = 0;
   for (std::size_t line = 1; line <= kLastHeaderLine && !text.empty(); ++line) {
     const std::size_t end = std::min(text.find('\n'), text.size() - 1) + 1;
+    // A comment is the header only if no plain line could be.
+    const bool comment = text.starts_with('#');
     for (const char separator : kSeparators) {
       const auto names = column_names(RowScanner(text.substr(0, end), separator, line).next());
-      const auto hits = std::ranges::count_if(known, [&](auto n) { return contains(names, n); });
+      auto hits = std::ranges::count_if(known, [&](auto name) { return contains(names, name); });
+      if (comment) hits = std::min(hits, kSure - 1);
       if (hits <= best_hits) continue;
       best_hits = hits;
       best.emplace(RowScanner(text, separator, line), separator);
     }
+    if (best_hits >= kSure) break;
     text.remove_prefix(end);
   }
   return best;

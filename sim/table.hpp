@@ -35,9 +35,9 @@ struct Table {
 /// The row's cell in a column; empty if there is no such column.
 std::string_view cell_of(const Table& table, const TableRow& row, std::string_view column);
 
-/// Reads decoded text. The header is the line that holds most of the `known` column names, under
-/// whichever of comma, semicolon, tab and bar splits it best. Lines above it, empty rows, comment
-/// lines and repeats of the header are skipped. Throws InputError.
+/// Reads decoded text. The header is the first line with three of the `known` column names (or else
+/// the one with most), under whichever of comma, semicolon, tab and bar splits it best. Lines above
+/// it, empty rows, comment lines and repeats of the header are skipped. Throws InputError.
 Table parse_table(std::string_view text, std::string source, const Names& known);
 
 }  // namespace warpline

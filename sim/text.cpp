@@ -77,22 +77,18 @@ std::string counted(std::int64_t count, std::string_view noun) {
 std::string_view nearest(std::string_view word, std::span<const std::string_view> candidates) {
   if (word.size() < 2 || word.size() > kLongestWord) return {};
   const std::string typed = lowercase(word);
+  for (const std::string_view candidate : candidates) {
+    if (typed.size() >= 3 && candidate.find(typed) != std::string_view::npos) return candidate;
+  }
   std::string_view best;
   std::size_t best_distance = (typed.size() + 1) / 3 + 1;
   for (const std::string_view candidate : candidates) {
     const std::size_t distance = edit_distance(typed, lowercase(candidate));
-    // Of two equally near, the one that the word begins is likelier.
-    const bool completes =
-        distance == best_distance && !best.empty() && candidate.starts_with(typed);
-    if (distance >= best_distance && !completes) continue;
+    if (distance >= best_distance) continue;
     best = candidate;
     best_distance = distance;
   }
-  if (!best.empty() || typed.size() < 3) return best;
-  for (const std::string_view candidate : candidates) {
-    if (candidate.find(typed) != std::string_view::npos) return candidate;
-  }
-  return {};
+  return best;
 }
 
 std::string unknown(std::string_view what, std::string_view word,

@@ -51,6 +51,9 @@ constexpr auto kUnits = std::to_array<Unit>({
     {"GiB/s", byte_rate, kKibi* kKibi* kKibi, false},
     {"Gb/s", byte_rate, 1e9 / 8, false},
     {"Gbps", byte_rate, 1e9 / 8, false},
+    {"GBps", byte_rate, 1e9, false},
+    {"Tbps", byte_rate, 1e12 / 8, false},
+    {"TBps", byte_rate, 1e12, false},
     {"Tb/s", byte_rate, 1e12 / 8, false},
     {"TFLOP/s", flop_rate, 1e12},
     {"TFLOPS", flop_rate, 1e12, false},
@@ -83,12 +86,12 @@ std::optional<NumberAndRest> leading_number(std::string_view text) {
 
 /// Case matters only where it tells bits from bytes: "Gb/s" is bits, "gb/s" and "GB/s" are bytes.
 const Unit* find_unit(std::string_view symbol) {
-  const auto* unit = std::ranges::find(kUnits, symbol, &Unit::symbol);
-  if (unit == kUnits.end()) {
-    unit = std::ranges::find(kUnits, lowercase(symbol),
-                             [](const Unit& known) { return lowercase(known.symbol); });
+  const std::string lower = lowercase(symbol);
+  for (const Unit& unit : kUnits) {
+    const bool same_b = contains(symbol, 'b') == contains(unit.symbol, 'b');
+    if (lowercase(unit.symbol) == lower && (same_b || symbol == lower)) return &unit;
   }
-  return unit == kUnits.end() ? nullptr : unit;
+  return nullptr;
 }
 
 Names symbols_of(Dimension dimension) {

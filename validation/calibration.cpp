@@ -11,6 +11,7 @@ namespace warpline {
 namespace {
 
 constexpr double kDefaultReach = 4;
+constexpr int kExactDigits = 15;
 constexpr int kDigits = 4;  // finer than any measurement, and stable from one machine to the next
 
 std::vector<Platform::Key> keys_to_fit(const Platform& platform,
@@ -73,9 +74,9 @@ ErrorSummary error_of(const std::vector<const Measurement*>& rows, const Platfor
 /// The rows' one platform, with every recipe that they name.
 Platform common_platform(std::span<const Measurement> rows) {
   Platform platform = *rows.front().platform;
-  const auto same_values = [&](const Platform& other) {
-    return std::ranges::all_of(GpuSpec::schema().fields(), [&](const auto& field) {
-      return field.get(other.gpu()) == field.get(platform.gpu());
+  const auto same_values = [&, own = platform.changes()](const Platform& other) {
+    return std::ranges::equal(own, other.changes(), [](const auto& a, const auto& b) {
+      return a.key.name == b.key.name && a.after == b.after;
     });
   };
   for (const Measurement& row : rows) {
@@ -114,7 +115,7 @@ Calibration calibrate(std::span<const Measurement> rows, std::span<const std::st
   };
   const FitResult fit = fit_least_squares(problem);
 
-  Calibration result;
+  Calibration result{.settings = start.changes()};
   Platform after = start;
   for (std::size_t i = 0; i < keys.size(); ++i) {
     const Platform::Key& key = keys[i];
@@ -139,13 +140,18 @@ Calibration calibrate(std::span<const Measurement> rows, std::span<const std::st
 }
 
 std::string calibrated_file(const Calibration& calibration, std::string_view parent,
-                            std::span<const Assignment> settings, std::string_view source) {
+                            std::string_view source) {
   std::string text = fmt::format("# Written by warpline calibrate.\nformat = {}\ninherits = {}\n\n",
                                  kFormatVersion, toml_string(parent));
-  for (const Assignment& setting : settings) {
-    const auto refitted = [&](const FittedConstant& c) { return c.key.name == setting.name; };
+  for (const Platform::Change& setting : calibration.settings) {
+    const Platform::Key& key = setting.key;
+    const auto refitted = [&](const FittedConstant& c) { return c.key.name == key.name; };
     if (std::ranges::any_of(calibration.constants, refitted)) continue;
-    text += fmt::format("{} = {}\n", setting.name, toml_string(setting.text));
+    const std::string value =
+        key.field->is_numeric()
+            ? format_quantity(as_number(setting.after), key.field->rule.unit, kExactDigits)
+            : key.field->format(setting.after);
+    text += fmt::format("{} = {}\n", key.name, toml_string(value));
   }
   const std::string quoted_source =
       toml_string(fmt::format("{}, {}", source, counted(calibration.fitted_after.rows, "row")));

@@ -19,6 +19,8 @@ struct FittedConstant {
 struct Calibration {
   /// Those that some measurement bears on.
   std::vector<FittedConstant> constants;
+  /// What the rows' platform has in place of its files' values.
+  std::vector<Platform::Change> settings;
   std::vector<std::string> untouched;
   /// Sets of constants that the measurements do not pin down one by one.
   std::vector<std::vector<std::string>> inseparable;
@@ -33,9 +35,9 @@ struct Calibration {
 /// part in the fit. Throws InputError.
 Calibration calibrate(std::span<const Measurement> rows, std::span<const std::string> names);
 
-/// A hardware file that inherits from `parent` and holds the fitted constants, after `settings`.
+/// A hardware file that inherits from `parent` and holds the settings and the fitted constants.
 /// `source` names the measurements.
 std::string calibrated_file(const Calibration& calibration, std::string_view parent,
-                            std::span<const Assignment> settings, std::string_view source);
+                            std::string_view source);
 
 }  // namespace warpline

@@ -62,9 +62,7 @@ const Names& measured_columns() {
 
 void read_measurements(std::string_view text, const std::string& source, const Overrides& overrides,
                        Measurements& into) {
-  Names known = case_columns();
-  known.insert(known.end(), measured_columns().begin(), measured_columns().end());
-  const Table table = parse_table(text, source, known);
+  const Table table = parse_cases(text, source, measured_columns());
   const std::string_view column = time_column(table);
   std::ranges::move(CaseReader::suspect_columns(table), std::back_inserter(into.warnings));
 

@@ -1,6 +1,7 @@
 #include "workloads/case_table.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include <fmt/core.h>
 
@@ -10,14 +11,14 @@ namespace {
 /// Platforms kept for reuse. A file with a new GPU in every row would otherwise fill memory.
 constexpr std::size_t kMostPlatforms = 256;
 
-bool is_setting(std::string_view column) {
-  const std::size_t dot = column.find('.');
-  if (dot == std::string_view::npos || dot + 1 == column.size()) return false;
-  const std::string_view section = column.substr(0, dot + 1);
-  return section == "recipes." || std::ranges::any_of(GpuSpec::schema().fields(), [&](auto& field) {
-           return field.name.starts_with(section);
-         });
-}
+constexpr auto kColumnAliases =
+    std::to_array<Alias>({{"gpu", "hw"}, {"data_type", "dtype"}, {"datatype", "dtype"}});
+/// These may or may not mean the parameter, so they only get a warning.
+constexpr auto kLookalikes = std::to_array<Alias>({{"precision", "dtype"},
+                                                   {"type", "dtype"},
+                                                   {"batch_size", "batch"},
+                                                   {"library", "impl"},
+                                                   {"device", "hw"}});
 
 void apply_cell(Platform& platform, const std::string& column, const Table& table,
                 std::string_view cell) {
@@ -43,6 +44,32 @@ Names case_columns() {
   return names;
 }
 
+Table parse_cases(std::string_view text, std::string source, const Names& extra) {
+  Names known = case_columns();
+  known.insert(known.end(), extra.begin(), extra.end());
+  Table table = parse_table(text, std::move(source), known);
+  for (const auto& [spelling, name] : kColumnAliases) {
+    if (const auto found = table.find(spelling); found && !table.find(name))
+      table.columns[*found] = name;
+  }
+  return table;
+}
+
+bool is_setting(std::string_view column) {
+  const std::size_t dot = column.find('.');
+  if (dot == std::string_view::npos || dot + 1 == column.size()) return false;
+  const std::string_view section = column.substr(0, dot + 1);
+  return section == "recipes." || std::ranges::any_of(GpuSpec::schema().fields(), [&](auto& field) {
+           return field.name.starts_with(section);
+         });
+}
+
+void apply_settings(Platform& platform, const Overrides& overrides) {
+  for (const Assignment& setting : overrides.settings) {
+    at_place("--set", [&] { platform.set(setting.name, setting.text); });
+  }
+}
+
 std::string setting_column(const Platform::Key& key) {
   return key.name + std::string(column_suffix(key.field->rule.unit));
 }
@@ -53,7 +80,10 @@ std::vector<std::string> CaseReader::suspect_columns(const Table& table) {
   std::erase_if(absent, [&](std::string_view name) { return table.find(name).has_value(); });
   std::vector<std::string> warnings;
   for (const std::string& column : table.columns) {
-    const std::string_view near = nearest(column, absent);
+    std::string_view near = nearest(column, absent);
+    for (const auto& [spelling, name] : kLookalikes) {
+      if (column == spelling && contains(absent, name)) near = name;
+    }
     if (contains(known, column) || near.empty() || column.size() < 4) continue;
     warnings.push_back(
         fmt::format("{}: column '{}' is not used; did you mean '{}'?", table.source, column, near));
@@ -102,10 +132,22 @@ std::shared_ptr<Platform> CaseReader::platform_for(const Table& table, const Tab
   if (platforms_.size() > kMostPlatforms) platforms_.clear();
   if (const auto found = platforms_.find(identity); found != platforms_.end()) return found->second;
   auto platform = std::make_shared<Platform>(*load());
-  for (const std::size_t i : settings) apply_cell(*platform, table.columns[i], table, row.cells[i]);
-  for (const Assignment& setting : overrides_.settings) {
-    at_place("--set", [&] { platform->set(setting.name, setting.text); });
-  }
+  // A --set value wins over the cell, and its factor applies to the GPU's own value.
+  std::erase_if(settings, [&](std::size_t i) {
+    return std::ranges::any_of(overrides_.settings, [&](const Assignment& given) {
+      const Platform::Key key = at_place("--set", [&] { return platform->key(given.name); });
+      return table.columns[i] == key.name || table.columns[i] == setting_column(key);
+    });
+  });
+  const auto apply_cells = [&](bool last) {
+    for (const std::size_t i : settings) {
+      if ((table.columns[i] == kSetLast) == last)
+        apply_cell(*platform, table.columns[i], table, row.cells[i]);
+    }
+  };
+  apply_cells(false);
+  apply_settings(*platform, overrides_);
+  apply_cells(true);
   return platforms_[identity] = platform;
 }
 

@@ -32,6 +32,16 @@ struct BoundCase {
 /// Every name that marks a header of cases: op, hw and the operations' parameters.
 Names case_columns();
 
+/// Reads a file of cases, which may also have the `extra` columns. "GPU" and "Data type" stand for
+/// hw and dtype. Throws InputError.
+Table parse_cases(std::string_view text, std::string source, const Names& extra = {});
+
+/// Whether a column names a hardware or recipe key, or a slip for one.
+bool is_setting(std::string_view column);
+
+/// Applies the `--set` values. Throws InputError.
+void apply_settings(Platform& platform, const Overrides& overrides);
+
 /// The column that holds a hardware key's plain numbers: "dram.bandwidth_bytes_per_s".
 std::string setting_column(const Platform::Key& key);
 
@@ -48,7 +58,7 @@ class CaseReader {
   [[nodiscard]] static std::vector<std::string> suspect_columns(const Table& table);
 
  private:
-  Case read_case(const Table& table, const TableRow& row) const;
+  [[nodiscard]] Case read_case(const Table& table, const TableRow& row) const;
   std::shared_ptr<Platform> platform_for(const Table& table, const TableRow& row, const Case& item);
 
   Overrides overrides_;

@@ -29,6 +29,8 @@ Schema<Case> with_common_parameters(const Schema<Case>& own) {
           .add("replay_copies", &RunConditions::replay_copies,
                "time it in a benchmark loop whose graph holds this many copies; 0 for a cold L2",
                between(0, 1e6))
+          .add("replays", &RunConditions::replays,
+               "replays in that loop, with warm-up; more load the GPU for longer", between(1, 1e9))
           .add("sustained", &RunConditions::sustained, "the GPU has long been under this load");
   return Schema<Case>()
       .add("name", &Case::name, "a label for the case", automatic())

@@ -59,6 +59,8 @@ struct Operation {
   /// The problem and the mapping in a few words each.
   std::string (*describe_problem)(const Case&);
   std::string (*describe_mapping)(const Lowered&, const Machine&);
+  /// What a reader of the answer should also know, a sentence each.
+  std::vector<std::string> (*notes)(const Case&, const Lowered&, const Platform&);
 };
 
 std::span<const Operation> operations();

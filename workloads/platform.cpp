@@ -19,7 +19,6 @@ std::string types_where(Predicate holds) {
   return names.empty() ? "none" : join(names);
 }
 
-/// A hardware file may also hold constants for a user's recipe, but a near miss is a slip.
 void check_recipe_entry(const Entry& entry) {
   const Names parts = split(entry.key, '.');
   if (parts.size() < 4 || parts[1] != "gemm") {
@@ -27,7 +26,7 @@ void check_recipe_entry(const Entry& entry) {
         fmt::format("unknown key '{}'; a recipe's is recipes.gemm.NAME.KEY", entry.key));
   }
   const Names known = gemm_recipe_shelf().names();
-  if (!contains(known, parts[2]) && !nearest(parts[2], known).empty()) {
+  if (!contains(known, parts[2]) && !parts[2].starts_with(kOwnRecipeMark)) {
     throw InputError(unknown("recipe", parts[2], known));
   }
 }
@@ -120,6 +119,15 @@ Value Platform::parse(const Key& key, std::string_view text) const {
                                  key.name, text));
   }
   return parse_gpu_setting(*key.field, text, get(key), gpu());
+}
+
+std::vector<Platform::Change> Platform::changes() const {
+  std::vector<Change> all;
+  for (const auto& [name, before] : loaded_values_) {
+    const Key changed = key(name);
+    all.push_back({changed, before, get(changed)});
+  }
+  return all;
 }
 
 void Platform::set(const Key& key, const Value& value) {

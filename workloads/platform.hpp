@@ -23,6 +23,12 @@ class Platform {
     std::size_t index = 0;  ///< in the owner's schema
   };
 
+  struct Change {
+    Key key;
+    Value before;
+    Value after;
+  };
+
   /// Loads a built-in GPU or a hardware file, and the built-in recipes. Throws InputError.
   explicit Platform(std::string_view reference);
 
@@ -50,6 +56,8 @@ class Platform {
   [[nodiscard]] Value parse(const Key& key, std::string_view text) const;
   void set(const Key& key, const Value& value);
   void set(std::string_view name, std::string_view text);
+  /// The keys that differ from the files', by name.
+  [[nodiscard]] std::vector<Change> changes() const;
 
  private:
   std::string name_;

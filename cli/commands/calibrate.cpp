@@ -1,5 +1,6 @@
 // `warpline calibrate`: fits constants, and writes them as a hardware file.
 #include <filesystem>
+#include <set>
 
 #include <fmt/core.h>
 
@@ -13,6 +14,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr double kHopeless = 0.5;  // a mean error that no mistuned constant explains
+
 std::string listed(const std::vector<std::string>& names) {
   return join(Names(names.begin(), names.end()));
 }
@@ -24,28 +27,19 @@ std::string parent_of(const Platform& platform, const std::string& output) {
   return is_path(path.string()) ? path : "." / path;
 }
 
-/// The result must not replace a file that it is made from.
-void check_distinct(const std::string& output, std::vector<std::string> inputs,
-                    const Platform& platform) {
-  for (const Layer& layer : gpu_shelf().load(platform.name())) {
-    if (!layer.builtin) inputs.push_back(layer.path);
-  }
-  for (const std::string& input : inputs) {
-    std::error_code ignored;
-    if (!fs::equivalent(output, input, ignored)) continue;
-    throw InputError(fmt::format("output '{}' is one of the inputs; name a new file", output));
-  }
-}
-
 std::string constant_rows(const Calibration& calibration, Style style) {
   Rows rows(style, {"key", "before", "after", "note"});
   for (const FittedConstant& constant : calibration.constants) {
     std::vector<std::string> notes;
     if (constant.at_bound) notes.emplace_back("at the end of its range");
-    for (std::vector<std::string> others : calibration.inseparable) {
-      if (std::erase(others, constant.key.name) == 0) continue;
-      notes.push_back(others.empty() ? "barely constrained"
-                                     : "not separable from " + listed(others));
+    std::set<std::string> linked;
+    for (const std::vector<std::string>& members : calibration.inseparable) {
+      if (contains(members, constant.key.name)) linked.insert(members.begin(), members.end());
+    }
+    if (linked.erase(constant.key.name) > 0) {
+      notes.push_back(linked.empty()
+                          ? "barely constrained"
+                          : "not separable from " + listed({linked.begin(), linked.end()}));
     }
     const auto text = [&](double v) {
       return format_quantity(v, constant.key.field->rule.unit, 4);
@@ -68,7 +62,7 @@ std::string error_rows(const Calibration& calibration, Style style) {
 }
 
 std::string report(const Calibration& calibration, const std::string& output, Style style) {
-  const std::string constants = constant_rows(calibration, style);
+  std::string constants = constant_rows(calibration, style);
   const std::string errors = error_rows(calibration, style);
   if (style == Style::csv) return constants;
   if (style == Style::json) {
@@ -91,16 +85,19 @@ int run(const Arguments& arguments, const Console& console) {
   const Overrides overrides = overrides_of(arguments);
   const std::vector<Measurement> rows = load_measurements(files, overrides, console);
   const Platform& platform = *rows.front().platform;
-  check_distinct(*output, files, platform);
 
-  AtomicFile file(*output);
+  Output file(console, output);
   const Calibration calibration = calibrate(rows, names);
-  std::vector<std::string> sources;
-  for (const std::string& path : files) sources.push_back(fs::path(input_name(path)).filename());
-  file.write(calibrated_file(calibration, parent_of(platform, *output), overrides.settings,
-                             listed(sources)));
-  file.commit();
+  std::vector<std::string> sources = files;
+  for (std::string& path : sources) path = fs::path(input_name(path)).filename();
+  file.write(calibrated_file(calibration, parent_of(platform, *output), listed(sources)));
+  file.finish();
 
+  if (calibration.fitted_after.mean > kHopeless) {
+    console.warn(
+        fmt::format("the error is still {:.0f}%; check the rows' GPU, types and unit of time",
+                    kPercent * calibration.fitted_after.mean));
+  }
   if (!calibration.untouched.empty()) {
     console.warn("no row bears on these, which stay as they were: " +
                  listed(calibration.untouched));
@@ -110,7 +107,7 @@ int run(const Arguments& arguments, const Console& console) {
                              counted(calibration.fitted_after.rows, "row"),
                              counted(std::ssize(calibration.constants), "constant")));
   }
-  Output(console, std::nullopt).write(report(calibration, *output, style));
+  if (*output != "-") Output(console, std::nullopt).write(report(calibration, *output, style));
   return 0;
 }
 

@@ -1,6 +1,4 @@
 // `warpline gemm` and its like: one case.
-#include <algorithm>
-
 #include <fmt/core.h>
 
 #include "cli/commands/commands.hpp"
@@ -12,10 +10,8 @@ namespace {
 
 std::vector<Platform::Key> changed_keys(const Platform& platform, const Overrides& overrides) {
   std::vector<Platform::Key> keys;
-  for (const Assignment& setting : overrides.settings) {
-    if (std::ranges::find(keys, setting.name, &Platform::Key::name) != keys.end()) continue;
-    keys.push_back(platform.key(setting.name));
-  }
+  keys.reserve(overrides.settings.size());
+  for (const Assignment& setting : overrides.settings) keys.push_back(platform.key(setting.name));
   return keys;
 }
 
@@ -26,8 +22,8 @@ int run(const Operation& operation, const Arguments& arguments, const Console& c
   for (const auto& [name, text] : overrides.parameters) {
     operation.parameters.assign(item, name, text);
   }
-  const std::string hw = required_hw(arguments.find("hw"));
-  Platform platform = at_place("hw", [&] { return Platform(hw); });
+  if (overrides.hw.empty()) refuse_missing_hw();
+  Platform platform = at_place("hw", [&] { return Platform(overrides.hw); });
   operation.prepare(item, platform);
   apply_settings(platform, overrides);
 

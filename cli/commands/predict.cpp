@@ -8,6 +8,14 @@
 namespace warpline {
 namespace {
 
+/// Whether the column is among some operation's results, as in a sweep's output.
+bool is_result(const std::string& column) {
+  return std::ranges::any_of(operations(), [&](const Operation& operation) {
+    const Columns columns = ResultRow(operation, {}).columns();
+    return std::find(std::ranges::find(columns, "time_us"), columns.end(), column) != columns.end();
+  });
+}
+
 /// Echoes a table's rows, each followed by its results. Parameters are written in their plain form,
 /// and flags and --set values that the file has no column for get one.
 class EchoedRow {
@@ -21,8 +29,8 @@ class EchoedRow {
       const std::string& column = table.columns[i];
       inputs_.push_back({column, i});
       std::string title = contains(known, column) ? column : table.titles[i];
-      if (contains(results, column)) title = "input_" + column;  // an earlier run's result
-      while (contains(columns_, title) && !title.empty()) title = "input_" + title;
+      if (contains(results, column) || is_result(column)) title = "input_" + column;
+      while (contains(columns_, title) && !title.empty()) title.insert(0, "input_");
       columns_.push_back(title);
     }
     if (!overrides.hw.empty()) add_override("hw");
@@ -104,8 +112,13 @@ int run(const Arguments& arguments, const Console& console) {
   const Style style = style_of(arguments, Style::csv);
   const Overrides overrides = overrides_of(arguments);
   const std::string path = arguments.all("file").front();
-  const Table table = parse_table(read_input(path, console), input_name(path), case_columns());
+  const Table table = parse_cases(read_input(path, console), input_name(path));
   for (const std::string& warning : CaseReader::suspect_columns(table)) console.warn(warning);
+
+  if (const auto key = std::ranges::find_if(table.columns, is_setting);
+      key != table.columns.end() && !overrides.hw.empty()) {
+    console.warn(table.source + ": the column '" + *key + "' changes the GPU of --hw too");
+  }
 
   CaseReader reader(overrides);
   EchoedRow echo(table, overrides);

@@ -48,24 +48,18 @@ class Progress {
   Clock::time_point shown_ = start_;
 };
 
-void override_with(std::vector<Assignment>& axes, const std::vector<Assignment>& given) {
-  for (const Assignment& assignment : given) {
-    const auto found = std::ranges::find(axes, assignment.name, &Assignment::name);
-    (found == axes.end() ? axes.emplace_back() : *found) = assignment;
-  }
-}
-
 SweepRequest request_of(const Operation& operation, const Arguments& arguments) {
-  const std::optional<std::string> study = arguments.find("study");
-  SweepRequest request = study ? read_study(*study, operation) : SweepRequest();
-  const Overrides overrides = overrides_of(arguments);
-  override_with(request.parameters, overrides.parameters);
-  override_with(request.settings, overrides.settings);
-  if (request.gpus.empty() || arguments.find("hw")) {
-    const std::string list = required_hw(arguments.find("hw"));
-    const Names gpus = split(list, ',');
+  SweepRequest request;
+  if (const std::optional<std::string> list = arguments.find("hw")) {
+    const Names gpus = split(*list, ',');
     request.gpus.assign(gpus.begin(), gpus.end());
   }
+  if (const auto study = arguments.find("study"))
+    request = read_study(*study, operation, request.gpus);
+  if (request.gpus.empty()) refuse_missing_hw();
+  const Overrides overrides = overrides_of(arguments);
+  for (const Assignment& given : overrides.parameters) assign(request.parameters, given);
+  for (const Assignment& given : overrides.settings) assign(request.settings, given);
   return request;
 }
 
@@ -113,12 +107,13 @@ int run(const Operation& operation, const Arguments& arguments, const Console& c
 }  // namespace
 
 Command sweep_command() {
-  Command sweep{"sweep",
-                "Run a command over lists (a,b,c) and ranges (1:1000, 0:4096:+128, 128:8192:x2) of "
-                "any parameter or --set value, or a TOML study",
-                {"sweep gemm --hw h100,b200 --m 1:8192:x2 --n 8192 --k 8192 --dtype bf16,fp8",
-                 "sweep gemm --hw b200 --m 64 --n 8192 --k 8192 --set dram.bandwidth=1x:2x:+0.25x",
-                 "sweep examples/fp4_crossover.toml --shard 1/8 -o part1.csv"}};
+  Command sweep{
+      "sweep",
+      "Run a command over lists (a,b,c) and ranges (1:1000, 0:4096:+128, 128:8192:x2) of "
+      "any parameter or --set value, or a TOML study",
+      {"sweep gemm --hw h100,b200 --m 1:8192:x2 --n 8192 --k 8192 --dtype bf16,fp8",
+       "sweep gemm --hw b200 --m 64 --n 8192 --k 8192 --set dram.bandwidth=1x:2x:+0.25x",
+       "sweep examples/fp4_crossover.toml --shard 1/8 --jobs 4 -o part1.csv", "sweep gemm --help"}};
   for (const Operation& operation : operations()) {
     Command command = operation_command(operation);
     command.summary = fmt::format("Sweep {}: any value may be a list or a range", operation.name);

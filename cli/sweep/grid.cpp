@@ -21,21 +21,30 @@ void Grid::add_block(const std::string& gpu, const SweepRequest& request) {
       field.set(item, axis.at(i));
       operation_.prepare(item, block.platform);
     }
-    block.dimensions.push_back({axis, &field, static_cast<std::size_t>(&field - fields.data())});
+    block.variables.push_back({axis, &field, static_cast<std::size_t>(&field - fields.data())});
   }
+  const bool moves_peak = std::ranges::any_of(request.settings, [](const Assignment& setting) {
+    return setting.name == "sm.count" || setting.name == "clock.datasheet";
+  });
   for (const Assignment& setting : request.settings) {
     at_place("--set", [&] {
       const Platform::Key key = block.platform.key(setting.name);
       const Axis axis(*key.field, setting.text, [&](const FieldInfo& field, std::string_view text) {
+        if (moves_peak && dimension_of(text) == Dimension::flop_rate) {
+          throw InputError(
+              fmt::format("with sm.count or clock.datasheet, a sweep takes {} as FLOP/clk or a "
+                          "factor, not '{}'",
+                          key.name, text));
+        }
         return block.platform.parse({key.name, &field, key.owner, key.index}, text);
       });
-      block.dimensions.insert(block.dimensions.begin() + std::ssize(block.keys),
-                              {axis, key.field, fields.size() + block.keys.size(), key});
+      block.variables.insert(block.variables.begin() + std::ssize(block.keys),
+                             {axis, key.field, fields.size() + block.keys.size(), key});
       block.keys.push_back(key);
     });
   }
   double points = 1;
-  for (const Dimension& dimension : block.dimensions) points *= real(dimension.axis.size());
+  for (const Variable& variable : block.variables) points *= real(variable.axis.size());
   if (real(size_) + points > real(kMostPoints)) {
     throw InputError(
         fmt::format("the sweep has {:.3g} points; the most is 10^12", real(size_) + points));
@@ -47,26 +56,26 @@ void Grid::add_block(const std::string& gpu, const SweepRequest& request) {
 Columns Grid::columns() const { return ResultRow(operation_, blocks_.front().keys).columns(); }
 
 bool Grid::is_given(std::size_t column) const {
-  return std::ranges::any_of(blocks_.front().dimensions, [&](const Dimension& dimension) {
-    return ResultRow::kFirstInput + dimension.input == column;
+  return std::ranges::any_of(blocks_.front().variables, [&](const Variable& variable) {
+    return ResultRow::kFirstInput + variable.input == column;
   });
 }
 
 GridCursor::GridCursor(const Grid& grid)
     : grid_(grid), item_(grid.operation_.blank), row_(grid.operation_, grid.blocks_.front().keys) {}
 
-void GridCursor::set(std::size_t dimension, Count index) {
-  const auto& [axis, field, input, key] = block_->dimensions[dimension];
+void GridCursor::set(std::size_t variable, Count index) {
+  const auto& [axis, field, input, key] = block_->variables[variable];
   const Value value = axis.at(index);
-  indices_[dimension] = index;
+  indices_[variable] = index;
   row_.set_input(input, *field, value);
-  refusals_[dimension] = axis.check(value);
-  if (!refusals_[dimension].empty()) return;
+  refusals_[variable] = axis.check(value);
+  if (!refusals_[variable].empty()) return;
   if (!key) return grid_.operation_.parameters.fields()[input].set(item_, value);
   try {
     platform_->set(*key, value);
   } catch (const InputError& error) {
-    refusals_[dimension] = error.what();
+    refusals_[variable] = error.what();
   }
 }
 
@@ -77,12 +86,12 @@ void GridCursor::move_to(Count point) {
     block_ = &block;
     platform_ = block.platform;
     row_.set_inputs(grid_.operation_.blank, *platform_);
-    indices_.assign(block.dimensions.size(), -1);
-    refusals_.assign(block.dimensions.size(), {});
+    indices_.assign(block.variables.size(), -1);
+    refusals_.assign(block.variables.size(), {});
   }
   Count rest = point - block.first_point;
-  for (std::size_t i = block.dimensions.size(); i-- > 0;) {
-    const Count size = block.dimensions[i].axis.size();
+  for (std::size_t i = block.variables.size(); i-- > 0;) {
+    const Count size = block.variables[i].axis.size();
     const Count index = size == 1 ? 0 : rest % size;
     if (size > 1) rest /= size;
     if (index != indices_[i]) set(i, index);

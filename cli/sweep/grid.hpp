@@ -32,7 +32,7 @@ class Grid {
  private:
   friend class GridCursor;
 
-  struct Dimension {
+  struct Variable {
     Axis axis;
     const FieldInfo* field;
     std::size_t input;  ///< its place among a ResultRow's inputs
@@ -42,7 +42,7 @@ class Grid {
   struct Block {
     Platform platform;
     Count first_point = 0;
-    std::vector<Dimension> dimensions;
+    std::vector<Variable> variables;
     std::vector<Platform::Key> keys;
   };
 
@@ -64,7 +64,7 @@ class GridCursor {
 
  private:
   void move_to(Count point);
-  void set(std::size_t dimension, Count index);
+  void set(std::size_t variable, Count index);
 
   const Grid& grid_;
   const Grid::Block* block_ = nullptr;
@@ -72,7 +72,7 @@ class GridCursor {
   Case item_;
   ResultRow row_;
   Counts indices_;
-  std::vector<std::string> refusals_;  ///< for each dimension; empty if its value is taken
+  std::vector<std::string> refusals_;  ///< for each variable; empty if its value is taken
   bool failed_ = false;
 };
 

@@ -47,20 +47,24 @@ void add_entry(SweepRequest& request, const Entry& entry, const std::string& pat
 
 }  // namespace
 
-SweepRequest read_study(const std::string& path, const Operation& operation) {
+SweepRequest read_study(const std::string& path, const Operation& operation,
+                        const std::vector<std::string>& gpus) {
   std::vector<Entry> entries = parse_document(read_text(path), path);
   if (const Operation& own = operation_in(entries, path); &own != &operation) {
     throw InputError(fmt::format("{}: this is a study of {}", path, own.name));
   }
-  // Each entry is tried as it joins, GPUs first, so that an error has its line.
-  std::ranges::stable_partition(entries, [](const Entry& entry) { return entry.key == "hw"; });
-  SweepRequest request;
+  // Each entry is tried as it joins, so that an error has its line. Recipe files come before the
+  // keys that may name them.
+  const auto rank = [](const Entry& entry) {
+    return entry.key == "hw" ? 0 : 1 + static_cast<int>(entry.key.starts_with(kSetPrefix));
+  };
+  std::ranges::stable_sort(entries, {}, rank);
+  SweepRequest request{.gpus = gpus};
   for (const Entry& entry : entries) {
+    if (entry.key == "hw" && !gpus.empty()) continue;
     at_place(entry.place, [&] {
       add_entry(request, entry, path);
-      SweepRequest trial = request;
-      if (trial.gpus.empty()) trial.gpus.emplace_back(gpu_shelf().names().back());
-      return Grid(operation, trial).size();
+      return Grid(operation, request).size();
     });
   }
   return request;

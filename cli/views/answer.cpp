@@ -15,6 +15,7 @@ namespace {
 constexpr int kBarWidth = 30;
 constexpr int kShownDigits = 4;
 constexpr double kWorthNaming = 1.005;  // the least speed-up that is advised
+constexpr double kNearlyTied = 0.9;
 constexpr std::size_t kMostChanges = 3;
 
 std::string_view label(Limiter limiter) {
@@ -41,33 +42,69 @@ std::vector<BreakdownItem> breakdown_of(const Case& item, const Lowered& lowered
   return breakdown(lowered.kernels, lowered.main, lowered.roofline, platform.machine(), item.run);
 }
 
+std::string title(const Case& item, const Lowered& lowered, const Platform& platform) {
+  std::string text =
+      fmt::format("{}{}, on {} with {}\n", item.name.empty() ? "" : printable(item.name) + ": ",
+                  operation_of(item).describe_problem(item), printable(platform.name()),
+                  printable(lowered.impl));
+  for (const auto& [key, before, after] : platform.changes()) {
+    text += fmt::format("  with {} {}, and not {}\n", key.name, key.field->format(after),
+                        key.field->format(before));
+  }
+  return text;
+}
+
+std::string rates(const Roofline& roofline, double seconds) {
+  const double flops = roofline.flop / seconds;
+  const double bytes = roofline.bytes / seconds;
+  if (roofline.compute_bound()) {
+    return fmt::format("{} TFLOP/s, {:.0f}% of the datasheet's {}", shown(flops / kTera),
+                       kPercent * flops / roofline.peak_flops, shown(roofline.peak_flops / kTera));
+  }
+  return fmt::format("{} TFLOP/s; {} GB/s of operands, {:.0f}% of the datasheet's {}",
+                     shown(flops / kTera), shown(bytes / kGiga),
+                     kPercent * bytes / roofline.peak_bytes, shown(roofline.peak_bytes / kGiga));
+}
+
+std::string limiters(const Estimate& estimate) {
+  const bool tied =
+      estimate.hold(estimate.runner_up()) > kNearlyTied * estimate.hold(estimate.limiter());
+  return fmt::format("{}; runner-up: {}{}", label(estimate.limiter()), label(estimate.runner_up()),
+                     tied ? " (so close that relieving only one gains little)" : "");
+}
+
+std::string clock_and_power(const Estimate& estimate, const GpuSpec& gpu) {
+  const double watts = estimate.joules / estimate.seconds;
+  std::string text = fmt::format("{:.0f} MHz", estimate.clock_hz / kMega);
+  if (estimate.clock_hz < gpu.clock.max)
+    text += fmt::format(", down from {:.0f}", gpu.clock.max / kMega);
+  text += fmt::format("; about {:.0f} W", watts);
+  if (std::round(watts) <= gpu.power.limit) return text;
+  return text + fmt::format(", over the {:.0f} W limit {}", gpu.power.limit,
+                            estimate.clock_hz <= gpu.clock.min ? "even at clock.min"
+                                                               : "for a burst (see --sustained)");
+}
+
 std::string headline(const Case& item, const Prediction& prediction, const Platform& platform) {
   const auto& [lowered, estimate] = prediction;
   const Operation& operation = operation_of(item);
-  const double flops = lowered.roofline.flop / estimate.seconds;
-  const double watts = estimate.joules / estimate.seconds;
-  const double limit = platform.gpu().power.limit;
-  const double boost = platform.machine().boost_hz;
-  return fmt::format(
-      "{}{}, on {}{} with {}\n\n"
-      "  time      {} us: {} TFLOP/s, {:.0f}% of the datasheet's {}\n"
-      "  limiter   {}; runner-up: {}\n"
+  std::string text = fmt::format(
+      "{}\n"
+      "  time      {} us: {}\n"
+      "  limiter   {}\n"
       "  tile      {}\n"
-      "  clock     {:.0f} MHz{}, about {:.0f} W{}\n",
-      item.name.empty() ? "" : printable(item.name) + ": ", operation.describe_problem(item),
-      platform.file().builtin && !platform.is_stock() ? "a changed " : "",
-      printable(platform.name()), printable(lowered.impl), shown(estimate.seconds / kMicro),
-      shown(flops / kTera), kPercent * flops / lowered.roofline.peak_flops,
-      shown(lowered.roofline.peak_flops / kTera), label(estimate.limiter()),
-      label(estimate.runner_up()), operation.describe_mapping(lowered, platform.machine()),
-      estimate.clock_hz / kMega,
-      estimate.clock_hz < boost ? fmt::format(" (power-limited, from {:.0f})", boost / kMega) : "",
-      watts,
-      std::round(watts) > limit ? fmt::format(" in a burst over the {:.0f} W limit", limit) : "");
+      "  clock     {}\n",
+      title(item, lowered, platform), shown(estimate.seconds / kMicro),
+      rates(lowered.roofline, estimate.seconds), limiters(estimate),
+      operation.describe_mapping(lowered, platform.machine()),
+      clock_and_power(estimate, platform.gpu()));
+  for (const std::string& note : operation.notes(item, lowered, platform))
+    text += fmt::format("  note      {}\n", note);
+  return text;
 }
 
 std::string utilisation_bars(const Estimate& estimate) {
-  std::string text = "\nUtilisation\n";
+  std::string text = "\nUtilisation, of what each can deliver at that clock\n";
   for (const Resource resource : kEvery<Resource>) {
     if (estimate.work[resource] == 0) continue;
     const double share = estimate.utilisation(resource);
@@ -164,10 +201,14 @@ std::string answer_as_json(const ResultRow& row, const Case& item, const Predict
   for (const HardwareChange& change : rank_hardware_changes(item, platform)) {
     changes.add({change.key, change.factor, microseconds(change.seconds)});
   }
+  Rows notes(Style::json, {"text"});
+  for (const std::string& note : operation_of(item).notes(item, prediction.lowered, platform))
+    notes.add({note});
   return json_object(row.columns(), cells,
                      {{"breakdown", parts.text()},
                       {"attribution", blame.text()},
-                      {"hardware_changes", changes.text()}});
+                      {"hardware_changes", changes.text()},
+                      {"notes", notes.text()}});
 }
 
 }  // namespace warpline

@@ -10,7 +10,7 @@ namespace warpline {
 std::string answer_for_people(const Case& item, const Prediction& prediction,
                               const Platform& platform);
 
-/// One object: the row's columns, then `breakdown`, `attribution` and `hardware_changes`.
+/// One object: the row's columns, then `breakdown`, `attribution`, `hardware_changes` and `notes`.
 std::string answer_as_json(const ResultRow& row, const Case& item, const Prediction& prediction,
                            const Platform& platform);
 

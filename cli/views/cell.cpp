@@ -11,7 +11,7 @@ namespace warpline {
 namespace {
 
 constexpr int kTimeDigits = 7;
-constexpr int kPercentDigits = 4;
+constexpr int kPercentDigits = 5;
 
 constexpr auto kPowersOfTen = [] {
   std::array<double, 23> powers{1};  // all exact
@@ -60,9 +60,9 @@ char* put_decimal(char* out, std::uint64_t scaled, int decimals) {
 }
 
 char* put_count(char* out, Count count) {
-  if (!kLittleEndian || count < 0 || real(count) >= power_of_ten(kFastDigits))
-    return put_chars(out, count);
-  return put_decimal(out, static_cast<std::uint64_t>(count), 0);
+  if (count < 0 || count > 9) return put_chars(out, count);
+  *out = static_cast<char>('0' + count);  // as most are
+  return out + 1;
 }
 
 char* put_number(char* out, Number number) {

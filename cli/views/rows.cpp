@@ -1,6 +1,7 @@
 #include "cli/views/rows.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include <fmt/core.h>
 
@@ -19,7 +20,8 @@ std::size_t width_of(std::string_view text) {
 
 std::string table_text(Cell cell, std::string_view column) {
   if (auto* number = std::get_if<Number>(&cell)) {
-    if (column.ends_with("_pct")) return fmt::format("{:.1f}", number->value);
+    if (column.ends_with("_pct"))
+      return fmt::format("{:.1f}", std::abs(number->value) < 0.05 ? 0 : number->value);
     number->digits = kTableDigits;
   }
   std::string text;

@@ -56,11 +56,23 @@ TEST(Answer, SaysWhenNoMeasurementBacksIt) {
               testing::ContainsRegex("Measured error: [0-9.]+% .* cutlass fp8 on h100"));
   EXPECT_THAT(example("--format csv").column("validated"), ElementsAre("true"));
   for (const char* change : {"--hw gb200", "--set sm.count=100", "--tile-m 64", "--batch 2",
-                             "--dtype fp16", "--impl cublas"}) {
+                             "--dtype fp16", "--impl cublas", "--k 8200"}) {
     EXPECT_THAT(example(change).out, HasSubstr("Measured error: none")) << change;
     EXPECT_THAT(example(std::string(change) + " --format csv").column("validated"),
                 ElementsAre("false"));
   }
+}
+
+TEST(Answer, NotesWhatWouldOtherwiseSurprise) {
+  EXPECT_THAT(example().out, testing::Not(HasSubstr("note")));
+  EXPECT_THAT(example("--dtype fp8_block --m 768 --n 4096").out, HasSubstr("spills registers"));
+  EXPECT_THAT(example("--n 4097").out, HasSubstr("16-byte"));
+  EXPECT_THAT(example("--hw gb300 --dtype nvfp4").out, HasSubstr("deeper FP4"));
+  EXPECT_THAT(example("--set dram.bandwidth=4.8Tb/s").out,
+              HasSubstr("dram.bandwidth 600 GB/s, and not 3.35 TB/s"));
+  EXPECT_THAT(example("--sustained --set power.limit=50W").out, HasSubstr("even at clock.min"));
+  EXPECT_THAT(example("--set tensor.rate=1PFLOP/s --set sm.count=66").out,
+              HasSubstr("datasheet's 2000"));
 }
 
 TEST(Answer, WarnsIfTheOperandsDoNotFitInMemory) {
@@ -78,6 +90,7 @@ TEST(CommandLine, BadInputExitsTwoAndNamesTheCause) {
   expect_refused(example("--hw h1000"), {"unknown GPU 'h1000'; did you mean 'h100'?"});
   expect_refused(example("--dtype nvfp4"), {"h100 lacks dtype 'nvfp4'"});
   expect_refused(example("--dtype bf61"), {"did you mean 'bf16'?"});
+  expect_refused(example("--dtype fp4"), {"did you mean 'nvfp4'?"});
   expect_refused(example("--impl cutlas"), {"did you mean 'cutlass'?"});
   expect_refused(example("--set dram.bandwith=2x"), {"did you mean 'dram.bandwidth'?"});
   expect_refused(example("--set dram.bandwidth=3TB"), {"dram.bandwidth", "unknown unit 'TB'"});

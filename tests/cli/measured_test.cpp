@@ -117,6 +117,24 @@ TEST(Calibrate, KeepsItsParentAndSettingsAndNeverOverwritesAnInput) {
   EXPECT_EQ(load_gpu(scratch.path("child.toml")).spec.power.limit, 350);
   expect_refused(run_line(command + parent), {"is one of the inputs"});
   expect_refused(run_line(command + rows), {"is one of the inputs"});
+  expect_refused(run_line(fmt::format("validate {0} -o {0}", rows)), {"is one of the inputs"});
+}
+
+TEST(Calibrate, TheFileReproducesAFitOfAUsersRecipeOnChangedHardware) {
+  const Scratch scratch;
+  const std::string recipe = scratch.write("cublas2.toml", "inherits = 'cublas'\nname = 'other'\n");
+  const std::string output = scratch.path("out.toml");
+  const std::string rows =
+      scaled("h100", 1, "--set recipes.gemm.cublas.setup=2x --set l2.size=8MiB");
+  const std::string command = fmt::format(
+      "calibrate - --impl {} --set l2.size=1MiB --set l2.size=8MiB --fit "
+      "recipes.gemm.file_cublas2.setup -o ",
+      recipe);
+  ASSERT_EQ(run_line(command + output, rows).status, 0);
+  EXPECT_LT(run_line(fmt::format("validate - --format csv --impl {} --hw {}", recipe, output), rows)
+                .number("mape_pct"),
+            0.05);
+  expect_refused(run_line(command + recipe, rows), {"is one of the inputs"});
 }
 
 TEST(Calibrate, BadRequestsWriteNothing) {

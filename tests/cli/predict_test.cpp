@@ -52,7 +52,12 @@ TEST(Predict, ReadsHardwareColumnsAndASweepsOwnOutput) {
   const Outcome again = run_line("predict -", swept.out);
   EXPECT_EQ(again.column("time_us"), swept.column("time_us"));
   EXPECT_EQ(again.column("input_time_us"), swept.column("time_us"));
+  EXPECT_EQ(again.column("input_dram_pct"), swept.column("dram_pct"));
   EXPECT_EQ(again.err, "");
+  EXPECT_THAT(run_line("predict - --hw b200", swept.out).err,
+              HasSubstr("changes the GPU of --hw too"));
+  EXPECT_THAT(run_line("predict - --set dram.bandwidth=2x", swept.out).column("time_us"),
+              Each(swept.column("time_us")[1]));
   EXPECT_EQ(run_line("predict -",
                      "hw,m,n,k,dram.bandwidth\nh100,8,8192,8192,\nh100,8,8192,8192,6.7 TB/s\n")
                 .column("time_us"),
@@ -71,7 +76,11 @@ TEST(Predict, ABadRowLeavesNoResultAndNoFile) {
                  {"did you mean 'dram.bandwidth'"});
 }
 
-TEST(Predict, WarnsOfAMisspeltColumn) {
+TEST(Predict, TakesPlainAliasesAndWarnsOfDoubtfulColumns) {
+  EXPECT_THAT(run_line("predict -", "GPU,M,N,K,Data Type\nh100,1,1,1,FP8\n").column("used_impl"),
+              ElementsAre("cutlass"));
+  EXPECT_THAT(run_line("predict -", "hw,m,n,k,batch_size\nh100,1,1,1,8\n").err,
+              HasSubstr("did you mean 'batch'"));
   EXPECT_THAT(run_line("predict -", "hw,m,n,k,dtpye\nh100,1,1,1,fp8\n").err,
               HasSubstr("did you mean 'dtype'"));
 }

@@ -85,6 +85,8 @@ TEST(Sweep, ARequestThatMakesNoSenseIsRefused) {
   expect_refused(sweep("--hw h100,h101"), {"'h101'"});
   expect_refused(sweep("--set l2.size=1MB:9MB"), {"needs a step"});
   expect_refused(sweep("--m 1:1e9 --n 1:1e9"), {"the most is 10^12"});
+  expect_refused(sweep("--set sm.count=66,132 --set tensor.rate=1PFLOP/s"),
+                 {"FLOP/clk or a factor"});
   expect_refused(sweep("--shard 0/4"), {"I from 1 to N, not '0/4'"});
   expect_refused(run_line("sweep gemm --hw h100 --m 1:9 --n 1"), {"k is missing"});
 }
@@ -107,7 +109,8 @@ TEST(Study, ErrorsGiveTheLine) {
   expect_refused(study("m = 1"), {"s.toml: command is missing"});
   expect_refused(study("command = 'gemm'\nhw = 'h100'\ndtyp = 'fp8'"),
                  {"s.toml, line 3", "did you mean 'dtype'"});
-  expect_refused(study("command = 'gemm'\nset.l2.size = 5"), {"s.toml, line 2", "needs a unit"});
+  expect_refused(study("command = 'gemm'\nset.l2.size = 5\nhw = 'h100'"),
+                 {"s.toml, line 2", "needs a unit"});
 }
 
 }  // namespace

@@ -85,10 +85,11 @@ TEST(Hardware, ARecipeRestsOnFifteenFittedConstantsAtMostWithTheGpusOwn) {
 TEST(HardwareFile, InheritsThroughFilesAndTakesFactors) {
   const Scratch scratch;
   (void)scratch.write("base.toml", "inherits = 'H200 SXM'\n[dram]\nbandwidth = '2x'\n");
-  const GpuFile gpu = load_gpu(scratch.write(
-      "sub/mine.toml",
-      "\xEF\xBB\xBFinherits = '../base.toml'\r\nsm.count = 100\r\n"
-      "tensor.rate = { value = '1.83 PFLOP/s', status = 'measured', source = 'my lab' }\r\n"));
+  const GpuFile gpu =
+      load_gpu(scratch.write("sub/mine.toml",
+                             "\xEF\xBB\xBFinherits = '../base.toml'\r\n"
+                             "tensor.rate = { value = '1.83 PFLOP/s', status = 'measured', source "
+                             "= 'my lab' }\r\nsm.count = 100\r\n"));
   EXPECT_THAT(gpu.lineage, ElementsAre("mine", "base", "h200"));
   EXPECT_DOUBLE_EQ(gpu.spec.dram.bandwidth, 9.6e12);
   EXPECT_DOUBLE_EQ(gpu.spec.tensor.rate, 10000);  // 1.83e15 / (100 SMs x 1830 MHz)
@@ -112,6 +113,8 @@ TEST(HardwareFile, ErrorsGiveTheLineAndTheCause) {
   EXPECT_THAT(error("sm.count = -1"), at_line_2("not '-1'"));
   EXPECT_THAT(error("sm.count = { value = 1, status = 'guess' }"),
               at_line_2("unknown status 'guess'"));
+  EXPECT_THAT(error("inherit = 'b200'"), at_line_2("did you mean 'inherits'"));
+  EXPECT_THAT(error("l2.size = { value = 1, unit = 'W' }"), at_line_2("unknown unit 'W'"));
   EXPECT_THAT(error("format = 2"), at_line_2("this release reads format 1"));
   EXPECT_THAT(error("recipes.gemm.cublass.setup = 1"), at_line_2("did you mean 'cublas'"));
   EXPECT_THAT(error("recipes.gemm.cublas.setpu = 1"), at_line_2("did you mean 'setup'"));

@@ -99,6 +99,14 @@ TEST(Solver, OnlyTheLastTrailingPhaseIsExposed) {
   EXPECT_DOUBLE_EQ(solved(kernel).seconds, 3 + 3 * 14);
 }
 
+TEST(Solver, AFullWavesStoresTrailBesideASmallLastWave) {
+  Kernel kernel = kernel_of(11, {{0, {{tensor, 4}}}});
+  kernel.add_phase("store", Cadence::trailing).steps.add({1, {{dram, 3}}});
+  EXPECT_DOUBLE_EQ(solved(kernel).seconds, 4 + 10 * 3 + 3);
+  kernel.phases[0].cadence = Cadence::once;
+  EXPECT_THROW(solved(kernel), std::logic_error);
+}
+
 TEST(Solver, AReplayedGraphSharesItsLaunchAmongItsCopies) {
   Machine machine = toy_machine();
   machine.kernel_launch_seconds = 2;

@@ -49,6 +49,14 @@ TEST(Table, QuotesHoldSeparatorsAndLines) {
   EXPECT_EQ(table.place(table.rows[1]), "f.csv, line 4");
 }
 
+TEST(Table, ALaterLineNeverHidesTheRowsAboveIt) {
+  const Names known{"hw", "m", "n", "k"};
+  EXPECT_EQ(parse_table("hw,m,n\na,1,2\n# hw,m,n,k\nb,3,4\n", "f", known).rows.size(), 2U);
+  EXPECT_EQ(parse_table("# hw,m,n\na,1,2\n", "f", known).rows.size(), 1U);
+  EXPECT_THAT(error_of([&] { parse_table("hw,m,n\na,1,2\nhw,m,n,k\nb,3,4,5\n", "f", known); }),
+              HasSubstr("line 3"));
+}
+
 TEST(Table, ABrokenFileIsRefusedWithItsCause) {
   const auto error = [](std::string_view text) { return error_of([&] { table_of(text); }); };
   EXPECT_EQ(error("\n \n"), "f.csv: the file is empty");

@@ -23,6 +23,7 @@ TEST(Units, ScaleToBaseUnits) {
   EXPECT_DOUBLE_EQ(parse_quantity("4.8TB/s", Dimension::byte_rate), 4.8e12);
   EXPECT_DOUBLE_EQ(parse_quantity("400 Gb/s", Dimension::byte_rate), 50e9);
   EXPECT_DOUBLE_EQ(parse_quantity("400 gb/s", Dimension::byte_rate), 400e9);
+  EXPECT_DOUBLE_EQ(parse_quantity("400 GBps", Dimension::byte_rate), 400e9);
   EXPECT_DOUBLE_EQ(parse_quantity("50MiB", Dimension::bytes), 52428800);
   EXPECT_DOUBLE_EQ(parse_quantity("50MB", Dimension::bytes), 5e7);
   EXPECT_DOUBLE_EQ(parse_quantity(" 1.5 ghz", Dimension::frequency), 1.5e9);
@@ -36,6 +37,7 @@ TEST(Units, AWrongOrMissingUnitIsRefused) {
   };
   EXPECT_THAT(error("4.8"), HasSubstr("needs a unit"));
   EXPECT_THAT(error("4 TB/z"), HasSubstr("did you mean 'TB/s'"));
+  EXPECT_THAT(error("4 Mb/s"), HasSubstr("unknown unit"));
   EXPECT_THAT(error("4 MHz"), HasSubstr("unknown unit 'MHz'"));
   EXPECT_THAT(error("nan TB/s"), HasSubstr("not a number"));
   EXPECT_THAT(error("1e999 TB/s"), HasSubstr("not a number"));

@@ -152,6 +152,26 @@ TEST(Gemm, AMappingThatDoesNotFitNamesTheBudget) {
   EXPECT_THAT(error("h100", {.split_k = 65}), HasSubstr("more than k"));
 }
 
+TEST(Gemm, AHigherBoostClockKeepsTheTileAndNeverCostsTime) {
+  Platform faster("b200");
+  faster.set("clock.max", "2x");
+  for (const Count m : {16, 200, 1000, 8192}) {
+    const Gemm gemm{m, 4096, 4096};
+    EXPECT_LE(predict({gemm}, faster).estimate.seconds, on("b200", gemm).estimate.seconds * 1.0001)
+        << m;
+  }
+}
+
+TEST(Gemm, AClusterThatIsAskedForOrImpossibleReplacesTheRecipes) {
+  EXPECT_EQ(on("h100", {.m = 4096, .n = 4096, .k = 64, .mapping = {.cluster_m = 8}})
+                .lowered.kernels[0]
+                .cluster,
+            8);
+  Platform lone("b200");
+  lone.set("sm.count", "1");
+  EXPECT_EQ(predict({Gemm{4096, 4096, 64}}, lone).lowered.kernels[0].cluster, 1);
+}
+
 TEST(Gemm, TheSearchPassesOverTilesThatDoNotFit) {
   Platform platform("h100");
   platform.set("sm.thread_registers", "100");

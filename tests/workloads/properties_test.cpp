@@ -80,11 +80,23 @@ TEST(Properties, NeverFasterThanThePhysicalBound) {
     const double boost = gemm.dtype == DataType::fp32 ? 1 : gpu.clock.max / gpu.clock.datasheet;
     const double flop = 2 * real(gemm.batch * gemm.m) * real(gemm.n * gemm.k);
     RC_ASSERT(estimate.seconds > flop / (peak_flops(gpu, gemm.dtype) * boost));
-    const double elements = real(gemm.batch) * real(gemm.m * gemm.k + gemm.n * gemm.k);
+    const double elements =
+        real(gemm.batch) * real(gemm.m * gemm.k + gemm.n * gemm.k + gemm.m * gemm.n);
     const double bytes = elements * format_of(gemm.dtype).element_bytes;
     RC_ASSERT(sample.item.run.replay_copies > 0 || estimate.seconds > bytes / gpu.dram.bandwidth);
     for (const Resource resource : kEvery<Resource>) RC_ASSERT(estimate.utilisation(resource) <= 1);
     RC_ASSERT(estimate.clock_hz <= gpu.clock.max);
+  });
+}
+
+TEST(Properties, NoResourceIsBusierThanTheTimeHoweverSlowItIs) {
+  check_property([] {
+    const Sample sample;
+    for (const Resource resource : kEvery<Resource>) {
+      Machine starved = sample.platform.machine();
+      starved.cost[resource] *= 1000;
+      RC_ASSERT(solve(sample.prediction.lowered.kernels, starved).utilisation(resource) <= 1);
+    }
   });
 }
 
@@ -109,9 +121,10 @@ TEST(Properties, LimitersShareTheTimeAndPowerTakesWhatTheCapCosts) {
     RC_ASSERT(close(estimate.seconds - estimate.attributed[Limiter::power],
                     sample.uncapped_seconds(sample.platform.machine())));
     // The search's short cut gives the solver's time.
-    const Machine& machine = sample.platform.machine();
+    Machine machine = sample.platform.machine();
+    machine.boost_hz = machine.tuning_hz();
     const double graph = sample.item.run.replay_copies > 0 ? machine.graph_launch_seconds / 6 : 0;
-    RC_ASSERT(close(boost_seconds(sample.prediction.lowered.kernels, machine) + graph,
+    RC_ASSERT(close(tuning_seconds(sample.prediction.lowered.kernels, machine) + graph,
                     sample.uncapped_seconds(machine)));
   });
 }
@@ -198,7 +211,7 @@ std::vector<double> outputs(Platform platform) {
 
 bool moves_an_output(const Platform& stock, const Field<GpuSpec>& field) {
   const Names texts =
-      field.kind == Kind::flag ? Names{"false"} : Names{"0.02x", "0.5x", "1.5x", "50x"};
+      field.kind == Kind::flag ? Names{"false"} : Names{"0.02x", "0.2x", "0.5x", "1.5x", "50x"};
   return std::ranges::any_of(texts, [&](std::string_view text) {
     Platform changed = stock;
     return error_of([&] { changed.set(field.name, text); }) == "no error" &&

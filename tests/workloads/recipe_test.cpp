@@ -85,6 +85,7 @@ TEST(RecipeFile, ErrorsNameTheCause) {
               HasSubstr("line 2: unknown key 'max_stage'"));
   EXPECT_THAT(error("inherits = 'cublas'\n[[tiles]]\ntile_m = 64"),
               HasSubstr("needs tile_m, tile_n and depth"));
+  EXPECT_THAT(error("inherits = 'cublas'\ntcgen05.drfit = 3"), HasSubstr("did you mean 'drift'"));
   EXPECT_THAT(error("types = ['bf16']"), HasSubstr("max_stages is missing"));
   EXPECT_THAT(error("inherits = 'cutlass'"),
               HasSubstr("no kernel for dtype 'bf16' on h100; it has fp8"));

@@ -2,13 +2,24 @@
 
 #include <fmt/core.h>
 
+#include "models/sm.hpp"
 #include "sim/occupancy.hpp"
+#include "workloads/kernels/gemm/cta_plan.hpp"
 #include "workloads/kernels/gemm/lower.hpp"
 
 namespace warpline {
 namespace {
 
 constexpr auto kGemmOf = [](auto& item) -> auto& { return std::get<Gemm>(item.problem); };
+
+/// The fast kernels copy rows that start on 16 bytes.
+bool is_aligned(const Gemm& gemm) {
+  const Format& format = format_of(gemm.dtype);
+  const auto whole = [](double bytes) {
+    return static_cast<Count>(2 * bytes) % static_cast<Count>(2 * kVectorBytes) == 0;
+  };
+  return whole(real(gemm.k) * format.element_bytes) && whole(real(gemm.n) * format.result_bytes());
+}
 
 void prepare(const Case& item, Platform& platform) { platform.prepare_gemm_recipe(item.impl); }
 
@@ -23,7 +34,7 @@ void lower(const Case& item, const Platform& platform, Lowered& lowered) {
   lowered.impl = recipe.name;
   lowered.dtype = gemm.dtype;
   lowered.plain = recipe.builtin && gemm.mapping == GemmMapping{} && gemm.batch == 1 &&
-                  gemm.groups == 1 && gemm.group_m.size() <= 1;
+                  gemm.groups == 1 && gemm.group_m.size() <= 1 && is_aligned(gemm);
   lowered.mapping = result.mapping;
 }
 
@@ -45,6 +56,33 @@ std::string describe_mapping(const Lowered& lowered, const Machine& machine) {
   return fmt::format("{} x {} x {}, cluster {} x {}, {} stages{}; {} tiles in {:.2f} waves",
                      map.tile_m, map.tile_n, map.tile_k, map.cluster_m, map.cluster_n, map.stages,
                      split, kernel.ctas, real(kernel.ctas) / real(occupancy(kernel, machine).wave));
+}
+
+std::vector<std::string> notes(const Case& item, const Lowered& lowered, const Platform& platform) {
+  const Gemm& gemm = kGemmOf(item);
+  const GemmRecipe& recipe = platform.gemm_recipe(item.impl, gemm.dtype);
+  const GpuSpec& gpu = platform.gpu();
+  std::vector<std::string> notes;
+  if (plan_cta(std::get<GemmMapping>(lowered.mapping), gemm.dtype, recipe, gpu).spills) {
+    notes.emplace_back(
+        "This tile spills registers, which shows as L2 traffic. Another --tile-m or --tile-n is "
+        "likely far faster.");
+  }
+  if (!is_aligned(gemm)) {
+    notes.emplace_back(
+        "Rows of n or k are not whole 16-byte units. This is the time if they are padded; if not, "
+        "libraries are far slower or refuse.");
+  }
+  if (is_fp4(gemm.dtype) && gpu.tensor.wide_fp4_gain > 1 && !recipe.wide_fp4) {
+    notes.emplace_back(
+        "The datasheet's peak needs the deeper FP4 instruction, which this recipe does not use.");
+  }
+  if (format_of(gemm.dtype).quantized() && !gemm.quantize_input) {
+    notes.emplace_back(
+        "The input is taken as quantised already. Measurements include --quantize-input, so they "
+        "do not back the GEMM alone.");
+  }
+  return notes;
 }
 
 std::vector<ChosenColumn> chosen_columns() {
@@ -69,7 +107,8 @@ Operation gemm_operation() {
           .prepare = prepare,
           .lower = lower,
           .describe_problem = describe_problem,
-          .describe_mapping = describe_mapping};
+          .describe_mapping = describe_mapping,
+          .notes = notes};
 }
 
 }  // namespace warpline

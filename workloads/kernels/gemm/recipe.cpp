@@ -1,7 +1,8 @@
 #include "workloads/kernels/gemm/recipe.hpp"
 
+#include <algorithm>
+#include <cctype>
 #include <filesystem>
-#include <map>
 
 #include <fmt/core.h>
 
@@ -34,6 +35,7 @@ struct TileFamily {
   Counts tile_n;
   TileOption common;
   std::string source;
+  std::string table;  ///< its key, with its index
   std::string place;
 };
 
@@ -56,9 +58,9 @@ const Schema<TileFamily>& family_schema() {
   return schema;
 }
 
-std::vector<TileOption> expand(const std::map<std::string, TileFamily>& families) {
+std::vector<TileOption> expand(const std::vector<TileFamily>& families) {
   std::vector<TileOption> options;
-  for (const auto& [index, family] : families) {
+  for (const TileFamily& family : families) {
     if (family.tile_m.empty() || family.tile_n.empty() || family.common.depth == 0) {
       throw InputError(family.place + ": a tiles table needs tile_m, tile_n and depth");
     }
@@ -82,32 +84,44 @@ class RecipeReader {
   /// A key under [wgmma] or the like holds only on GPUs with those instructions. A file that lists
   /// tiles replaces the ones that it inherits.
   void read(const Layer& layer) {
-    std::map<std::string, TileFamily> families;
+    std::vector<TileFamily> families;
     for (const Entry& entry : layer.entries) {
       std::string_view key = entry.key;
       const std::string_view section = key.substr(0, key.find('.'));
       if (section != key && contains(choices_of(MmaKind{}).names, section)) {
-        if (section != name(gpu_.spec.tensor.instruction)) continue;
         key.remove_prefix(section.size() + 1);
+        if (section != name(gpu_.spec.tensor.instruction)) {
+          check_known(key, entry);
+          continue;
+        }
       }
       if (!key.starts_with(kTilesPrefix)) {
         set(key, entry);
         continue;
       }
       const std::size_t last_dot = entry.key.rfind('.');
-      TileFamily& family = families[entry.key.substr(0, last_dot)];
-      family.place = entry.place;
+      const std::string table = entry.key.substr(0, last_dot);
+      if (families.empty() || families.back().table != table)
+        families.push_back({.table = table, .place = entry.place});
+      TileFamily& family = families.back();
       apply_entry(family_schema(), family, std::string_view(entry.key).substr(last_dot + 1), entry);
     }
     if (!families.empty()) recipe_.tiles = expand(families);
 
-    const std::string prefix = gemm_recipe_prefix(layer.name);
+    const std::string prefix = gemm_recipe_prefix(layer.builtin ? layer.name : layer.path);
     for (const Entry& entry : gpu_.recipe_entries) {
       if (entry.key.starts_with(prefix)) set(entry.key.substr(prefix.size()), entry);
     }
   }
 
  private:
+  static void check_known(std::string_view key, const Entry& entry) {
+    at_place(entry.place, [&] {
+      return key.starts_with(kTilesPrefix) ? family_schema().at(key.substr(key.rfind('.') + 1)).kind
+                                           : GemmRecipe::schema().at(key).kind;
+    });
+  }
+
   void set(std::string_view key, const Entry& entry) {
     apply_entry(GemmRecipe::schema(), recipe_, key, entry);
     record(gpu_.provenances, gemm_recipe_prefix(recipe_.name).append(key), entry.provenance);
@@ -133,6 +147,11 @@ const Schema<GemmRecipe>& GemmRecipe::schema() {
           .add("tile_rule", &R::tile_rule, "how it picks among its tiles")
           .add("rule_l2_rate", &R::rule_l2_rate, "L2 bandwidth of an SM, as least_traffic sees it",
                between(1e-3, 1e9, Dimension::bytes_per_cycle))
+          .add("shortlist", &R::shortlist,
+               "whole mappings, and split ones, that the fastest rule solves",
+               between(1, kLongestShortlist))
+          .add("shortlist_margin", &R::shortlist_margin,
+               "how many times the best one's outline theirs may be", between(1, 1e6))
           .add("max_stages", &R::max_stages, "most pipeline stages; fewer if they do not fit",
                between(1, 64))
           .add("max_split_k", &R::max_split_k, "most parts that it splits k into", between(1, 1024))
@@ -171,9 +190,12 @@ const Shelf& gemm_recipe_shelf() {
   return shelf;
 }
 
-std::string gemm_recipe_prefix(std::string_view recipe_name) {
-  const std::string stem = std::filesystem::path(recipe_name).stem();
-  return fmt::format("recipes.gemm.{}.", canonical_name(stem));
+std::string gemm_recipe_prefix(std::string_view reference) {
+  const bool builtin = contains(gemm_recipe_shelf().names(), reference);
+  std::string stem = canonical_name(std::filesystem::path(reference).stem().string());
+  std::ranges::replace_if(
+      stem, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
+  return fmt::format("recipes.gemm.{}{}.", builtin ? "" : kOwnRecipeMark, stem);
 }
 
 GemmRecipe load_gemm_recipe(std::string_view reference, GpuFile& gpu) {

@@ -11,6 +11,8 @@
 
 namespace warpline {
 
+inline constexpr std::size_t kLongestShortlist = 16;
+
 enum class TileRule : std::uint8_t {
   fastest,        ///< by the solver, as a well-tuned heuristic would
   least_traffic,  ///< DeepGEMM's rule for Hopper
@@ -50,6 +52,8 @@ struct GemmRecipe {
   std::vector<TileOption> tiles;
   TileRule tile_rule = TileRule::fastest;
   double rule_l2_rate = 1;
+  Count shortlist = 2;
+  double shortlist_margin = 1.1;
   Count max_stages = 0;
   Count max_split_k = 1;
   Count split_trips = 1;
@@ -79,8 +83,11 @@ struct GemmRecipe {
 
 const Shelf& gemm_recipe_shelf();
 
-/// The prefix that a recipe's keys have in a hardware file and in `--set`.
-std::string gemm_recipe_prefix(std::string_view recipe_name);
+/// What starts the name of a user's recipe in keys: mine.toml is "file_mine".
+inline constexpr std::string_view kOwnRecipeMark = "file_";
+
+/// The prefix of a recipe's keys in a hardware file and in `--set`, from its name or path.
+std::string gemm_recipe_prefix(std::string_view reference);
 
 /// Loads a built-in recipe or a TOML file as it stands on `gpu`, whose own entries for the recipe
 /// apply too, and records its constants' provenance there. A recipe with no kernels for the GPU's

@@ -1,7 +1,6 @@
 #include "workloads/kernels/gemm/tile_choice.hpp"
 
 #include <algorithm>
-#include <array>
 #include <limits>
 
 #include <fmt/core.h>
@@ -17,10 +16,6 @@ namespace {
 
 constexpr double kNever = std::numeric_limits<double>::infinity();
 
-/// At most this many mappings go to the solver, of those whose outline is this near the best one.
-constexpr std::size_t kShortlist = 3;
-constexpr double kOutlineMargin = 1.1;
-
 /// The few mappings with the lowest score, in order.
 class Shortlist {
  public:
@@ -29,7 +24,11 @@ class Shortlist {
     GemmMapping mapping;
   };
 
-  [[nodiscard]] bool wants(double score) const { return score < items_.back().score; }
+  explicit Shortlist(Count length) {
+    while (std::ssize(items_) < length) items_.add();
+  }
+
+  [[nodiscard]] bool wants(double score) const { return score < items_[items_.size() - 1].score; }
   void add(double score, const GemmMapping& mapping) {
     if (std::ranges::find(items_, mapping, &Item::mapping) != items_.end()) return;
     std::size_t slot = items_.size() - 1;
@@ -39,7 +38,7 @@ class Shortlist {
   [[nodiscard]] const auto& items() const { return items_; }
 
  private:
-  std::array<Item, kShortlist> items_;
+  InlineVec<Item, kLongestShortlist> items_;
 };
 
 Count or_else(Count asked, Count usual) { return asked > 0 ? asked : usual; }
@@ -56,6 +55,7 @@ class Chooser {
         element_bytes_(format_of(shape_.dtype).element_bytes),
         elements_in_byte_(1 / element_bytes_),
         product_work_(pipe_work(2, context.gpu.tensor, shape_.dtype)),
+        store_cycles_(1 / context.gpu.l2.port_write_bandwidth),
         may_pair_(context.gpu.tensor.instruction == MmaKind::tcgen05) {}
 
   TileFit choose(Kernels& kernels, GemmMapping& chosen) {
@@ -76,11 +76,11 @@ class Chooser {
       throw InputError(
           fmt::format("impl '{}' has no tile for m '{}' and n '{}'", recipe_.name, m, shape_.n));
     }
-    chosen = shortlist_.items().front().mapping;
+    chosen = (request_.split_k > 1 ? split_ : whole_).items()[0].mapping;
     if (add_best_of_shortlist(kernels, chosen)) return TileFit::fits;
 
     // The GPU or the request is unusual, so look again at only what fits.
-    shortlist_ = {};
+    whole_ = split_ = Shortlist(recipe_.shortlist);
     checks_fit_ = true;
     search();
     return add_best_of_shortlist(kernels, chosen) ? TileFit::fits
@@ -100,7 +100,9 @@ class Chooser {
   }
 
   void offer(const TileOption& option) {
-    const bool clusters = option.cluster_m * option.cluster_n <= machine_.max_cluster;
+    const bool clusters =
+        request_.cluster_m + request_.cluster_n == 0 &&
+        option.cluster_m * option.cluster_n <= std::min(machine_.max_cluster, machine_.sm_count);
     GemmMapping map{.tile_m = or_else(request_.tile_m, option.tile_m),
                     .tile_n = or_else(request_.tile_n, option.tile_n),
                     .tile_k = or_else(request_.tile_k,
@@ -127,7 +129,8 @@ class Chooser {
   }
 
   void consider(double score, const GemmMapping& mapping) {
-    if (shortlist_.wants(score) && (!checks_fit_ || fits(mapping))) shortlist_.add(score, mapping);
+    Shortlist& list = mapping.split_k > 1 ? split_ : whole_;
+    if (list.wants(score) && (!checks_fit_ || fits(mapping))) list.add(score, mapping);
   }
 
   [[nodiscard]] bool fits(GemmMapping mapping) const {
@@ -145,31 +148,51 @@ class Chooser {
     const double weight_share = map.cluster_m > 1 ? 0.5 : 1;
     const double shared = input * input_share + weights * weight_share;
     const double staged = may_pair_ ? shared : input + weights;
-    const double partial_sums = split ? area * kFloatBytes * (1 + context_.gpu.l2.write_cost) : 0;
-    // Summing the parts takes about as long again as its launch.
-    return outlines_.seconds({.pipe_work = area * depth * product_work_,
-                              .smem_bytes = staged * (1 + context_.gpu.smem.fill_share),
-                              .port_bytes = staged,
-                              .l2_bytes = shared + partial_sums,
-                              .serial_cycles = depth / real(map.tile_k) * recipe_.trip,
-                              .tail_cycles = area * (recipe_.epilogue / kWarpgroupThreads)},
-                             tiles * map.split_k, split ? 3 : 1);
+    const double drain = area * (recipe_.epilogue / kWarpgroupThreads);
+    const double stored = area * (split ? kFloatBytes : kHalfBytes);
+    const double partial_sums = split ? stored * (1 + context_.gpu.l2.write_cost) : 0;
+    return outlines_.seconds(
+        {.pipe_work = area * depth * product_work_,
+         .smem_bytes = staged * (1 + context_.gpu.smem.fill_share),
+         .port_bytes = staged,
+         .l2_bytes = shared + partial_sums,
+         .serial_cycles = depth / real(map.tile_k) * recipe_.trip,
+         .wave_cycles = recipe_.overlap_epilogue ? 0 : drain,
+         .tail_cycles = (recipe_.overlap_epilogue ? drain : 0) + stored * store_cycles_,
+         .tail_l2_loads = split ? real(map.split_k) / recipe_.helpers.unroll : 0},
+        tiles * map.split_k);
   }
 
-  /// False, with nothing changed, if none of them fits.
+  [[nodiscard]] InlineVec<GemmMapping, 2 * kLongestShortlist> finalists() const {
+    const bool by_rule = recipe_.tile_rule != TileRule::fastest;
+    const double best_whole = whole_.items()[0].score;
+    InlineVec<GemmMapping, 2 * kLongestShortlist> mappings;
+    for (const Shortlist* list : {&whole_, &split_}) {
+      const double best = list->items()[0].score;
+      // A split must beat a whole mapping in outline, since it also pays for its sum.
+      const double limit =
+          std::min(best * recipe_.shortlist_margin, list == &split_ ? best_whole : kNever);
+      for (const auto& [score, mapping] : list->items()) {
+        if (score != kNever && score <= limit && (!by_rule || mappings.empty()))
+          mappings.add(mapping);
+      }
+    }
+    return mappings;
+  }
+
+  /// False, with nothing changed, if none of the finalists fits.
   bool add_best_of_shortlist(Kernels& kernels, GemmMapping& chosen) const {
-    const auto& items = shortlist_.items();
-    const double worth_solving = items[0].score * kOutlineMargin;
-    const bool solves = recipe_.tile_rule == TileRule::fastest && items[1].score < worth_solving;
+    const auto mappings = finalists();
     const std::size_t start = kernels.size();
     double best_seconds = kNever;
     Kernels trial;
-    for (auto [score, map] : items) {
-      const bool found = kernels.size() > start;
-      if (score == kNever || (found && (!solves || score >= worth_solving))) break;
+    for (GemmMapping map : mappings) {
       trial.truncate(0);
-      if (add_gemm_kernels(trial, map, context_) != TileFit::fits) continue;
-      const double seconds = solves ? boost_seconds(trial, machine_) : 0;
+      if (add_gemm_kernels(trial, map, context_) != TileFit::fits) {
+        if (best_seconds == kNever) return false;  // its rivals were never listed
+        continue;
+      }
+      const double seconds = mappings.size() > 1 ? tuning_seconds(trial, machine_) : 0;
       if (seconds >= best_seconds) continue;
       best_seconds = seconds;
       chosen = map;
@@ -188,9 +211,11 @@ class Chooser {
   double element_bytes_;
   double elements_in_byte_;
   double product_work_;  ///< of one multiply-add
+  double store_cycles_;  ///< of one byte
   bool may_pair_;
   bool checks_fit_ = false;
-  Shortlist shortlist_;
+  Shortlist whole_{recipe_.shortlist};
+  Shortlist split_{recipe_.shortlist};
 };
 
 }  // namespace
