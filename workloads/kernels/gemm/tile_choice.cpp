@@ -173,8 +173,8 @@ class Chooser {
       const double limit =
           std::min(best * recipe_.shortlist_margin, list == &split_ ? best_whole : kNever);
       for (const auto& [score, mapping] : list->items()) {
-        if (score != kNever && score <= limit && (!by_rule || mappings.empty()))
-          mappings.add(mapping);
+        if (score == kNever || score > limit || (by_rule && !mappings.empty())) break;
+        mappings.add(mapping);
       }
     }
     return mappings;
