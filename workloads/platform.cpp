@@ -95,8 +95,13 @@ std::vector<Platform::Key> Platform::keys() const {
 }
 
 Platform::Key Platform::key(std::string_view name) const {
+  const std::string wanted = canonical_name(name);
+  // Most keys are the GPU's, and callers look them up for every row, so those need no list.
+  if (const auto* field = GpuSpec::schema().find(wanted)) {
+    return {wanted, field, 0, static_cast<std::size_t>(field - GpuSpec::schema().fields().data())};
+  }
   const std::vector<Key> all = keys();
-  const auto found = std::ranges::find(all, canonical_name(name), &Key::name);
+  const auto found = std::ranges::find(all, wanted, &Key::name);
   if (found != all.end()) return *found;
   Names names;
   for (const Key& known : all) names.emplace_back(known.name);
