@@ -126,7 +126,7 @@ std::vector<Measurement> load_measurements(const std::vector<std::string>& paths
   }
   for (const std::string& warning : measurements.warnings) console.warn(warning);
   if (measurements.rows.empty()) {
-    throw InputError(fmt::format("{}: no measured rows{}", join(Names(paths.begin(), paths.end())),
+    throw InputError(fmt::format("{}: no measured rows{}", join(paths),
                                  overrides.hw.empty() ? "" : " for hw '" + overrides.hw + "'"));
   }
   return std::move(measurements.rows);

@@ -106,9 +106,7 @@ const Choices& choices_of(Status /*tag*/) {
   return choices;
 }
 
-std::string Entry::joined(char separator) const {
-  return fmt::to_string(fmt::join(items, std::string(1, separator)));
-}
+std::string Entry::joined(char separator) const { return join(items, {&separator, 1}); }
 
 std::vector<Entry> parse_document(std::string_view text, const std::string& file) {
   Flattener flattener(file);

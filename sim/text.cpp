@@ -70,6 +70,10 @@ std::string join(std::span<const std::string_view> items, std::string_view separ
   return fmt::to_string(fmt::join(items, separator));
 }
 
+std::string join(std::span<const std::string> items, std::string_view separator) {
+  return fmt::to_string(fmt::join(items, separator));
+}
+
 std::string counted(std::int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

@@ -28,6 +28,7 @@ std::string canonical_name(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);
 
 std::string join(std::span<const std::string_view> items, std::string_view separator = ", ");
+std::string join(std::span<const std::string> items, std::string_view separator = ", ");
 
 /// "1 row", "2 rows".
 std::string counted(std::int64_t count, std::string_view noun);

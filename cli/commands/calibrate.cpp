@@ -16,10 +16,6 @@ namespace fs = std::filesystem;
 
 constexpr double kHopeless = 0.5;  // a mean error that no mistuned constant explains
 
-std::string listed(const std::vector<std::string>& names) {
-  return join(Names(names.begin(), names.end()));
-}
-
 /// What the new file inherits from: a built-in name, or a path from the new file's folder.
 std::string parent_of(const Platform& platform, const std::string& output) {
   if (platform.file().builtin) return platform.name();
@@ -39,13 +35,12 @@ std::string constant_rows(const Calibration& calibration, Style style) {
     if (linked.erase(constant.key.name) > 0) {
       notes.push_back(linked.empty()
                           ? "barely constrained"
-                          : "not separable from " + listed({linked.begin(), linked.end()}));
+                          : "not separable from " + join(Names(linked.begin(), linked.end())));
     }
     const auto text = [&](double v) {
       return format_quantity(v, constant.key.field->rule.unit, 4);
     };
-    rows.add({constant.key.name, text(constant.before), text(constant.after),
-              join(Names(notes.begin(), notes.end()), "; ")});
+    rows.add({constant.key.name, text(constant.before), text(constant.after), join(notes, "; ")});
   }
   return rows.text();
 }
@@ -90,7 +85,7 @@ int run(const Arguments& arguments, const Console& console) {
   const Calibration calibration = calibrate(rows, names);
   std::vector<std::string> sources = files;
   for (std::string& path : sources) path = fs::path(input_name(path)).filename();
-  file.write(calibrated_file(calibration, parent_of(platform, *output), listed(sources)));
+  file.write(calibrated_file(calibration, parent_of(platform, *output), join(sources)));
   file.finish();
 
   if (calibration.fitted_after.mean > kHopeless) {
@@ -99,8 +94,7 @@ int run(const Arguments& arguments, const Console& console) {
                     kPercent * calibration.fitted_after.mean));
   }
   if (!calibration.untouched.empty()) {
-    console.warn("no row bears on these, which stay as they were: " +
-                 listed(calibration.untouched));
+    console.warn("no row bears on these, which stay as they were: " + join(calibration.untouched));
   }
   if (calibration.fitted_after.rows < 2 * std::ssize(calibration.constants)) {
     console.warn(fmt::format("{} cannot pin down {}; measure more shapes, or name fewer with --fit",

@@ -36,8 +36,7 @@ void add_entry(SweepRequest& request, const Entry& entry, const std::string& pat
   if (entry.key == "hw") {
     request.gpus = references(entry, path);
   } else if (entry.key == "impl") {
-    const std::vector<std::string> names = references(entry, path);
-    request.parameters.push_back({entry.key, join(Names(names.begin(), names.end()), ",")});
+    request.parameters.push_back({entry.key, join(references(entry, path), ",")});
   } else if (entry.key.starts_with(kSetPrefix)) {
     request.settings.push_back({entry.key.substr(kSetPrefix.size()), entry.joined(',')});
   } else if (entry.key != "command" && entry.key != "description") {
