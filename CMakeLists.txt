@@ -32,10 +32,12 @@ endif()
 include(cmake/targets.cmake)
 
 # Each folder may use only those before it; scripts/check-layers holds the includes to that.
+add_subdirectory(base)
 add_subdirectory(sim)
 add_subdirectory(hw)
 add_subdirectory(models)
 add_subdirectory(workloads)
+add_subdirectory(studies)
 add_subdirectory(validation)
 
 # What other projects link.

@@ -2,11 +2,11 @@
 
 #include <ostream>
 
+#include "base/cell.hpp"
 #include "cli/command_line.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/completion.hpp"
 #include "cli/sweep/study.hpp"
-#include "sim/cell.hpp"
 
 namespace warpline {
 namespace {

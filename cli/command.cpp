@@ -4,7 +4,7 @@
 #include <ostream>
 #include <system_error>
 
-#include "sim/cell.hpp"
+#include "base/cell.hpp"
 
 namespace warpline {
 

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "sim/file.hpp"
+#include "base/file.hpp"
 #include "workloads/case_table.hpp"
 
 namespace warpline {

@@ -4,9 +4,9 @@
 
 #include <fmt/core.h>
 
+#include "base/encoding.hpp"
 #include "cli/views/answer.hpp"
 #include "cli/views/json.hpp"
-#include "sim/encoding.hpp"
 
 namespace warpline {
 namespace {

@@ -4,9 +4,9 @@
 
 #include <fmt/core.h>
 
+#include "base/encoding.hpp"
 #include "cli/json_lines.hpp"
 #include "cli/shared_options.hpp"
-#include "sim/encoding.hpp"
 #include "validation/import/attach.hpp"
 #include "validation/import/nccl_programs.hpp"
 #include "validation/import/profile_file.hpp"

@@ -1,7 +1,7 @@
 # Writes OUTPUT, a source file whose FUNCTION returns the text of FILES, named relative to ROOT.
 cmake_minimum_required(VERSION 3.22)
 
-set(source "#include \"sim/embedded.hpp\"\n\nnamespace warpline {\n\n")
+set(source "#include \"base/embedded.hpp\"\n\nnamespace warpline {\n\n")
 string(APPEND source "std::span<const EmbeddedFile> ${FUNCTION}() {\n")
 string(APPEND source "  static constexpr EmbeddedFile kFiles[] = {\n")
 foreach(file IN LISTS FILES)

@@ -11,7 +11,7 @@ install(FILES cli/warpline.bash RENAME warpline COMPONENT program
 install(FILES README.md LICENSE TYPE DOC COMPONENT program)
 install(DIRECTORY docs examples TYPE DOC USE_SOURCE_PERMISSIONS COMPONENT program)
 
-set(libraries sim hw models workloads validation)
+set(libraries base sim hw models workloads studies validation)
 install(DIRECTORY ${libraries} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/warpline COMPONENT library
         FILES_MATCHING PATTERN *.hpp REGEX "/(cupti|harness|fitted|presets|recipes)$" EXCLUDE)
 list(TRANSFORM libraries PREPEND warpline_)

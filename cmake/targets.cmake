@@ -41,6 +41,16 @@ function(warpline_library name)
   warpline_group_sources(warpline_${name})
 endfunction()
 
+# warpline_folder(NAME [EXCEPT PATH...]) makes that library from every source under this folder.
+function(warpline_folder name)
+  cmake_parse_arguments(PARSE_ARGV 1 folder "" "" EXCEPT)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+  foreach(path IN LISTS folder_EXCEPT)
+    list(FILTER sources EXCLUDE REGEX "^${path}")
+  endforeach()
+  warpline_library(${name} ${sources})
+endfunction()
+
 # warpline_embed(TARGET FUNCTION FOLDER PATTERN) compiles the files under FOLDER that match PATTERN
 # into TARGET, as `std::span<const EmbeddedFile> FUNCTION()`.
 function(warpline_embed target function folder pattern)

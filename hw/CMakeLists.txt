@@ -1,3 +1,3 @@
-warpline_library(hw document.cpp gpu_file.cpp inheritance.cpp setting.cpp spec.cpp)
+warpline_folder(hw)
 warpline_embed(warpline_hw builtin_gpu_files . *.toml)
 target_link_libraries(warpline_hw PUBLIC warpline::sim PRIVATE tomlplusplus::tomlplusplus)

@@ -7,7 +7,7 @@
 #include <fmt/format.h>
 #include <toml++/toml.h>
 
-#include "sim/error.hpp"
+#include "base/error.hpp"
 
 namespace warpline {
 namespace {

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "sim/field.hpp"
+#include "base/field.hpp"
 
 namespace warpline {
 

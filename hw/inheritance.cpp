@@ -9,8 +9,8 @@
 
 #include <fmt/core.h>
 
-#include "sim/error.hpp"
-#include "sim/file.hpp"
+#include "base/error.hpp"
+#include "base/file.hpp"
 
 namespace warpline {
 namespace {

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/embedded.hpp"
 #include "hw/document.hpp"
-#include "sim/embedded.hpp"
 
 namespace warpline {
 

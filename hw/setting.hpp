@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/schema.hpp"
 #include "hw/document.hpp"
-#include "sim/schema.hpp"
 
 namespace warpline {
 

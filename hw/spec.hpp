@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "sim/schema.hpp"
+#include "base/schema.hpp"
 
 namespace warpline {
 

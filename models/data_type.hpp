@@ -4,8 +4,8 @@
 #include <array>
 #include <cstdint>
 
-#include "sim/amounts.hpp"
-#include "sim/field.hpp"
+#include "base/amounts.hpp"
+#include "base/field.hpp"
 
 namespace warpline {
 

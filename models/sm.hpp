@@ -3,8 +3,8 @@
 
 #include <utility>
 
+#include "base/arithmetic.hpp"
 #include "hw/spec.hpp"
-#include "sim/arithmetic.hpp"
 #include "sim/resource.hpp"
 
 namespace warpline {

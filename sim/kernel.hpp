@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "sim/inline_vec.hpp"
+#include "base/inline_vec.hpp"
 #include "sim/machine.hpp"
 #include "sim/resource.hpp"
 

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <functional>
 
-#include "sim/arithmetic.hpp"
+#include "base/arithmetic.hpp"
 #include "sim/resource.hpp"
 
 namespace warpline {

@@ -1,7 +1,7 @@
 // How long a list of uneven jobs keeps a set of slots busy, in closed form.
 #pragma once
 
-#include "sim/arithmetic.hpp"
+#include "base/arithmetic.hpp"
 
 namespace warpline {
 

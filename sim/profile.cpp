@@ -7,7 +7,7 @@
 
 #include <fmt/core.h>
 
-#include "sim/error.hpp"
+#include "base/error.hpp"
 #include "sim/makespan.hpp"
 #include "sim/occupancy.hpp"
 

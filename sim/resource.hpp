@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "sim/amounts.hpp"
+#include "base/amounts.hpp"
 
 namespace warpline {
 

@@ -5,9 +5,9 @@
 #include <limits>
 #include <tuple>
 
+#include "base/error.hpp"
 #include "sim/admission.hpp"
 #include "sim/corun.hpp"
-#include "sim/error.hpp"
 
 namespace warpline {
 namespace {

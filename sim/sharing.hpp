@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "sim/arithmetic.hpp"
+#include "base/arithmetic.hpp"
 #include "sim/resource.hpp"
 
 namespace warpline {

@@ -4,9 +4,9 @@
 #include <limits>
 #include <numeric>
 
+#include "base/units.hpp"
 #include "sim/power.hpp"
 #include "sim/profile.hpp"
-#include "sim/units.hpp"
 
 namespace warpline {
 namespace {

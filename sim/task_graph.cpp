@@ -8,8 +8,8 @@
 #include <boost/graph/depth_first_search.hpp>
 #include <boost/graph/graphviz.hpp>
 
-#include "sim/error.hpp"
-#include "sim/text.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 
 namespace warpline {
 namespace {

@@ -9,7 +9,7 @@
 #include <Eigen/Cholesky>
 #include <Eigen/Eigenvalues>
 
-#include "sim/text.hpp"
+#include "base/text.hpp"
 
 namespace warpline {
 namespace {

@@ -5,7 +5,7 @@
 #include <map>
 #include <numeric>
 
-#include "sim/statistics.hpp"
+#include "base/statistics.hpp"
 
 namespace warpline {
 namespace {

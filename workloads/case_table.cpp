@@ -7,7 +7,7 @@
 
 #include <fmt/core.h>
 
-#include "workloads/scenarios/operation_graph.hpp"
+#include "workloads/plan/operation_graph.hpp"
 
 namespace warpline {
 namespace {

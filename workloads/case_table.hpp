@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "sim/table.hpp"
+#include "base/table.hpp"
 #include "workloads/catalogue.hpp"
 
 namespace warpline {

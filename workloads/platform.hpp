@@ -21,8 +21,8 @@
 #include "workloads/kernels/quantize/kernel.hpp"
 #include "workloads/kernels/rng/philox.hpp"
 #include "workloads/kernels/scan/kernel.hpp"
-#include "workloads/scenarios/serving/engine.hpp"
-#include "workloads/scenarios/training/recipe.hpp"
+#include "workloads/plan/engine.hpp"
+#include "workloads/plan/training_recipe.hpp"
 
 namespace warpline {
 

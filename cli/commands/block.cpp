@@ -1,5 +1,5 @@
 // `warpline block`: one transformer block, operation by operation.
-#include "workloads/scenarios/block.hpp"
+#include "studies/models/block.hpp"
 
 #include <fmt/core.h>
 
@@ -7,7 +7,7 @@
 #include "cli/scenario.hpp"
 #include "cli/views/answer.hpp"
 #include "cli/views/timeline.hpp"
-#include "validation/evidence.hpp"
+#include "studies/evidence.hpp"
 
 namespace warpline {
 namespace {

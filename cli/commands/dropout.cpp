@@ -1,5 +1,5 @@
 // `warpline dropout`: where attention dropout's random numbers are best made.
-#include "workloads/scenarios/dropout.hpp"
+#include "studies/models/dropout.hpp"
 
 #include <cmath>
 

@@ -1,5 +1,5 @@
 // `warpline moe`: routing policies side by side, on one step of a model with experts.
-#include "workloads/scenarios/serving/moe.hpp"
+#include "studies/models/moe.hpp"
 
 #include <fmt/core.h>
 

@@ -6,7 +6,7 @@
 #include "cli/commands/commands.hpp"
 #include "cli/shared_options.hpp"
 #include "cli/views/answer.hpp"
-#include "workloads/numerics/study.hpp"
+#include "studies/numerics/scores.hpp"
 
 namespace warpline {
 namespace {

@@ -5,7 +5,7 @@
 #include "cli/scenario.hpp"
 #include "cli/views/answer.hpp"
 #include "cli/views/serving.hpp"
-#include "workloads/scenarios/serving/pareto.hpp"
+#include "studies/models/pareto.hpp"
 
 namespace warpline {
 namespace {

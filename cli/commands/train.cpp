@@ -4,7 +4,7 @@
 #include "cli/commands/commands.hpp"
 #include "cli/scenario.hpp"
 #include "cli/views/answer.hpp"
-#include "workloads/scenarios/training/comparison.hpp"
+#include "studies/models/train_comparison.hpp"
 
 namespace warpline {
 namespace {

@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "cli/views/scores.hpp"
-#include "validation/evidence.hpp"
+#include "studies/evidence.hpp"
 
 namespace warpline {
 namespace {

@@ -1,7 +1,7 @@
 // Operations on one GPU, each with its prediction, and what they add up to.
 #pragma once
 
-#include "workloads/advice.hpp"
+#include "studies/advice.hpp"
 #include "workloads/case_table.hpp"
 
 namespace warpline {

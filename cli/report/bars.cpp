@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/arithmetic.hpp"
 #include "cli/report/scale.hpp"
-#include "sim/arithmetic.hpp"
 
 namespace warpline {
 namespace {

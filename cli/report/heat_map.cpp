@@ -6,9 +6,9 @@
 
 #include <fmt/core.h>
 
+#include "base/arithmetic.hpp"
 #include "cli/report/labels.hpp"
 #include "cli/report/scale.hpp"
-#include "sim/arithmetic.hpp"
 
 namespace warpline {
 namespace {

@@ -6,7 +6,7 @@
 
 #include <fmt/core.h>
 
-#include "sim/arithmetic.hpp"
+#include "base/arithmetic.hpp"
 
 namespace warpline {
 namespace {

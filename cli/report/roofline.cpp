@@ -8,7 +8,7 @@
 
 #include "cli/report/plot.hpp"
 #include "cli/views/answer.hpp"
-#include "workloads/ceilings.hpp"
+#include "studies/ceilings.hpp"
 
 namespace warpline {
 namespace {

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <limits>
 
-#include "sim/cell.hpp"
+#include "base/cell.hpp"
 
 namespace warpline {
 namespace {

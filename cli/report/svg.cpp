@@ -4,9 +4,9 @@
 
 #include <fmt/core.h>
 
-#include "sim/encoding.hpp"
-#include "sim/error.hpp"
-#include "sim/text.hpp"
+#include "base/encoding.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 
 namespace warpline {
 namespace {

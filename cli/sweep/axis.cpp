@@ -5,7 +5,7 @@
 
 #include <fmt/core.h>
 
-#include "sim/error.hpp"
+#include "base/error.hpp"
 
 namespace warpline {
 namespace {

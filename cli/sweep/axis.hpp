@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "sim/field.hpp"
+#include "base/field.hpp"
 
 namespace warpline {
 

@@ -6,8 +6,8 @@
 #include <fmt/format.h>
 
 #include "cli/views/json.hpp"
-#include "validation/evidence.hpp"
-#include "workloads/advice.hpp"
+#include "studies/advice.hpp"
+#include "studies/evidence.hpp"
 
 namespace warpline {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "validation/evidence.hpp"
+#include "studies/evidence.hpp"
 #include "workloads/case_table.hpp"
 
 namespace warpline {

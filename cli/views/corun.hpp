@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/views/rows.hpp"
-#include "workloads/scenarios/corun.hpp"
+#include "workloads/plan/corun.hpp"
 
 namespace warpline {
 

@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "sim/error.hpp"
+#include "base/error.hpp"
 
 namespace warpline {
 namespace {

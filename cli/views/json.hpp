@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "sim/cell.hpp"
+#include "base/cell.hpp"
 
 namespace warpline {
 

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "sim/cell.hpp"
-#include "sim/schema.hpp"
+#include "base/cell.hpp"
+#include "base/schema.hpp"
 
 namespace warpline {
 

@@ -7,7 +7,7 @@
 
 #include "cli/command_line.hpp"
 #include "cli/views/answer.hpp"
-#include "workloads/search/lineage.hpp"
+#include "studies/search/lineage.hpp"
 
 namespace warpline {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/views/rows.hpp"
-#include "workloads/search/search.hpp"
+#include "studies/search/search.hpp"
 
 namespace warpline {
 

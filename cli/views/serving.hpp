@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/views/rows.hpp"
-#include "workloads/scenarios/serving/step.hpp"
+#include "studies/models/deployed_model.hpp"
 
 namespace warpline {
 

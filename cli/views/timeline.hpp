@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/command.hpp"
-#include "workloads/scenarios/operation_graph.hpp"
+#include "workloads/plan/operation_graph.hpp"
 
 namespace warpline {
 

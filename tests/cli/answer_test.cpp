@@ -6,7 +6,7 @@
 #include <gmock/gmock.h>
 #include <nlohmann/json.hpp>
 
-#include "sim/cell.hpp"
+#include "base/cell.hpp"
 #include "tests/support/app.hpp"
 
 namespace warpline {

@@ -2,7 +2,7 @@
 #include <gmock/gmock.h>
 #include <nlohmann/json.hpp>
 
-#include "sim/file.hpp"
+#include "base/file.hpp"
 #include "tests/support/app.hpp"
 #include "tests/support/files.hpp"
 

@@ -2,8 +2,8 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include "base/file.hpp"
 #include "hw/gpu_file.hpp"
-#include "sim/file.hpp"
 #include "tests/support/app.hpp"
 #include "tests/support/files.hpp"
 #include "validation/measurements.hpp"

@@ -2,7 +2,7 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include "sim/file.hpp"
+#include "base/file.hpp"
 #include "tests/support/app.hpp"
 #include "tests/support/files.hpp"
 

@@ -3,10 +3,10 @@
 
 #include <gmock/gmock.h>
 
+#include "base/file.hpp"
+#include "base/random.hpp"
 #include "cli/report/labels.hpp"
 #include "cli/report/scale.hpp"
-#include "sim/file.hpp"
-#include "sim/random.hpp"
 #include "tests/support/app.hpp"
 #include "tests/support/files.hpp"
 

@@ -1,4 +1,4 @@
-#include "sim/file.hpp"
+#include "base/file.hpp"
 
 #include <gmock/gmock.h>
 

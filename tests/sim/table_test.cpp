@@ -1,8 +1,8 @@
-#include "sim/table.hpp"
+#include "base/table.hpp"
 
 #include <gmock/gmock.h>
 
-#include "sim/encoding.hpp"
+#include "base/encoding.hpp"
 #include "tests/support/files.hpp"
 
 namespace warpline {

@@ -1,9 +1,9 @@
 // Names, units and fields as people type them.
-#include "sim/text.hpp"
+#include "base/text.hpp"
 
 #include <gmock/gmock.h>
 
-#include "sim/field.hpp"
+#include "base/field.hpp"
 #include "tests/support/files.hpp"
 
 namespace warpline {

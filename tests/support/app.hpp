@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "sim/table.hpp"
+#include "base/table.hpp"
 
 namespace warpline {
 

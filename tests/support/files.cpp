@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <fstream>
 
-#include "sim/error.hpp"
+#include "base/error.hpp"
 
 namespace warpline {
 

@@ -3,11 +3,11 @@
 
 #include <gtest/gtest.h>
 
-#include "sim/file.hpp"
+#include "base/file.hpp"
+#include "studies/evidence.hpp"
+#include "studies/models/steady_state.hpp"
 #include "tests/support/files.hpp"
-#include "validation/evidence.hpp"
 #include "validation/scoring.hpp"
-#include "workloads/scenarios/serving/serve.hpp"
 #include "workloads/transformer/model_file.hpp"
 
 namespace warpline {

@@ -5,7 +5,7 @@
 
 #include <gmock/gmock.h>
 
-#include "sim/file.hpp"
+#include "base/file.hpp"
 #include "tests/support/app.hpp"
 #include "tests/support/files.hpp"
 #include "validation/harness/card_file.hpp"

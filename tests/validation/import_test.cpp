@@ -4,9 +4,9 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include "sim/arithmetic.hpp"
-#include "sim/file.hpp"
-#include "sim/units.hpp"
+#include "base/arithmetic.hpp"
+#include "base/file.hpp"
+#include "base/units.hpp"
 #include "tests/support/app.hpp"
 #include "tests/support/files.hpp"
 

@@ -1,10 +1,10 @@
-#include "workloads/scenarios/block.hpp"
+#include "studies/models/block.hpp"
 
 #include <gmock/gmock.h>
 
 #include "tests/support/files.hpp"
 #include "tests/support/property.hpp"
-#include "workloads/scenarios/corun.hpp"
+#include "workloads/plan/corun.hpp"
 #include "workloads/transformer/model_file.hpp"
 
 namespace warpline {

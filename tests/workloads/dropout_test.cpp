@@ -1,4 +1,4 @@
-#include "workloads/scenarios/dropout.hpp"
+#include "studies/models/dropout.hpp"
 
 #include <gmock/gmock.h>
 

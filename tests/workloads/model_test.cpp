@@ -1,7 +1,7 @@
 // Presets, model files and Hugging Face configs.
 #include <gmock/gmock.h>
 
-#include "sim/file.hpp"
+#include "base/file.hpp"
 #include "tests/support/files.hpp"
 #include "workloads/transformer/model_file.hpp"
 

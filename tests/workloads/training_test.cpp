@@ -1,9 +1,9 @@
 // Quantising kernels, the scan, hybrid models, and the casts of a training graph.
 #include <gmock/gmock.h>
 
+#include "studies/models/block.hpp"
+#include "studies/models/train_step.hpp"
 #include "tests/support/files.hpp"
-#include "workloads/scenarios/block.hpp"
-#include "workloads/scenarios/training/train.hpp"
 #include "workloads/transformer/model_file.hpp"
 
 namespace warpline {

@@ -1,11 +1,11 @@
 // Links, collectives and the exchange.
 #include <gmock/gmock.h>
 
-#include "sim/random.hpp"
+#include "base/random.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/property.hpp"
 #include "workloads/kernels/collective/operation.hpp"
-#include "workloads/scenarios/operation_graph.hpp"
+#include "workloads/plan/operation_graph.hpp"
 
 namespace warpline {
 namespace {

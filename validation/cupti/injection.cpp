@@ -12,7 +12,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "sim/file.hpp"
+#include "base/file.hpp"
 #include "validation/cupti/kernel_totals.hpp"
 
 namespace warpline {

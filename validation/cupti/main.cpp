@@ -4,8 +4,8 @@
 #include <fmt/core.h>
 #include <getopt.h>
 
-#include "sim/cell.hpp"
-#include "sim/file.hpp"
+#include "base/cell.hpp"
+#include "base/file.hpp"
 #include "validation/cupti/microbenchmarks.hpp"
 #include "validation/harness/suite.hpp"
 

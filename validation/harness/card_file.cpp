@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "sim/cell.hpp"
+#include "base/cell.hpp"
 
 namespace warpline {
 

@@ -8,8 +8,8 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "sim/error.hpp"
-#include "sim/file.hpp"
+#include "base/error.hpp"
+#include "base/file.hpp"
 
 namespace warpline {
 

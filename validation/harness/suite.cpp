@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "sim/cell.hpp"
+#include "base/cell.hpp"
 #include "validation/harness/journal.hpp"
 #include "validation/harness/loops.hpp"
 #include "validation/import/recording.hpp"

@@ -5,8 +5,8 @@
 
 #include <fmt/core.h>
 
-#include "sim/statistics.hpp"
-#include "sim/text.hpp"
+#include "base/statistics.hpp"
+#include "base/text.hpp"
 
 namespace warpline {
 namespace {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "sim/arithmetic.hpp"
+#include "base/arithmetic.hpp"
 
 namespace warpline {
 

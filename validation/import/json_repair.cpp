@@ -3,7 +3,7 @@
 #include <cctype>
 #include <optional>
 
-#include "sim/text.hpp"
+#include "base/text.hpp"
 
 namespace warpline {
 namespace {

@@ -1,8 +1,8 @@
 // The programs of nccl-tests, and which of them a log says it ran.
 #pragma once
 
-#include "sim/arithmetic.hpp"
-#include "sim/text.hpp"
+#include "base/arithmetic.hpp"
+#include "base/text.hpp"
 
 namespace warpline {
 

@@ -7,9 +7,9 @@
 #include <fmt/core.h>
 #include <zlib.h>
 
-#include "sim/encoding.hpp"
-#include "sim/error.hpp"
-#include "sim/file.hpp"
+#include "base/encoding.hpp"
+#include "base/error.hpp"
+#include "base/file.hpp"
 
 namespace warpline {
 namespace {

@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "sim/arithmetic.hpp"
+#include "base/arithmetic.hpp"
 
 namespace warpline {
 

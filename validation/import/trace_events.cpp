@@ -5,7 +5,7 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include "sim/error.hpp"
+#include "base/error.hpp"
 #include "validation/import/json_repair.hpp"
 
 namespace warpline {

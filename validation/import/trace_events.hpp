@@ -5,7 +5,7 @@
 #include <map>
 #include <optional>
 
-#include "sim/field.hpp"
+#include "base/field.hpp"
 #include "validation/import/source.hpp"
 
 namespace warpline {

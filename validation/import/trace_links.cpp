@@ -5,7 +5,7 @@
 #include <tuple>
 #include <vector>
 
-#include "sim/error.hpp"
+#include "base/error.hpp"
 
 namespace warpline {
 namespace {

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <deque>
 
-#include "sim/arithmetic.hpp"
+#include "base/arithmetic.hpp"
 
 namespace warpline {
 

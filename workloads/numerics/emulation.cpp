@@ -5,7 +5,7 @@
 
 #include <Eigen/Core>
 
-#include "sim/random.hpp"
+#include "base/random.hpp"
 #include "workloads/numerics/minifloat.hpp"
 
 namespace warpline {

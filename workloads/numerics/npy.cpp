@@ -8,7 +8,7 @@
 
 #include <fmt/core.h>
 
-#include "sim/file.hpp"
+#include "base/file.hpp"
 
 namespace warpline {
 namespace {

@@ -5,7 +5,7 @@
 #include <Eigen/Core>
 #include <fmt/core.h>
 
-#include "sim/random.hpp"
+#include "base/random.hpp"
 
 namespace warpline {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "sim/schema.hpp"
+#include "base/schema.hpp"
 
 namespace warpline {
 

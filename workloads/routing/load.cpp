@@ -6,9 +6,9 @@
 
 #include <fmt/core.h>
 
+#include "base/file.hpp"
+#include "base/random.hpp"
 #include "hw/inheritance.hpp"
-#include "sim/file.hpp"
-#include "sim/random.hpp"
 #include "workloads/routing/load_file.hpp"
 
 namespace warpline {

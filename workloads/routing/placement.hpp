@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "sim/field.hpp"
-#include "sim/random.hpp"
+#include "base/field.hpp"
+#include "base/random.hpp"
 
 namespace warpline {
 

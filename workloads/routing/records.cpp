@@ -5,7 +5,7 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include "sim/json_place.hpp"
+#include "base/json_place.hpp"
 
 namespace warpline {
 namespace {

@@ -5,9 +5,9 @@
 #include <functional>
 #include <utility>
 
-#include "sim/error.hpp"
-#include "sim/field.hpp"
-#include "sim/table.hpp"
+#include "base/error.hpp"
+#include "base/field.hpp"
+#include "base/table.hpp"
 
 namespace warpline {
 

@@ -1,7 +1,7 @@
 // Batches of tokens, drawn from a layer's load.
 #pragma once
 
-#include "sim/random.hpp"
+#include "base/random.hpp"
 #include "workloads/routing/load.hpp"
 #include "workloads/routing/token_matrix.hpp"
 

@@ -3,7 +3,7 @@
 #include <numeric>
 #include <span>
 
-#include "sim/field.hpp"
+#include "base/field.hpp"
 
 namespace warpline {
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "sim/field.hpp"
+#include "base/field.hpp"
 
 namespace warpline {
 

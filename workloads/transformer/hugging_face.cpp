@@ -5,8 +5,8 @@
 
 #include <fmt/core.h>
 
-#include "sim/file.hpp"
-#include "sim/json_place.hpp"
+#include "base/file.hpp"
+#include "base/json_place.hpp"
 #include "workloads/transformer/quantization.hpp"
 
 namespace warpline {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "base/schema.hpp"
 #include "models/data_type.hpp"
-#include "sim/schema.hpp"
 
 namespace warpline {
 

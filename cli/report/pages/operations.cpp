@@ -10,7 +10,7 @@
 #include "cli/scenario.hpp"
 #include "cli/views/answer.hpp"
 #include "cli/views/recording.hpp"
-#include "workloads/scenarios/whole_model.hpp"
+#include "studies/models/whole_model.hpp"
 
 namespace warpline {
 namespace {

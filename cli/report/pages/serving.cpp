@@ -6,8 +6,8 @@
 #include "cli/report/parts_chart.hpp"
 #include "cli/report/plot.hpp"
 #include "cli/scenario.hpp"
-#include "workloads/scenarios/serving/moe.hpp"
-#include "workloads/scenarios/serving/pareto.hpp"
+#include "studies/models/moe.hpp"
+#include "studies/models/pareto.hpp"
 
 namespace warpline {
 namespace {

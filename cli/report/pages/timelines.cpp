@@ -8,7 +8,7 @@
 #include "cli/scenario.hpp"
 #include "cli/views/answer.hpp"
 #include "cli/views/corun.hpp"
-#include "workloads/scenarios/dropout.hpp"
+#include "studies/models/dropout.hpp"
 
 namespace warpline {
 namespace {

@@ -5,7 +5,7 @@
 #include "cli/report/plot.hpp"
 #include "cli/report/results.hpp"
 #include "cli/scenario.hpp"
-#include "workloads/scenarios/training/comparison.hpp"
+#include "studies/models/train_comparison.hpp"
 
 namespace warpline {
 

@@ -6,13 +6,13 @@
 
 #include <fmt/core.h>
 
+#include "base/statistics.hpp"
 #include "cli/profile_input.hpp"
 #include "cli/report/pages/pages.hpp"
 #include "cli/report/plot.hpp"
 #include "cli/shared_options.hpp"
 #include "cli/views/answer.hpp"
 #include "cli/views/scores.hpp"
-#include "sim/statistics.hpp"
 
 namespace warpline {
 namespace {

@@ -1,7 +1,7 @@
 // How much of a masked score matrix a tiled kernel visits, in closed form.
 #pragma once
 
-#include "sim/arithmetic.hpp"
+#include "base/arithmetic.hpp"
 
 namespace warpline {
 

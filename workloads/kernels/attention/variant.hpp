@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "sim/partial.hpp"
+#include "base/partial.hpp"
 
 namespace warpline {
 

@@ -3,8 +3,8 @@
 
 #include <optional>
 
-#include "sim/amounts.hpp"
-#include "sim/schema.hpp"
+#include "base/amounts.hpp"
+#include "base/schema.hpp"
 
 namespace warpline {
 

@@ -1,8 +1,8 @@
 // One GPU's share of a mixture-of-experts layer, as the user states it.
 #pragma once
 
+#include "base/schema.hpp"
 #include "models/data_type.hpp"
-#include "sim/schema.hpp"
 
 namespace warpline {
 

@@ -1,8 +1,8 @@
 // C[m,n] = A[m,k] x W[n,k]^T, as the user states it.
 #pragma once
 
+#include "base/schema.hpp"
 #include "models/data_type.hpp"
-#include "sim/schema.hpp"
 
 namespace warpline {
 

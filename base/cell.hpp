@@ -1,0 +1,41 @@
+// One value of a result, and its text.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+
+#include "base/field.hpp"
+
+namespace warpline {
+
+struct Number {
+  double value = 0;
+  int digits = 0;  ///< significant, up to 15; 0 for as many as read back exactly
+};
+
+/// Text is borrowed, so that a sweep's rows allocate nothing.
+using Cell = std::variant<std::monostate, bool, Count, Number, std::string_view>;
+
+Number microseconds(double seconds);
+inline Number milliseconds(double seconds) { return {seconds * 1e3, 5}; }
+inline Number gigabytes(double bytes) { return {bytes / kGiga, 4}; }
+/// A mean count or a rate.
+inline Number figure(double value) { return {value, 5}; }
+Number percent(double share);
+/// A speed-up or a slowdown.
+inline Number ratio(double value) { return {value, 4}; }
+
+/// A parameter's value. `storage` keeps any text alive.
+Cell cell_of(const FieldInfo& field, const Value& value, std::string& storage);
+
+/// Appends the cell with no quoting. Numbers have an exponent only if they are far from 1.
+void append_plain(std::string& out, const Cell& cell);
+/// Quotes where CSV needs it, and puts ' before text that a spreadsheet would run as a formula.
+void append_csv_row(std::string& out, std::span<const Cell> cells);
+
+/// The text with control characters as spaces, so that it cannot steer a terminal.
+std::string printable(std::string_view text);
+
+}  // namespace warpline

@@ -1,0 +1,166 @@
+#include "base/file.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <system_error>
+#include <utility>
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/encoding.hpp"
+#include "base/error.hpp"
+
+namespace warpline {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int kMostLinks = 40;
+constexpr mode_t kNewFileMode = 0666;  // before the umask
+
+thread_local InputLog* current_log = nullptr;
+
+std::string last_error() { return std::generic_category().message(errno); }
+
+bool names_a_descriptor(std::string_view path) {
+  return path.starts_with("/dev/std") || path.starts_with("/dev/fd/") || path.starts_with("/proc/");
+}
+
+/// A file with no name, beside `path`, which vanishes if the program is killed; or -1.
+int open_unnamed(const std::string& path) {
+  const fs::path folder = fs::absolute(path).parent_path();
+  const int descriptor = ::open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, kNewFileMode);
+  if (descriptor >= 0) return descriptor;
+  std::string name = path + ".XXXXXX";  // NFS, among others, has no such files
+  const int named = ::mkostemp(name.data(), O_CLOEXEC);
+  if (named >= 0) ::unlink(name.c_str());
+  return named;
+}
+
+/// Gives an unnamed file a name, or else copies it there. False, with errno, if neither works.
+bool save_as(int unnamed, const std::string& name) {
+  const std::string link = fmt::format("/proc/self/fd/{}", unnamed);
+  if (::fsync(unnamed) != 0) return false;
+  if (::linkat(AT_FDCWD, link.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0) return true;
+  const int copy = ::open(name.c_str(), O_CREAT | O_TRUNC | O_WRONLY | O_CLOEXEC, kNewFileMode);
+  if (copy < 0) return false;
+  off_t offset = 0;
+  ssize_t copied = 1;
+  while (copied > 0) copied = ::sendfile(copy, unnamed, &offset, kLongestText);
+  const bool whole = copied == 0 && ::fsync(copy) == 0;
+  return ::close(copy) == 0 && whole;
+}
+
+/// While one exists, signals to its thread wait.
+class HeldSignals {
+ public:
+  HeldSignals() {
+    sigset_t all;
+    ::sigfillset(&all);
+    ::pthread_sigmask(SIG_BLOCK, &all, &before_);
+  }
+  HeldSignals(const HeldSignals&) = delete;
+  HeldSignals& operator=(const HeldSignals&) = delete;
+  ~HeldSignals() { ::pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+ private:
+  sigset_t before_{};
+};
+
+}  // namespace
+
+std::string read_text(std::istream& stream, std::string_view name, std::string_view start) {
+  std::string bytes(start);
+  std::array<char, 1U << 14U> piece{};
+  return at_place(name, [&] {
+    while (stream.read(piece.data(), piece.size()).gcount() > 0) {
+      bytes.append(piece.data(), static_cast<std::size_t>(stream.gcount()));
+      if (bytes.size() > kLongestText) throw InputError("it is over the limit of 1 GiB");
+    }
+    return decode_text(bytes);
+  });
+}
+
+std::ifstream open_input(const std::string& path) {
+  std::error_code ignored;
+  if (fs::is_directory(path, ignored)) {
+    throw InputError(fmt::format("cannot read '{}': it is a folder", path));
+  }
+  std::ifstream stream(path, std::ios::binary);
+  if (!stream) throw InputError(fmt::format("cannot read '{}': {}", path, last_error()));
+  InputLog::note(path);
+  return stream;
+}
+
+std::string read_text(const std::string& path) {
+  std::ifstream stream = open_input(path);
+  return read_text(stream, path);
+}
+
+InputLog::InputLog() : outer_(std::exchange(current_log, this)) {}
+InputLog::~InputLog() { current_log = outer_; }
+
+void InputLog::note(const std::string& path) {
+  if (current_log != nullptr) current_log->paths_.insert(path);
+}
+
+bool InputLog::holds(const std::string& path) {
+  std::error_code ignored;
+  return current_log != nullptr && std::ranges::any_of(current_log->paths_, [&](const auto& input) {
+           return fs::is_regular_file(input, ignored) && fs::equivalent(input, path, ignored);
+         });
+}
+
+AtomicFile::AtomicFile(std::string path) : path_(std::move(path)) {
+  std::error_code ignored;
+  const fs::file_status status = fs::status(path_, ignored);
+  is_device_ = path_.empty() || (fs::exists(status) && !fs::is_regular_file(status)) ||
+               names_a_descriptor(path_);
+  // A link keeps pointing at the file.
+  for (int hops = 0; !is_device_ && hops < kMostLinks && fs::is_symlink(path_, ignored); ++hops)
+    path_ = fs::path(path_).parent_path() / fs::read_symlink(path_);
+  descriptor_ =
+      is_device_ ? ::open(path_.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC) : open_unnamed(path_);
+  if (descriptor_ < 0) throw InputError(fmt::format("cannot write '{}': {}", path_, last_error()));
+}
+
+AtomicFile::~AtomicFile() { ::close(descriptor_); }
+
+void AtomicFile::write(std::string_view text) {
+  while (!text.empty()) {
+    const ssize_t written = ::write(descriptor_, text.data(), text.size());
+    if (written < 0 && errno != EINTR) fail();
+    if (written > 0) text.remove_prefix(static_cast<std::size_t>(written));
+  }
+}
+
+void AtomicFile::commit() {
+  if (is_device_) return;
+  const HeldSignals held;  // so that no draft is left
+  const std::string draft = fmt::format("{}.{}.part", path_, ::getpid());
+  if (save_as(descriptor_, draft)) {
+    struct stat old {};
+    if (::stat(path_.c_str(), &old) == 0) ::chmod(draft.c_str(), old.st_mode);
+    if (::rename(draft.c_str(), path_.c_str()) == 0) return;
+  }
+  const int cause = errno;
+  ::unlink(draft.c_str());
+  errno = cause;
+  fail();
+}
+
+void AtomicFile::fail() const {
+  const int cause = errno;
+  throw std::system_error(cause, std::generic_category(), fmt::format("cannot write '{}'", path_));
+}
+
+}  // namespace warpline

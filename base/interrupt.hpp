@@ -1,0 +1,33 @@
+// Lets a caller stop a long run, as Python does on Ctrl-C.
+#pragma once
+
+#include <functional>
+#include <utility>
+
+namespace warpline {
+
+/// While one exists, long loops on its thread call `check` often, which may throw to stop them.
+/// It is called as often as every microsecond, so it must be cheap.
+class InterruptCheck {
+ public:
+  explicit InterruptCheck(std::function<void()> check)
+      : check_(std::move(check)), outer_(std::exchange(innermost(), this)) {}
+  InterruptCheck(const InterruptCheck&) = delete;
+  InterruptCheck& operator=(const InterruptCheck&) = delete;
+  ~InterruptCheck() { innermost() = outer_; }
+
+  static void poll() {
+    if (const InterruptCheck* current = innermost()) current->check_();
+  }
+
+ private:
+  static InterruptCheck*& innermost() {
+    static thread_local InterruptCheck* current = nullptr;
+    return current;
+  }
+
+  std::function<void()> check_;
+  InterruptCheck* outer_;
+};
+
+}  // namespace warpline

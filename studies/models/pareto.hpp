@@ -1,0 +1,25 @@
+// The ways to serve a model that meet a latency target, and that no other beats.
+#pragma once
+
+#include "studies/models/steady_state.hpp"
+
+namespace warpline {
+
+struct ParetoFront {
+  std::vector<Serving> points;  ///< from the lowest TPOT to the highest throughput
+  Count tried = 0;
+  std::vector<std::string> warnings;
+};
+
+/// Searches what the request leaves open, on a fixed number of GPUs: concurrency in steps of about
+/// 1.4, tp and ep in powers of two, replication up to 1.5, and the policies eplb, metro and
+/// nearest. Throws an InputError if nothing can run, or with the nearest miss if nothing meets the
+/// target.
+ParetoFront search_serving(const ServeRequest& request, const Model& model,
+                           const Platform& platform);
+
+/// That, or with no target the one point that is asked for.
+ParetoFront serve_or_search(const ServeRequest& request, const Model& model,
+                            const Platform& platform);
+
+}  // namespace warpline

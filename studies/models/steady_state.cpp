@@ -1,0 +1,168 @@
+#include "studies/models/steady_state.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/core.h>
+
+namespace warpline {
+namespace {
+
+/// Small batches vary most, so they get more draws.
+constexpr Count kEnoughDrawnTokens = 8192;
+constexpr Count kFewestDraws = 4;
+constexpr Count kMostDraws = 32;
+
+/// A request spends a step on each chunk of its prompt, and then one on each further token.
+class SteadyState {
+ public:
+  SteadyState(const DeployedModel& deployed, const ServeRequest& request, Policy policy)
+      : deployed_(deployed),
+        request_(request),
+        policy_(policy),
+        replicas_(deployed.deployment().dp),
+        alike_(deployed.in_lockstep() && !request.align_prefill ? 1 : replicas_),
+        chunks_(request.prefill ? ceil_div(request.input_len, request.chunk) : 0),
+        chunk_len_(ceil_div(request.input_len, std::max<Count>(chunks_, 1))),
+        decodes_(request.output_len - (request.prefill ? 1 : 0)),
+        context_(request.input_len + request.output_len / 2) {}
+
+  [[nodiscard]] Serving solve(Count concurrency) const {
+    Serving result{deployed_.deployment(), deployed_.dtype(), deployed_.kv_dtype(), concurrency};
+    result.deployment.policy = policy_;
+    result.deployment.replication = deployed_.replication();
+    admit(result);
+
+    const Count requests = ceil_div(result.running, alike_);
+    const double prefill_step = time_steps(requests, result);
+
+    const double prefill = real(chunks_) * prefill_step;
+    result.requests_per_second = real(result.running) / (prefill + real(decodes_) * result.tpot());
+    const double queue = real(concurrency - result.running) / result.requests_per_second;
+    // An arrival also waits out half of the step under way.
+    result.ttft = queue + prefill + (requests > 1 && chunks_ > 0 ? result.tpot() / 2 : 0);
+    result.weight_bytes = deployed_.weight_bytes();
+    result.cache_bytes =
+        real(ceil_div(result.running, replicas_)) * deployed_.cache_bytes(context_);
+    return result;
+  }
+
+ private:
+  /// Caches are paged, so a running request holds its mean length.
+  void admit(Serving& result) const {
+    const Count longest = request_.input_len + request_.output_len;
+    if (deployed_.cache_bytes(longest) > deployed_.free_bytes()) {
+      throw InputError(fmt::format(
+          "not one request fits: weights take {:.1f} GB of each GPU and leave the engine {:.1f} "
+          "GB, "
+          "and the cache of input_len '{}' and output_len '{}' takes {:.2f} GB",
+          deployed_.weight_bytes() / kGiga, std::max(0.0, deployed_.free_bytes()) / kGiga,
+          request_.input_len, request_.output_len, deployed_.cache_bytes(longest) / kGiga));
+    }
+    result.running = result.concurrency;
+    const auto limit = [&](BatchLimit cause, double most) {
+      if (most >= real(result.running)) return;
+      result.running = static_cast<Count>(most);
+      result.limit = cause;
+    };
+    limit(BatchLimit::memory,
+          real(replicas_) * std::floor(deployed_.free_bytes() / deployed_.cache_bytes(context_)));
+    if (chunks_ == 0) return;
+    const Count room = replicas_ * (request_.chunk / chunk_len_);  // for chunks, in a step
+    limit(BatchLimit::chunk, real(room) * real(chunks_ + decodes_) / real(chunks_));
+  }
+
+  [[nodiscard]] Policy policy_with(Count chunks) const {
+    return chunks > 0 && info(policy_).decode_only ? Policy::eplb : policy_;
+  }
+
+  /// The counts are the busiest group's, which has 1 / `groups` of the requests.
+  [[nodiscard]] StepTimes step(Count decoding, Count chunks, double groups, Policy policy) const {
+    const StepShape shape{rounded(real(decoding) * groups), context_,
+                          rounded(real(chunks) * groups), chunk_len_,
+                          chunk_len_ * (chunks_ + 1) / 2};
+    return deployed_.step(
+        shape, policy, std::clamp(kEnoughDrawnTokens / shape.tokens(), kFewestDraws, kMostDraws));
+  }
+
+  /// The requests' chunks are spread as evenly as whole ones allow, so steps are of two kinds.
+  /// Fills in the mean step that a decoding request sees, and returns the seconds of that which a
+  /// chunk sees.
+  double time_steps(Count requests, Serving& result) const {
+    const double groups = real(result.running) / real(requests);
+    const Count steps = chunks_ + decodes_;
+    const Count fewer = requests * chunks_ / steps;
+    const double more_often = real(requests * chunks_ % steps) / real(steps);
+    double tokens = 0;
+    double chunks = 0;
+    double chunk_seconds = 0;
+    for (const auto& [held, share] : {std::pair(fewer + 1, more_often), {fewer, 1 - more_often}}) {
+      if (share == 0) continue;
+      const StepTimes times = step(requests - held, held, groups, policy_with(held));
+      const double decoding = share * real(requests - held);
+      result.parts += times.parts * decoding;
+      result.routed_as = times.policy;
+      result.dispatch = times.dispatch;
+      tokens += decoding;
+      chunks += share * real(held);
+      chunk_seconds += share * real(held) * times.seconds();
+    }
+    const StepTimes alone =
+        step(std::max<Count>(requests - fewer, 1), 0, groups, policy_with(fewer));
+    result.parts = tokens > 0 ? result.parts * (1 / tokens) : alone.parts;
+    if (requests > 1 && chunks > 0) result.prefill = std::max(0.0, result.tpot() - alone.seconds());
+    return chunks > 0 ? chunk_seconds / chunks : 0;
+  }
+
+  const DeployedModel& deployed_;
+  const ServeRequest& request_;
+  Policy policy_;
+  Count replicas_;
+  Count alike_;   ///< groups of them whose steps are alike, of which the busiest is followed
+  Count chunks_;  ///< of a prompt
+  Count chunk_len_;
+  Count decodes_;
+  Count context_;  ///< the mean, while a request decodes
+};
+
+}  // namespace
+
+const Choices& choices_of(BatchLimit /*tag*/) {
+  static const Choices choices{{"concurrency", "memory", "chunk"}};
+  return choices;
+}
+
+const Schema<ServeRequest>& ServeRequest::schema() {
+  using S = ServeRequest;
+  constexpr Rule kRequestLength = between(1, 1 << 24);
+  constexpr Rule kTarget = automatic(between(1e-6, 1e6, Dimension::duration));
+  static const auto schema =
+      Schema<S>()
+          .nest("", &S::run, Deployment::schema())
+          .add("input_len", &S::input_len, "tokens of a prompt", required(kRequestLength))
+          .add("output_len", &S::output_len, "tokens of a reply", required(kRequestLength))
+          .add("concurrency", &S::concurrency,
+               "users, over all GPUs (required, unless a target has it searched)",
+               automatic(between(1, 1 << 20)))
+          .add("chunk", &S::chunk, "most prompt tokens in a replica's step", kRequestLength)
+          .add("prefill", &S::prefill, "these GPUs read the prompts too; false if others do")
+          .add("align_prefill", &S::align_prefill,
+               "replicas that share experts read their prompts in the same steps")
+          .add(
+              "max_tpot", &S::max_tpot,
+              "a target, as 50ms: search what is not given of concurrency, tp, ep, replication and "
+              "policy",
+              kTarget)
+          .add("max_ttft", &S::max_ttft, "another such target", kTarget);
+  return schema;
+}
+
+Serving serve(const DeployedModel& deployed, const ServeRequest& request, Policy policy,
+              Count concurrency) {
+  require_given("serve", {{"input_len", request.input_len}, {"output_len", request.output_len}});
+  if (concurrency == 0)
+    throw MissingInput("concurrency is missing: give it, or a max_tpot to search for");
+  return SteadyState(deployed, request, policy).solve(concurrency);
+}
+
+}  // namespace warpline

@@ -1,0 +1,163 @@
+#include "studies/numerics/scores.hpp"
+
+#include <filesystem>
+#include <future>
+
+#include <fmt/core.h>
+
+#include "models/tensor_core.hpp"
+#include "workloads/catalogue.hpp"
+#include "workloads/numerics/npy.hpp"
+
+namespace warpline {
+namespace {
+
+constexpr Count kUsualSide = 4096;
+/// Each operand's rows are folded into this many, for the product that is worked out.
+constexpr Count kSampleRows = 128;
+
+std::vector<ProductRecipe> recipes_for(const std::vector<DataType>& wanted) {
+  using enum DataType;
+  std::vector<ProductRecipe> recipes;
+  for (const DataType type :
+       wanted.empty() ? std::vector{bf16, fp8, fp8_block, mxfp8, mxfp4, nvfp4} : wanted) {
+    if (format_of(type).element_bytes > kHalfBytes)
+      throw InputError(fmt::format(
+          "dtype '{}' is not emulated; numerics takes types of 16 bits or fewer", name(type)));
+    const std::string plain(name(type));
+    recipes.push_back({plain, {type}, {type, format_of(type).weight_scale_rows > 1}});
+    if (type != nvfp4 && (type != mxfp4 || wanted.empty())) continue;
+    const Quantizer square{.type = type, .square_blocks = true};
+    const Quantizer mixed{.type = type, .hadamard = true};
+    recipes.insert(recipes.end(),
+                   {{plain + "+2d", square, square},
+                    {plain + "+hadamard", mixed, mixed},
+                    {plain + "+stochastic", {.type = type, .stochastic = true}, {type}},
+                    {plain + " forward", {type}, square},
+                    {plain + " dgrad", {.type = type, .stochastic = true}, square},
+                    {plain + " wgrad", {type, false, true, true}, mixed}});
+  }
+  return recipes;
+}
+
+std::optional<Distribution> distribution_named(std::string_view parameter,
+                                               const std::string& text) {
+  std::error_code ignored;
+  if (is_path(text) || std::filesystem::exists(text, ignored)) return std::nullopt;
+  const FieldInfo field{std::string(parameter), "", Kind::choice, {}, &choices_of(Distribution{})};
+  return static_cast<Distribution>(std::get<Count>(field.parse(text)));
+}
+
+void agree(Count& side, std::string_view parameter, Count found, const std::string& file) {
+  if (or_else(side, found) != found)
+    throw InputError(fmt::format("{} is '{}', and {} has {}", parameter, side, file, found));
+  side = found;
+}
+
+class Study {
+ public:
+  Study(const NumericsRequest& request, const Platform& platform)
+      : request_(request),
+        platform_(platform),
+        result_{request.rows, request.columns, request.features} {}
+
+  NumericsStudy run() {
+    const std::vector<ProductRecipe> recipes = recipes_for(request_.dtype);
+    load_operands();
+    std::vector<std::future<RecipeScore>> scores;
+    scores.reserve(recipes.size());
+    for (const ProductRecipe& recipe : recipes)
+      scores.push_back(std::async(std::launch::async, [&] { return score(recipe); }));
+    for (auto& scored : scores) result_.scores.push_back(scored.get());
+    return std::move(result_);
+  }
+
+ private:
+  /// Files settle the sizes. Seeded weights need only the rows that the product samples.
+  void load_operands() {
+    const auto seeded_tensor = distribution_named("tensor", request_.tensor);
+    const auto seeded_weights = distribution_named("weights", request_.weights);
+    const auto read = [&](const std::string& path, Count& rows, std::string_view rows_name) {
+      Tensor tensor = read_npy(path);
+      agree(rows, rows_name, tensor.rows, path);
+      agree(result_.columns, "columns", tensor.columns, path);
+      result_.nans += tensor.nans;
+      result_.infinities += tensor.infinities;
+      if (std::ranges::count(tensor.values, 0.0F) < std::ssize(tensor.values)) return tensor;
+      throw InputError(
+          fmt::format("{}: it has no finite value but zero ({} NaN, {} infinite), and so no signal",
+                      path, tensor.nans, tensor.infinities));
+    };
+    if (!seeded_tensor) tensor_ = read(request_.tensor, result_.rows, "rows");
+    if (!seeded_weights) weights_ = read(request_.weights, result_.features, "features");
+    for (Count* side : {&result_.rows, &result_.columns, &result_.features})
+      *side = or_else(*side, kUsualSide);
+    const auto seeded = [&](Count rows, Distribution distribution, Count use) {
+      return random_tensor(rows, result_.columns, distribution, request_.freedom, request_.seed,
+                           use);
+    };
+    if (seeded_tensor) tensor_ = seeded(result_.rows, *seeded_tensor, 1);
+    if (seeded_weights)
+      weights_ = seeded(std::min(result_.features, kSampleRows), *seeded_weights, 2);
+  }
+
+  [[nodiscard]] double cast_seconds(Count rows, const Quantizer& quantizer) const {
+    if (!format_of(quantizer.type).quantized()) return 0;
+    const Quantize cast{rows,
+                        result_.columns,
+                        quantizer.type,
+                        Orientation::rows,
+                        quantizer.square_blocks,
+                        quantizer.hadamard,
+                        quantizer.stochastic};
+    return predict({cast}, platform_).estimate.seconds;
+  }
+
+  [[nodiscard]] RecipeScore score(const ProductRecipe& recipe) const {
+    const Emulated left = emulate(*tensor_, recipe.tensor, kSampleRows, request_.seed);
+    const Emulated right = emulate(*weights_, recipe.weights, kSampleRows, request_.seed + 1);
+    RecipeScore score{recipe, left.distortion, left.underflow, left.saturation,
+                      product_distortion(left.sample, right.sample, sampled(*tensor_, kSampleRows),
+                                         sampled(*weights_, kSampleRows))};
+    if (!supports(platform_.gpu(), recipe.tensor.type)) return score;
+    score.quantize_seconds =
+        cast_seconds(result_.rows, recipe.tensor) + cast_seconds(result_.features, recipe.weights);
+    const Gemm gemm{result_.rows, result_.features, result_.columns, recipe.tensor.type};
+    score.gemm_seconds = predict({gemm, "", "cublas"}, platform_).estimate.seconds;
+    return score;
+  }
+
+  const NumericsRequest& request_;
+  const Platform& platform_;
+  NumericsStudy result_;
+  std::optional<Tensor> tensor_;
+  std::optional<Tensor> weights_;
+};
+
+}  // namespace
+
+const Schema<NumericsRequest>& NumericsRequest::schema() {
+  using N = NumericsRequest;
+  constexpr Rule kSide = automatic(between(1, kMostTensorElements));
+  static const auto schema =
+      Schema<N>()
+          .add("tensor", &N::tensor,
+               "the activations or gradients: gaussian, heavy_tailed or a .npy file")
+          .add("weights", &N::weights, "the other operand, likewise")
+          .add("rows", &N::rows, "of the tensor (default a file's, or 4096)", kSide)
+          .add("columns", &N::columns, "of both, along which blocks run and the product sums",
+               kSide)
+          .add("features", &N::features, "rows of the weights", kSide)
+          .add("freedom", &N::freedom,
+               "of the t distribution of heavy tails; fewer degrees are heavier", between(1, 100))
+          .add("seed", &N::seed, "of the tensors and of stochastic rounding", between(0, 9e15))
+          .add("dtype", &N::dtype, "only these types of 16 bits or fewer, as mxfp4,nvfp4",
+               automatic());
+  return schema;
+}
+
+NumericsStudy study_numerics(const NumericsRequest& request, const Platform& platform) {
+  return Study(request, platform).run();
+}
+
+}  // namespace warpline

@@ -1,0 +1,121 @@
+#include "workloads/routing/deployment.hpp"
+
+#include <fmt/core.h>
+
+namespace warpline {
+namespace {
+
+constexpr double kMostServingGpus = 1024;
+
+void divide_gpus(Deployment& all, const Model& model) {
+  if (all.gpus == 0) all.gpus = or_else(all.tp, 1) * or_else(all.dp, 1);
+  const Count usual_tp = all.dp > 0 ? all.gpus / all.dp : model.experts > 0 ? 1 : all.gpus;
+  const Count tp = or_else(all.tp, or_else(usual_tp, 1));
+  const Count dp = or_else(all.dp, all.gpus / tp);
+  if (tp * dp != all.gpus) {
+    throw InputError(all.tp > 0 && all.dp > 0
+                         ? fmt::format("gpus is '{}', and tp '{}' times dp '{}' is {}", all.gpus,
+                                       tp, dp, tp * dp)
+                         : fmt::format("{} '{}' does not divide gpus '{}'",
+                                       all.tp > 0 ? "tp" : "dp", or_else(all.tp, all.dp),
+                                       all.gpus));
+  }
+  if (real(all.gpus) > kMostServingGpus) {
+    throw InputError(
+        fmt::format("tp '{}' times dp '{}' is over {} GPUs", tp, dp, kMostServingGpus));
+  }
+  all.tp = tp;
+  all.dp = dp;
+}
+
+}  // namespace
+
+void Deployment::prepare(Platform& platform) const {
+  platform.prepare_recipe<EngineRecipe>(engine);
+  platform.prepare_recipe<GemmRecipe>(gemm_impl);
+  platform.prepare_recipe<AttentionRecipe>(attention_impl);
+  platform.prepare_recipe<ExpertsRecipe>(experts_impl);
+}
+
+Deployment Deployment::completed(const Model& of) const {
+  Deployment all = *this;
+  divide_gpus(all, of);
+  all.policy = policy.value_or(assignment.empty() ? Policy::eplb : Policy::file);
+  if (load.empty()) all.load = skew && plan_load != "zipf" ? "zipf" : "uniform";
+  if (of.experts == 0) {
+    if (ep > 1) throw InputError(fmt::format("ep is '{}', and {} has no experts", ep, of.name));
+    if (replication > 1) {
+      throw InputError(
+          fmt::format("replication is '{}', and {} has no experts", replication, of.name));
+    }
+    all.ep = 1;
+    return all;
+  }
+  const bool routes = replication > 1 || all.policy != Policy::eplb || placement != "eplb";
+  all.ep = or_else(ep, all.dp > 1 || routes ? all.gpus : 1);
+  if (all.gpus % all.ep != 0)
+    throw InputError(fmt::format("ep '{}' does not divide gpus '{}'", all.ep, all.gpus));
+  if (dispatch == Dispatch::all_to_all && all.dp > 1 && !all.exchanges()) {
+    throw InputError(fmt::format("dispatch 'all_to_all' needs ep to be gpus, {}, and not '{}'",
+                                 all.gpus, all.ep));
+  }
+  if (replication > 1 && all.ep == 1) {
+    throw InputError(fmt::format(
+        "replication is '{}', and with ep 1 a replica has nowhere else to go", replication));
+  }
+  if (of.expert_ffn % (all.gpus / all.ep) != 0) {
+    throw InputError(fmt::format("gpus / ep, '{}', does not divide {}'s expert_ffn, {}",
+                                 all.gpus / all.ep, of.name, of.expert_ffn));
+  }
+  return all;
+}
+
+const Schema<Deployment>& Deployment::schema() {
+  using D = Deployment;
+  constexpr Rule kGpus = automatic(between(1, kMostServingGpus));
+  static const auto schema =
+      Schema<D>()
+          .add("model", &D::model,
+               "a preset, a TOML file, or a Hugging Face config.json or its folder", required({}))
+          .add("dtype", &D::dtype, "type of the linear layers (default the model's own)",
+               {.optional = true})
+          .add("kv_dtype", &D::kv_dtype,
+               "type of the cache (default fp8 if dtype is, or the model's own)",
+               {.optional = true})
+          .add("gpus", &D::gpus, "GPUs in all (default tp x dp)", kGpus)
+          .add("tp", &D::tp,
+               "GPUs that share attention's weights (default 1 with experts, or else all)", kGpus)
+          .add("dp", &D::dp, "replicas of those, each with requests of its own", kGpus)
+          .add("ep", &D::ep,
+               "ways in which all GPUs divide the experts, and not their width (default all, but 1 "
+               "in serve with one replica and no routing option)",
+               kGpus)
+          .add("replication", &D::replication, "expert slots over experts (default 1)",
+               automatic(between(1, 64)))
+          .add("policy", &D::policy, "which replica a token goes to", {.optional = true})
+          .add("dispatch", &D::dispatch, "how it gets there (default the policy's own)",
+               {.optional = true})
+          .add("placement", &D::placement, "eplb, hierarchical, contiguous, shuffled or a file")
+          .add("assignment", &D::assignment, "a file of experts and their GPUs, for policy file",
+               automatic())
+          .add("load", &D::load,
+               "how often each expert is picked: uniform, zipf or a file (default uniform, or zipf "
+               "with a skew)",
+               automatic())
+          .add("plan_load", &D::plan_load, "the load that EPLB plans on (default the same)",
+               automatic())
+          .add("skew", &D::skew, "exponent of a zipf load (default 1)",
+               {.max = 4, .optional = true})
+          .add("seed", &D::seed, "of every random draw", between(0, 9e15))
+          .add("draws", &D::draws, "batches that are drawn, for the layers with experts in turn",
+               automatic(between(1, 1e6)))
+          .add("streams", &D::streams, "2 runs the shared experts beside the dispatch",
+               between(1, 2))
+          .add("engine", &D::engine, "recipe of the serving engine")
+          .add("gemm_impl", &D::gemm_impl, "recipe of the linear layers", automatic())
+          .add("attention_impl", &D::attention_impl, "recipe of attention", automatic())
+          .add("experts_impl", &D::experts_impl, "recipe of the routed experts", automatic());
+  return schema;
+}
+
+}  // namespace warpline

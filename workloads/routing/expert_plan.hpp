@@ -1,0 +1,21 @@
+// A deployment's load, placement and assignment, read or worked out.
+#pragma once
+
+#include "workloads/routing/deployment.hpp"
+#include "workloads/routing/load.hpp"
+#include "workloads/routing/plan_file.hpp"
+
+namespace warpline {
+
+struct ExpertPlan {
+  ExpertLoad load;
+  /// For each layer with experts, as are the shares if there is an assignment.
+  std::vector<Placement> placements;
+  std::vector<SlotShares> shares;
+  std::vector<std::string> warnings;
+};
+
+/// For a completed deployment of a model with experts. Throws InputError.
+ExpertPlan plan_experts(const Deployment& deployment, const Model& model, const NvlinkSpec& nvlink);
+
+}  // namespace warpline
