@@ -39,6 +39,8 @@ add_subdirectory(models)
 add_subdirectory(workloads)
 add_subdirectory(studies)
 add_subdirectory(validation)
+add_subdirectory(report)
+add_subdirectory(api)
 
 # What other projects link.
 add_library(warpline_warpline INTERFACE)

@@ -141,6 +141,12 @@ Cell cell_of(const FieldInfo& field, const Value& value, std::string& storage) {
   return storage;
 }
 
+double as_written(Number number) {
+  std::array<char, kLongestNumber + 2> text{};
+  std::from_chars(text.data(), put_number(text.data(), number), number.value);
+  return number.value;
+}
+
 void append_plain(std::string& out, const Cell& cell) {
   const std::size_t start = out.size();
   out.resize(start + room_for(cell));

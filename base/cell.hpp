@@ -23,12 +23,16 @@ inline Number milliseconds(double seconds) { return {seconds * 1e3, 5}; }
 inline Number gigabytes(double bytes) { return {bytes / kGiga, 4}; }
 /// A mean count or a rate.
 inline Number figure(double value) { return {value, 5}; }
+inline Number joules(double energy) { return {energy, 5}; }
 Number percent(double share);
 /// A speed-up or a slowdown.
 inline Number ratio(double value) { return {value, 4}; }
 
 /// A parameter's value. `storage` keeps any text alive.
 Cell cell_of(const FieldInfo& field, const Value& value, std::string& storage);
+
+/// The number that the cell's text reads back as.
+double as_written(Number number);
 
 /// Appends the cell with no quoting. Numbers have an exponent only if they are far from 1.
 void append_plain(std::string& out, const Cell& cell);

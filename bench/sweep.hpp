@@ -2,7 +2,7 @@
 
 #include <benchmark/benchmark.h>
 
-#include "cli/sweep/runner.hpp"
+#include "studies/sweep/runner.hpp"
 
 namespace warpline {
 

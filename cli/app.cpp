@@ -1,31 +1,48 @@
 #include "cli/app.hpp"
 
+#include <filesystem>
 #include <ostream>
 
+#include "api/commands.hpp"
 #include "base/cell.hpp"
 #include "cli/command_line.hpp"
-#include "cli/commands/commands.hpp"
 #include "cli/completion.hpp"
-#include "cli/sweep/study.hpp"
+#include "cli/output.hpp"
+#include "studies/sweep/sweep_file.hpp"
+#include "workloads/transformer/model_file.hpp"
 
 namespace warpline {
 namespace {
 
-/// `report` copies most of the others, so it is left empty unless it is needed.
-Command root_command(bool with_reports) {
-  Command root{
-      .name = "warpline",
-      .summary = "How long does this take on a GPU, what limits it, and what if?",
-      .examples = {"gemm --hw h100 --m 4096 --n 8192 --k 8192 --dtype fp8",
-                   "sweep gemm --hw h100,b200 --m 1:4096:x2 --n 8192 --k 8192",
-                   "report model llama3-70b --hw h100 --tp 8 -o llama.html", "gemm --help"}};
-  for (const Subject& subject : subjects()) root.children.push_back(subject.command);
-  for (const auto make :
-       {numerics_command, corun_command, model_command, predict_command, sweep_command,
-        search_command, hw_command, import_command, validate_command, calibrate_command}) {
-    root.children.push_back(make());
-  }
-  root.children.push_back(report_command(with_reports ? root.children : std::vector<Command>()));
+namespace fs = std::filesystem;
+
+/// Rewrites `report MODEL` and `report FILE` with the command that takes it.
+void expand_report_shorthand(std::vector<std::string>& words) {
+  if (words.size() < 2 || words[0] != "report" || words[1].starts_with('-')) return;
+  const fs::path path = words[1];
+  std::error_code ignored;
+  const bool is_model = !model_shelf().builtin_name(words[1]).empty() ||
+                        path.filename().string().ends_with("config.json") ||
+                        (is_path(words[1]) && fs::exists(path / "config.json", ignored));
+  if (is_model || is_path(words[1]))
+    words.insert(words.begin() + 1, is_model ? "model" : "predict");
+}
+
+/// Rewrites `sweep FILE.toml ...` and `sweep --study FILE.toml ...` with the file's command.
+void expand_study_shorthand(std::vector<std::string>& words) {
+  const std::size_t at =
+      !words.empty() && words[0] == "report" ? 2 : 1;  // of the word after "sweep"
+  if (words.size() <= at || words[at - 1] != "sweep") return;
+  const auto insert = [&](const std::string& word) {
+    words.insert(words.begin() + static_cast<Count>(at), word);
+  };
+  if (is_path(words[at]) && !words[at].starts_with('-')) insert("--study");
+  if (words[at] == "--study" && words.size() > at + 1) insert(study_of_file(words[at + 1]).name);
+}
+
+Command program_commands(bool with_reports) {
+  Command root = root_command(with_reports);
+  add_output_options(root);
   return root;
 }
 
@@ -39,13 +56,14 @@ int run_app(std::vector<std::string> words, const Console& console) {
   try {
     const InputLog inputs;
     if (!words.empty() && words.front() == "--complete") {
-      for (const std::string& word : completions(root_command(true), std::span(words).subspan(1)))
+      for (const std::string& word :
+           completions(program_commands(true), std::span(words).subspan(1)))
         console.out << word << '\n';
       return 0;
     }
     expand_report_shorthand(words);
     expand_study_shorthand(words);
-    const Command root = root_command(contains(words, "report"));
+    const Command root = program_commands(contains(words, "report"));
     return dispatch(root, std::move(words), console);
   } catch (const InputError& error) {
     return fail(error, kExitBadInput);

@@ -1,13 +1,24 @@
+// The program: arguments in; a result and an exit status out.
 #pragma once
 
+#include <iosfwd>
 #include <string>
 #include <vector>
 
-#include "cli/command.hpp"
-
 namespace warpline {
 
-/// The whole program: the words after its name in, an exit status out.
+inline constexpr int kExitFailed = 1;  ///< a limit was missed, or the output could not be written
+inline constexpr int kExitBadInput = 2;
+
+struct Console {
+  std::istream& in;
+  std::ostream& out;
+  std::ostream& err;
+  bool err_is_terminal = false;
+  bool out_is_terminal = false;
+};
+
+/// `words` are those after the program's name.
 int run_app(std::vector<std::string> words, const Console& console);
 
 }  // namespace warpline

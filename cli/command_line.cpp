@@ -6,6 +6,11 @@
 #include <CLI/CLI.hpp>
 #include <fmt/core.h>
 
+#include "api/commands.hpp"
+#include "cli/output.hpp"
+#include "report/version.hpp"
+#include "studies/wording.hpp"
+
 namespace warpline {
 namespace {
 
@@ -62,51 +67,24 @@ CLI::Option* declare(CLI::App& app, const Option& option) {
   return declared->group(option.group)->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
 }
 
-/// The command that the first words name, and its full name. Those words are removed.
-std::pair<const Command*, std::string> take_command(const Command& root,
-                                                    std::vector<std::string>& words) {
-  const Command* command = &root;
-  std::string path = root.name;
+}  // namespace
+
+int dispatch(const Command& root, std::vector<std::string> words, const Console& console) {
   if (!words.empty() && words.front() == "help") {
     words.erase(words.begin());
     words.emplace_back("--help");
   }
-  Names children;
-  for (; !command->children.empty(); words.erase(words.begin())) {
-    children.clear();
+  const auto [command, path] = take_command(root, words);
+  if (!command->run &&
+      (words.empty() || !contains(Names{"-h", "--help", "--version"}, words.front()))) {
+    Names children;
     for (const Command& child : command->children) children.emplace_back(child.name);
-    if (words.empty() || words.front().starts_with('-')) break;
-    const auto found = std::ranges::find(children, canonical_name(words.front()));
-    if (found == children.end() &&
-        std::ranges::find(root.children, words.front(), &Command::name) != root.children.end())
-      throw InputError(
-          fmt::format("'{}' does not take '{}'; it takes {}", path, words.front(), join(children)));
-    if (found == children.end()) throw InputError(unknown("command", words.front(), children));
-    command = &command->children[static_cast<std::size_t>(found - children.begin())];
-    path += " " + command->name;
-  }
-  const bool asks = !words.empty() && contains(Names{"-h", "--help", "--version"}, words.front());
-  if (!command->run && !asks) {
     throw InputError(fmt::format("'{}' needs a command: {}. See --help.", path, join(children)));
   }
-  return {command, path};
-}
-
-}  // namespace
-
-std::string version_line() { return "warpline " WARPLINE_VERSION; }
-
-std::string flag_of(std::string name) {
-  std::ranges::replace(name, '_', '-');
-  return "--" + name;
-}
-
-int dispatch(const Command& root, std::vector<std::string> words, const Console& console) {
   // Only the command that is named is declared, which keeps start-up short.
-  const auto [command, path] = take_command(root, words);
   CLI::App app(command->summary, path);
   app.get_formatter()->column_width(kHelpColumn);
-  if (command == &root) app.set_version_flag("--version", version_line());
+  if (command == &root) app.set_version_flag("--version", "warpline " + std::string(kVersion));
   std::string footer = "Examples:";
   for (const std::string& example : command->examples) footer += "\n  warpline " + example;
   app.footer(footer);
@@ -132,7 +110,7 @@ int dispatch(const Command& root, std::vector<std::string> words, const Console&
     arguments.given.push_back({declared.at(option)->name, option->results().at(taken[option]++)});
   }
   try {
-    return command->run(arguments, console);
+    return run_and_write(*command, arguments, console);
   } catch (const MissingInput& error) {
     if (command->examples.empty()) throw;
     throw InputError(

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "cli/command_line.hpp"
-#include "cli/commands/commands.hpp"
+#include "studies/wording.hpp"
 #include "validation/scoring.hpp"
+#include "workloads/routing/policy.hpp"
 #include "workloads/transformer/model_file.hpp"
 
 namespace warpline {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/command.hpp"
+#include "studies/command.hpp"
 
 namespace warpline {
 

@@ -6,8 +6,8 @@ build=$root/build
 program_packages=(g++ cmake ninja-build libcli11-dev libeigen3-dev libfmt-dev libtomlplusplus-dev
   nlohmann-json3-dev libboost-dev zlib1g-dev)
 # shellcheck disable=SC2034
-test_packages=(libbenchmark-dev libgmock-dev libgtest-dev librapidcheck-dev python3 python3-venv
-  chromium fonts-liberation)
+test_packages=(ccache libbenchmark-dev libgmock-dev libgtest-dev librapidcheck-dev python3
+  python3-venv chromium fonts-liberation)
 
 # need PACKAGE...: those and the program's own. Away from Debian, CMake names what it cannot find.
 need() {
@@ -30,6 +30,32 @@ need() {
 quietly() {
   local output
   output=$("$@" 2>&1 </dev/null) || { echo "$output" >&2 && return 1; }
+}
+
+# with_progress COMMAND...: as quietly, but counts the steps of a build that compiles anything.
+with_progress() {
+  local output status=0
+  output=$(mktemp)
+  NINJA_STATUS='[%f/%t] ' "$@" 2>&1 </dev/null | tee "$output" | count_steps >&2 || status=$?
+  ((status == 0)) || cat "$output" >&2
+  rm "$output"
+  return "$status"
+}
+
+# One line that is rewritten on a terminal, and elsewhere a new one at most every 15 seconds.
+count_steps() {
+  local line step='^\[ *([0-9/%]+)\] (Building|Linking)' due=$((SECONDS + 5)) erase=
+  while IFS= read -r line; do
+    [[ $line =~ $step ]] || continue
+    if [[ -t 1 ]]; then
+      erase=$'\r\e[K'
+      printf '%swarpline: building, %s' "$erase" "${BASH_REMATCH[1]}"
+    elif ((SECONDS >= due)); then
+      due=$((SECONDS + 15))
+      echo "warpline: building, ${BASH_REMATCH[1]}"
+    fi
+  done
+  printf %s "$erase"
 }
 
 # need_python PACKAGE...: from PyPI, in build/venv.
@@ -56,6 +82,6 @@ build_targets() {
       quietly cmake -S "$root" -B "$build" "${generator[@]}" || exit
       touch "$build/configured"
     fi
-    quietly cmake --build "$build" --parallel "$(nproc)" --target "$@"
+    with_progress cmake --build "$build" --parallel "$(nproc)" --target "$@"
   ) 9>"$build/lock"
 }

@@ -90,8 +90,8 @@ enum class Wait : std::uint8_t {
 
 using Latency = Amounts<Wait>;
 
-/// What time can be blamed on: every Resource, under the same number, and three more.
-enum class Limiter : std::uint8_t { latency = kCountOf<Resource>, launch, power, count_ };
+/// What time can be blamed on: every Resource, under the same number, and four more.
+enum class Limiter : std::uint8_t { latency = kCountOf<Resource>, launch, power, host, count_ };
 
 constexpr Limiter limiter_of(Resource resource) { return static_cast<Limiter>(resource); }
 
@@ -99,6 +99,7 @@ constexpr std::string_view name(Limiter limiter) {
   if (limiter == Limiter::latency) return "latency";
   if (limiter == Limiter::launch) return "launch";
   if (limiter == Limiter::power) return "power";
+  if (limiter == Limiter::host) return "host";
   return info(static_cast<Resource>(limiter)).name;
 }
 

@@ -49,8 +49,10 @@ class Scheduler {
   }
 
   Timeline run() {
-    while (!ready_.empty()) {
-      if (ready_.size() == 1) {
+    while (!ready_.empty() || !on_host_.empty()) {
+      if (ready_.empty()) {
+        pass(host_seconds_left(), machine_.boost_hz, machine_.power.idle_watts, {});
+      } else if (ready_.size() == 1) {
         run_alone();
       } else {
         run_together();
@@ -88,7 +90,9 @@ class Scheduler {
         solo->point = alone.add(solo->profile, solo->boost_seconds, kernel.tensor_activity);
         ++solo;
       }
-      timeline_.tasks[id].alone = alone.finish();
+      timeline_.tasks[id].alone = tasks_[id].kernels.empty()
+                                      ? solve_host(tasks_[id].host_seconds, machine)
+                                      : alone.finish();
     }
   }
 
@@ -99,8 +103,15 @@ class Scheduler {
     return solos_[progress_[id].first_solo + progress_[id].kernel];
   }
 
+  /// Until the host ends its task, which may make another ready.
+  [[nodiscard]] double host_seconds_left() const {
+    if (on_host_.empty()) return std::numeric_limits<double>::infinity();
+    return progress_[on_host_.front()].left * tasks_[on_host_.front()].host_seconds;
+  }
+
   void make_ready(TaskId id) {
     timeline_.tasks[id].ready = now_;
+    if (tasks_[id].kernels.empty()) return on_host_.push_back(id);
     // Those that leave room go first, or the others would take all of it.
     const auto rank = [&](TaskId task) {
       return std::tuple(-tasks_[task].leaves.threads, -tasks_[task].priority, task);
@@ -119,13 +130,18 @@ class Scheduler {
 
   void pass(double seconds, double clock_hz, double watts, const Amounts<Resource>& utilisation) {
     timeline_.intervals.push_back({now_, now_ + seconds, clock_hz, watts, utilisation});
+    timeline_.joules += watts * seconds;
+    if (!on_host_.empty()) {
+      const double whole = tasks_[on_host_.front()].host_seconds;
+      advance(on_host_.front(), whole > 0 ? seconds / whole : 1);
+    }
     now_ += seconds;
   }
 
   void run_alone() {
     const TaskId id = ready_.front();
     const auto& [profile, boost_seconds, point] = solo_of(id);
-    const double left = progress_[id].left;
+    const double left = std::min(progress_[id].left, host_seconds_left() / point.seconds);
     advance(id, left);
     pass(left * point.seconds, point.clock_hz, point.watts,
          busy_seconds(profile.work(), point.clock_hz, machine_) * (1 / point.seconds));
@@ -159,7 +175,7 @@ class Scheduler {
       return std::min(pace.shares[i].speed / residents[i].seconds(pace.clock_hz),
                       1 / solo_of(running[i]).point.seconds);
     };
-    double seconds = std::numeric_limits<double>::infinity();
+    double seconds = host_seconds_left();
     for (std::size_t i = 0; i < running.size(); ++i) {
       seconds = std::min(seconds, progress_[running[i]].left / rate(i));
     }
@@ -197,6 +213,10 @@ class Scheduler {
 
   void retire() {
     ended_.clear();
+    if (!on_host_.empty() && progress_[on_host_.front()].left <= kRounding) {
+      ended_.push_back(on_host_.front());
+      on_host_.erase(on_host_.begin());
+    }
     std::erase_if(ready_, [&](TaskId id) {
       Progress& progress = progress_[id];
       if (progress.left > kRounding) return false;
@@ -219,8 +239,9 @@ class Scheduler {
   std::span<const Task> tasks_;
   const Machine& machine_;
   std::vector<Progress> progress_;
-  std::vector<Solo> solos_;    ///< of every task's kernels
-  std::vector<TaskId> ready_;  ///< in the order in which they take room
+  std::vector<Solo> solos_;      ///< of every task's kernels
+  std::vector<TaskId> ready_;    ///< in the order in which they take room
+  std::vector<TaskId> on_host_;  ///< the ready tasks of the host, which is running the first
   std::vector<TaskId> ended_;
   double cap_watts_ = 0;
   double now_ = 0;
@@ -250,6 +271,7 @@ Timeline schedule(std::span<const Task> tasks, const Machine& machine, const Run
   const std::vector<TaskId> order = running_order(tasks, before);
   Timeline timeline = Scheduler(tasks, std::move(before), machine, run).run();
   timeline.seconds += graph_launch_share(machine, run);
+  timeline.joules += graph_launch_share(machine, run) * machine.power.idle_watts;
   std::vector<double> seconds;
   seconds.reserve(tasks.size());
   for (const TaskTimes& times : timeline.tasks) seconds.push_back(times.alone.seconds);

@@ -1,4 +1,4 @@
-// Runs a graph of tasks on one GPU. A graph of one task takes what solve() gives.
+// Runs a graph of tasks on one GPU and its host. A graph of one task takes what solve() gives.
 #pragma once
 
 #include <span>
@@ -18,10 +18,8 @@ struct TaskTimes {
   double ready = 0;  ///< when its prerequisites have ended
   double start = 0;  ///< when it first has room
   double end = 0;
-  /// Seconds from `ready` to `end` beyond its time alone: to a resource or power that others took,
-  Amounts<Limiter> lost;
-  /// and to the budget of an SM that kept some or all of its CTAs out.
-  Amounts<Misfit> crowded;
+  Amounts<Limiter> lost;    ///< seconds lost to a resource, or to power, that other tasks took
+  Amounts<Misfit> crowded;  ///< seconds lost because an SM had no room for some of its CTAs
 
   [[nodiscard]] double seconds() const { return end - ready; }
   /// What it lost most to, as `limiter` or the hardware's keys name it; empty if it lost nothing.
@@ -51,6 +49,7 @@ struct Timeline {
   std::vector<Interval> intervals;
   std::vector<TaskId> critical_path;  ///< by the tasks' times alone
   double critical_seconds = 0;
+  double joules = 0;
 };
 
 /// Lines leave L2 as new ones come, so a task keeps the share of it that it has of DRAM's traffic.

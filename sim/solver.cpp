@@ -36,6 +36,25 @@ Estimate solve_clocked(std::span<const Kernel> kernels, const Machine& machine,
 
 }  // namespace
 
+const Schema<RunConditions>& RunConditions::schema() {
+  static const auto schema =
+      Schema<RunConditions>()
+          .add("replay_copies", &RunConditions::replay_copies,
+               "time it in a benchmark loop that replays a CUDA graph of this many copies; 0 runs "
+               "it once, with a cold L2",
+               between(0, 1e6))
+          .add("replays", &RunConditions::replays,
+               "replays of the benchmark loop, with its warm-up; more keep the GPU under load for "
+               "longer",
+               between(1, 1e9))
+          .add("sustained", &RunConditions::sustained,
+               "the GPU has long been under this load, so it gets no burst of power")
+          .add("locked_mhz", &RunConditions::locked_mhz,
+               "SM clock that the GPU is locked to, which power can still lower",
+               automatic(between(1, 1e6)));
+  return schema;
+}
+
 double load_seconds(double seconds, const RunConditions& run) {
   if (run.sustained) return std::numeric_limits<double>::infinity();
   return run.replay_copies == 0 ? seconds : seconds * real(run.replay_copies) * real(run.replays);
@@ -86,6 +105,12 @@ Machine clocked_for(std::span<const Kernel> kernels, Machine machine, const RunC
 Estimate solve(std::span<const Kernel> kernels, const Machine& machine, const RunConditions& run) {
   if (run.locked_mhz == 0 && machine.tensor_boost == 1) return solve_clocked(kernels, machine, run);
   return solve_clocked(kernels, clocked_for(kernels, machine, run), run);
+}
+
+Estimate solve_host(double seconds, const Machine& machine) {
+  return {.seconds = seconds,
+          .joules = seconds * machine.power.idle_watts,
+          .attributed = {{Limiter::host, seconds}}};
 }
 
 double tuning_seconds(std::span<const Kernel> kernels, const Machine& machine) {

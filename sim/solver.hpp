@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "base/schema.hpp"
 #include "sim/kernel.hpp"
 #include "sim/machine.hpp"
 #include "sim/power.hpp"
@@ -19,6 +20,8 @@ struct RunConditions {
   bool sustained = false;
   /// Above 0: the SM clock is locked, so that it can fall under this but not boost over it.
   double locked_mhz = 0;
+
+  static const Schema<RunConditions>& schema();
 };
 
 /// How long the GPU is under a load that takes `seconds` once.
@@ -42,7 +45,7 @@ struct Estimate {
 
   /// What most of the time is attributed to.
   [[nodiscard]] Limiter limiter() const { return attributed.largest(); }
-  /// The seconds that it is busy or attributed, whichever are more.
+  /// The seconds for which `cause` is busy, or is blamed, whichever are more.
   [[nodiscard]] double hold(Limiter cause) const;
   /// What would hold the time up without the limiter: the longest hold() of the others.
   [[nodiscard]] Limiter runner_up() const;
@@ -56,7 +59,7 @@ class EstimateBuilder {
       : machine_(machine), cap_watts_(cap_watts) {}
 
   OperatingPoint add(const Profile& profile, double boost_seconds, double tensor_activity);
-  /// With a launch that no kernel has counted.
+  /// `launch_seconds` is a launch that no kernel has counted, such as a graph's.
   [[nodiscard]] Estimate finish(double launch_seconds = 0);
 
  private:
@@ -68,6 +71,9 @@ class EstimateBuilder {
 
 Estimate solve(std::span<const Kernel> kernels, const Machine& machine,
                const RunConditions& run = {});
+
+/// The GPU idles while the host works for `seconds`.
+Estimate solve_host(double seconds, const Machine& machine);
 
 /// Time at the tuning clock with no power limit, which is what a library's heuristic compares.
 double tuning_seconds(std::span<const Kernel> kernels, const Machine& machine);

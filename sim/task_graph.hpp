@@ -14,11 +14,12 @@ using TaskId = std::size_t;  ///< a task's place in its graph
 
 struct Task {
   std::string name;
-  std::vector<Kernel> kernels;  ///< at least one, run back to back
+  std::vector<Kernel> kernels;  ///< run back to back; none for a task of the host
   std::vector<TaskId> after;    ///< tasks whose results it needs
   Count stream = 0;             ///< a stream's tasks run one at a time, in the graph's order
   Count priority = 0;           ///< higher ones take room and resources first
   Footprint leaves;             ///< room on each SM that its kernels leave to other tasks
+  double host_seconds = 0;      ///< of a task with no kernels. The host runs one at a time.
 };
 
 /// For each task, those that must end before it starts: its own, and the last of its stream.

@@ -107,7 +107,12 @@ std::string setting_column(const Platform::Key& key) {
 }
 
 std::vector<std::string> CaseReader::suspect_columns(const Table& table) {
-  const Names known = case_columns();
+  return suspect_columns(table, {});
+}
+
+std::vector<std::string> CaseReader::suspect_columns(const Table& table, const Names& also_read) {
+  Names known = case_columns();
+  known.insert(known.end(), also_read.begin(), also_read.end());
   Names absent = known;
   std::erase_if(absent, [&](std::string_view name) { return table.find(name).has_value(); });
   std::vector<std::string> warnings;
@@ -141,18 +146,20 @@ const Operation& CaseReader::operation_for(const Table& table, const TableRow& r
   return *std::ranges::max_element(operations(), {}, values_read);
 }
 
+std::string CaseReader::text_for(const FieldInfo& field, const Table& table,
+                                 const TableRow& row) const {
+  const auto given = std::ranges::find(overrides_.parameters, field.name, &Assignment::name);
+  if (given != overrides_.parameters.end()) return given->text;
+  const std::string_view cell = cell_of(table, row, field.name);
+  if (cell.empty() || !field.is_numeric()) return std::string(cell);
+  return at_key(field.name, [&] { return table.plain_number(cell, field.kind == Kind::count); });
+}
+
 Case CaseReader::read_case(const Table& table, const TableRow& row) const {
   const Operation& operation = operation_for(table, row);
   Case item = operation.blank;
   for (const auto& field : operation.parameters.fields()) {
-    const auto given = std::ranges::find(overrides_.parameters, field.name, &Assignment::name);
-    std::string text(cell_of(table, row, field.name));
-    if (given != overrides_.parameters.end()) {
-      text = given->text;
-    } else if (field.is_numeric()) {
-      text =
-          at_place(field.name, [&] { return table.plain_number(text, field.kind == Kind::count); });
-    }
+    const std::string text = text_for(field, table, row);
     if (!text.empty()) field.set(item, field.parse(text));
   }
   return item;
@@ -174,31 +181,30 @@ Prediction predict_on(const Platform& platform, const BoundCase& bound) {
                             {.name = "beside", .item = *bound.beside, .stream = 1}};
   const Timeline timeline = predict(pair, platform, bound.item.run).timeline;
   prediction.estimate.seconds = timeline.seconds;
-  prediction.estimate.joules = 0;
-  for (const Interval& interval : timeline.intervals)
-    prediction.estimate.joules += interval.watts * (interval.end - interval.start);
+  prediction.estimate.joules = timeline.joules;
   prediction.lowered.regime = "beside";
   prediction.lowered.plain = false;
   return prediction;
 }
 
 std::shared_ptr<Platform> CaseReader::platform_for(const Table& table, const TableRow& row,
-                                                   const Case& item) {
+                                                   const std::string& files,
+                                                   const std::function<void(Platform&)>& prepare) {
   const std::string hw(overrides_.hw.empty() ? cell_of(table, row, "hw") : overrides_.hw);
-  if (hw.empty()) throw InputError("hw is missing: add an hw column, or give --hw");
+  if (hw.empty()) throw InputError("hw is missing: add an hw column, or give --hw", "hw");
   const auto load = [&]() -> std::shared_ptr<Platform>& {
     std::shared_ptr<Platform>& base = platforms_[hw];
-    if (!base) base = std::make_shared<Platform>(at_place("hw", [&] { return Platform(hw); }));
-    if (!is_path(item.impl)) return base;
+    if (!base) base = std::make_shared<Platform>(*shared_platform(hw));
+    if (files.empty()) return base;
     // Two files may share a name in keys, so each has a platform of its own.
-    std::shared_ptr<Platform>& own = platforms_[fmt::format("{}\r{}", hw, item.impl)];
+    std::shared_ptr<Platform>& own = platforms_[fmt::format("{}\r{}", hw, files)];
     if (!own) own = std::make_shared<Platform>(*base);
-    operation_of(item).prepare(item, *own);
+    prepare(*own);
     return own;
   };
 
   std::vector<std::size_t> settings;
-  std::string identity = fmt::format("{}\n{}\n{}", hw, item.problem.index(), item.impl);
+  std::string identity = hw + '\n' + files;
   for (std::size_t i = 0; i < table.columns.size(); ++i) {
     if (row.cells[i].empty() || !is_setting(table.columns[i])) continue;
     settings.push_back(i);
@@ -236,7 +242,11 @@ void CaseReader::forget_files() {
 BoundCase CaseReader::read(const Table& table, const TableRow& row) {
   return at_place(table.place(row), [&] {
     BoundCase bound{read_case(table, row)};
-    bound.platform = platform_for(table, row, bound.item);
+    const Case& item = bound.item;
+    const Operation& operation = operation_of(item);
+    bound.platform = platform_for(
+        table, row, is_path(item.impl) ? fmt::format("{} {}", operation.name, item.impl) : "",
+        [&](Platform& platform) { operation.prepare(item, platform); });
     bound.beside = read_beside(table, row);
     return bound;
   });

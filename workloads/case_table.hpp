@@ -30,7 +30,8 @@ struct BoundCase {
   std::optional<Case> beside;  ///< starts with it, on a second stream
 };
 
-/// With a case beside it, the time and the energy are those of both; the rest is its own, alone.
+/// With a case beside it, the time and the energy are those of both; the rest is the first's,
+/// alone.
 Prediction predict_on(const Platform& platform, const BoundCase& bound);
 inline Prediction predict(const BoundCase& bound) { return predict_on(*bound.platform, bound); }
 
@@ -72,15 +73,25 @@ class CaseReader {
   /// Without its platform, and without the place in an error.
   [[nodiscard]] Case read_case(const Table& table, const TableRow& row) const;
 
+  /// A parameter's text for the row: the flag's, or else the cell's. It is empty if there is none.
+  [[nodiscard]] std::string text_for(const FieldInfo& field, const Table& table,
+                                     const TableRow& row) const;
+  /// The row's GPU, with its hardware keys set. Unless `files` is empty, `prepare` first loads
+  /// those recipe files into it. Rows that agree in all of that share one platform.
+  std::shared_ptr<Platform> platform_for(const Table& table, const TableRow& row,
+                                         const std::string& files,
+                                         const std::function<void(Platform&)>& prepare);
   /// Has the next row read its hardware and recipe files anew.
   void forget_files();
 
   /// Columns that nothing reads although they are a slip away from a parameter that is not there.
   [[nodiscard]] static std::vector<std::string> suspect_columns(const Table& table);
+  /// The same, where the `also_read` columns have a use too.
+  [[nodiscard]] static std::vector<std::string> suspect_columns(const Table& table,
+                                                                const Names& also_read);
 
  private:
   [[nodiscard]] const Operation& operation_for(const Table& table, const TableRow& row) const;
-  std::shared_ptr<Platform> platform_for(const Table& table, const TableRow& row, const Case& item);
 
   Overrides overrides_;
   const Operation* usual_;

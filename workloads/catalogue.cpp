@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "base/interrupt.hpp"
 #include "sim/occupancy.hpp"
 #include "workloads/kernels/attention/operation.hpp"
 #include "workloads/kernels/collective/operation.hpp"
@@ -26,6 +27,12 @@ std::span<const Operation> operations() {
   return all;
 }
 
+const Choices& choices_of(Category /*tag*/) {
+  static const Choices choices{{"gemm", "quantize", "attention", "scan", "other", "optimizer",
+                                "communication", "experts", "rng", "host"}};
+  return choices;
+}
+
 const Operation& operation_of(const Case& item) { return operations()[item.problem.index()]; }
 
 const Operation& operation_named(std::string_view name) {
@@ -34,26 +41,15 @@ const Operation& operation_named(std::string_view name) {
     if (operation.name == canonical_name(name)) return operation;
     names.push_back(operation.name);
   }
-  throw InputError(unknown("op", name, names));
+  throw InputError(unknown("op", name, names), "op");
 }
 
 Schema<Case> with_common_parameters(const Schema<Case>& own) {
-  const auto run =
-      Schema<RunConditions>()
-          .add("replay_copies", &RunConditions::replay_copies,
-               "time it in a benchmark loop whose graph holds this many copies; 0 for a cold L2",
-               between(0, 1e6))
-          .add("replays", &RunConditions::replays,
-               "replays in that loop, with warm-up; more load the GPU for longer", between(1, 1e9))
-          .add("sustained", &RunConditions::sustained, "the GPU has long been under this load")
-          .add("locked_mhz", &RunConditions::locked_mhz,
-               "SM clock that the GPU is locked to, which power can still lower",
-               automatic(between(1, 1e6)));
   return Schema<Case>()
       .add("name", &Case::name, "a label for the case", automatic())
       .add("impl", &Case::impl, "kernel recipe: a library's name or a TOML file", automatic())
       .nest("", std::identity(), own)
-      .nest("", &Case::run, run);
+      .nest("", &Case::run, RunConditions::schema());
 }
 
 std::vector<std::string> no_notes(const Case& /*item*/, const Lowered& /*lowered*/,
@@ -78,6 +74,7 @@ std::string describe_grid(const Lowered& lowered, const Machine& machine) {
 }
 
 Prediction predict(const Case& item, const Platform& platform) {
+  InterruptCheck::poll();
   Prediction prediction;
   operation_of(item).lower(item, platform, prediction.lowered);
   prediction.estimate = solve(prediction.lowered.kernels, platform.machine(), item.run);

@@ -10,9 +10,14 @@
 #include "sim/breakdown.hpp"
 #include "sim/solver.hpp"
 #include "workloads/kernels/attention/problem.hpp"
+#include "workloads/kernels/collective/problem.hpp"
+#include "workloads/kernels/elementwise/kernel.hpp"
+#include "workloads/kernels/exchange/kernel.hpp"
 #include "workloads/kernels/experts/problem.hpp"
 #include "workloads/kernels/gemm/problem.hpp"
+#include "workloads/kernels/quantize/kernel.hpp"
 #include "workloads/kernels/rng/mask_kernel.hpp"
+#include "workloads/kernels/scan/kernel.hpp"
 #include "workloads/platform.hpp"
 
 namespace warpline {
@@ -34,15 +39,16 @@ struct Lowered {
   Roofline roofline;
   double memory_bytes = 0;
   std::string_view impl;            ///< the recipe used; the platform owns the text
-  DataType dtype = DataType::bf16;  ///< of the products
+  DataType dtype = DataType::bf16;  ///< of the tensor cores' inputs
   /// Which of an operation's kernels runs, where it has several that are scored apart.
   std::string_view regime;
-  std::string_view mask;  ///< of attention, as is the next
-  Count head_dim = 0;
+  std::string_view mask;  ///< of attention: "full", "causal" or "window"
+  Count head_dim = 0;     ///< of attention
   /// A built-in recipe with its own choices, on a problem of the kind that measurements cover.
   bool plain = true;
   bool spills = false;  ///< of attention: its working registers do not fit
   std::variant<GemmMapping, AttentionVariant, CollectiveMapping> mapping;
+  Count gpus = 1;  ///< that each run these kernels, as all of a collective's do
 };
 
 struct Prediction {
@@ -69,6 +75,31 @@ std::vector<ChosenColumn> chosen_columns() {
   return columns;
 }
 
+/// What kind of work an operation is, for a step's time by category.
+enum class Category : std::uint8_t {
+  gemm,      ///< linear layers and the output head
+  quantize,  ///< casts that are operations of their own
+  attention,
+  scan,
+  other,  ///< norms, activations, residuals, convolutions, the embedding and the loss
+  optimizer,
+  communication,
+  experts,  ///< fused into one operation, as inference runs them
+  rng,
+  host,
+  count_
+};
+const Choices& choices_of(Category);
+
+/// An operation's part of the backward pass.
+struct Gradient {
+  std::optional<Case> input;  ///< gives its input's gradient; none if that passes through as it is
+  std::optional<Case> weights;     ///< gives its weights' gradient
+  double saved_bytes = 0;          ///< that the forward pass keeps for those two
+  bool saves_output = false;       ///< the saved bytes include its output
+  bool saves_input_as_is = false;  ///< they are its input alone, and not a quantised copy
+};
+
 struct Operation {
   std::string_view name;
   std::string_view summary;
@@ -86,6 +117,14 @@ struct Operation {
   std::string (*describe_mapping)(const Lowered&, const Machine&);
   /// What a reader of the answer should also know, a sentence each.
   std::vector<std::string> (*notes)(const Case&, const Lowered&, const Platform&);
+  Category (*category)(const Case&) = [](const Case&) { return Category::other; };
+  /// `wide` is the model's 16-bit type. By default the backward pass repeats the operation.
+  Gradient (*gradient)(const Case&, DataType wide) = [](const Case& item, DataType) {
+    return Gradient{item};
+  };
+  /// Where a library picks a tile without knowing what runs beside it, this makes the case keep the
+  /// tile in `lowered`. Its pipeline may still get shorter, unless `with_stages`.
+  void (*keep_tile)(Case&, const Lowered& lowered, bool with_stages) = nullptr;
 };
 
 std::span<const Operation> operations();
@@ -96,6 +135,10 @@ const Operation& operation_named(std::string_view name);
 /// `own`, with the parameters that every operation has.
 Schema<Case> with_common_parameters(const Schema<Case>& own);
 
+template <Category Which>
+Category always(const Case& /*item*/) {
+  return Which;
+}
 template <class Recipe>
 void prepare_impl(const Case& item, Platform& platform) {
   platform.prepare_recipe<Recipe>(item.impl);

@@ -1,6 +1,7 @@
 #include "workloads/platform.hpp"
 
 #include <algorithm>
+#include <mutex>
 
 #include <fmt/core.h>
 
@@ -10,10 +11,10 @@
 namespace warpline {
 namespace {
 
-void check_recipe_entry(const Entry& entry, std::span<const RecipeFamily* const> families) {
+void check_recipe_entry(const Entry& entry) {
   const Names parts = split(entry.key, '.');
   Names kinds;
-  for (const RecipeFamily* family : families) {
+  for (const auto& [family, empty_list] : recipe_kinds()) {
     kinds.push_back(family->name);
     if (parts.size() < 4 || parts[1] != family->name) continue;
     const Names known = family->shelf.names();
@@ -26,56 +27,92 @@ void check_recipe_entry(const Entry& entry, std::span<const RecipeFamily* const>
                   entry.key, join(kinds)));
 }
 
+/// Where a recipe is kept. Key::owner packs this into one number.
+struct RecipePlace {
+  std::size_t kind = 0;
+  std::size_t recipe = 0;
+
+  static RecipePlace of(const Platform::Key& key) {
+    return {key.owner % recipe_kinds().size(), key.owner / recipe_kinds().size() - 1};
+  }
+  [[nodiscard]] std::size_t owner() const { return (recipe + 1) * recipe_kinds().size() + kind; }
+};
+
 }  // namespace
 
-const std::array<Platform::KindInfo, Platform::kKinds>& Platform::kinds() {
-  static const auto all = []<class... Recipe>(const std::variant<Recipe...>* /*any*/) {
-    return std::array{KindInfo{&Recipe::family(), loader<Recipe>}...};
-  }(static_cast<const AnyRecipe*>(nullptr));
-  return all;
+struct Platform::Recipes {
+  std::once_flag loaded;
+  std::unique_ptr<RecipeList> list;
+  Provenances provenances;
+};
+
+std::shared_ptr<const Platform> shared_platform(std::string_view reference) {
+  static std::mutex mutex;
+  static std::map<std::string, std::shared_ptr<const Platform>, std::less<>> builtin;
+  const std::scoped_lock lock(mutex);
+  if (const auto found = builtin.find(reference); found != builtin.end()) return found->second;
+  auto platform = at_key("hw", [&] { return std::make_shared<const Platform>(reference); });
+  if (platform->file().builtin) builtin.emplace(reference, platform);
+  return platform;
 }
 
 Platform::Platform(std::string_view reference)
-    : file_(load_gpu(reference)), machine_(build_machine(file_.spec)) {
-  name_ = file_.builtin ? file_.lineage.front() : reference;
+    : file_(std::make_shared<GpuFile>(load_gpu(reference))),
+      spec_(file_->spec),
+      recipes_(recipe_kinds().size()),
+      machine_(build_machine(spec_)) {
+  name_ = file_->builtin ? file_->lineage.front() : reference;
   for (auto& recipes : recipes_) recipes = std::make_shared<Recipes>();
-  if (file_.builtin) return;
-
-  // A user's file may be wrong about any recipe, which should not wait for that recipe's use.
-  std::vector<const RecipeFamily*> families;
-  for (const KindInfo& kind : kinds()) families.push_back(kind.family);
-  for (const Entry& entry : file_.recipe_entries) {
-    at_place(entry.place, [&] { check_recipe_entry(entry, families); });
-  }
-  for (std::size_t kind = 0; kind < kKinds; ++kind) own(kind);
+  if (file_->builtin) return;
+  // A user's file may be wrong about any recipe, and the error should not wait for its first use.
+  for (const Entry& entry : file_->recipe_entries)
+    at_place(entry.place, [&] { check_recipe_entry(entry); });
+  for (std::size_t kind = 0; kind < recipes_.size(); ++kind) own_recipes(kind);
 }
 
-void Platform::load_into(Recipes& recipes, Loader load, const Names& references) const {
-  GpuFile gpu{.spec = file_.spec};
-  gpu.recipe_entries = file_.recipe_entries;
-  for (const std::string_view reference : references)
-    recipes.recipes.push_back(load(reference, gpu));
+std::size_t Platform::kind_of(const RecipeFamily& family) {
+  const auto kinds = recipe_kinds();
+  return as_size(std::ranges::find(kinds, &family, &RecipeKind::family) - kinds.begin());
+}
+
+void Platform::load_into(Recipes& recipes, const Names& references) const {
+  GpuFile gpu{.spec = spec_};
+  gpu.recipe_entries = file_->recipe_entries;
+  for (const std::string_view reference : references) recipes.list->load(reference, gpu);
   recipes.provenances.merge(gpu.provenances);
+}
+
+void Platform::load_recipe_file(std::size_t kind, std::string_view path) {
+  load_into(own_recipes(kind), {path});
+  has_recipe_files_ = true;
 }
 
 const Platform::Recipes& Platform::of_kind(std::size_t kind) const {
   Recipes& recipes = *recipes_[kind];
-  std::call_once(recipes.filled, [&] {
-    load_into(recipes, kinds()[kind].load, kinds()[kind].family->shelf.names());
+  std::call_once(recipes.loaded, [&] {
+    recipes.list = recipe_kinds()[kind].empty_list->clone();
+    load_into(recipes, recipe_kinds()[kind].family->shelf.names());
   });
   return recipes;
 }
 
-Platform::Recipes& Platform::own(std::size_t kind) {
+const RecipeList& Platform::list_of(std::size_t kind) const { return *of_kind(kind).list; }
+
+Platform::Recipes& Platform::own_recipes(std::size_t kind) {
   const Recipes& shared = of_kind(kind);
   if (recipes_[kind].use_count() == 1) return *recipes_[kind];
   auto copy = std::make_shared<Recipes>();
-  std::call_once(copy->filled, [&] {
-    copy->recipes = shared.recipes;
+  std::call_once(copy->loaded, [&] {
+    copy->list = shared.list->clone();
     copy->provenances = shared.provenances;
   });
   recipes_[kind] = std::move(copy);
   return *recipes_[kind];
+}
+
+GpuFile& Platform::own_file() {
+  if (file_.use_count() > 1) file_ = std::make_shared<GpuFile>(*file_);
+  return *file_;
 }
 
 void Platform::refuse_type(std::string_view impl, DataType type,
@@ -98,29 +135,20 @@ bool Platform::is_like(const Platform& other) const {
 void Platform::require(DataType type, std::string_view what) const {
   if (supports(gpu(), type)) return;
   throw InputError(fmt::format("{} lacks {} '{}'; it has {}", name_, what, warpline::name(type),
-                               supported_among(kEvery<DataType>, gpu())));
+                               supported_among(kEvery<DataType>, gpu())),
+                   std::string(what));
 }
 
 std::vector<Platform::Key> Platform::keys() const {
   std::vector<Key> all;
-  const auto add = [&](const auto& schema, std::size_t owner, const std::string& prefix) {
-    for (std::size_t i = 0; i < schema.fields().size(); ++i) {
-      const FieldInfo& field = schema.fields()[i];
-      all.push_back({prefix + field.name, &field, owner, i});
-    }
-  };
-  add(GpuSpec::schema(), 0, "");
-  for (std::size_t kind = 0; kind < kKinds; ++kind) {
-    for (std::size_t place = 0; const AnyRecipe& any : of_kind(kind).recipes) {
-      const std::size_t owner = ++place * kKinds + kind;
-      std::visit(
-          [&](const auto& recipe) {
-            if constexpr (requires { recipe.types; }) {
-              if (recipe.types.empty()) return;
-            }
-            add(recipe.schema(), owner, recipe.family().prefix(recipe.name));
-          },
-          any);
+  for (const FieldInfo& field : GpuSpec::schema().fields())
+    all.push_back({field.name, &field, 0, all.size()});
+  for (std::size_t kind = 0; kind < recipes_.size(); ++kind) {
+    const std::vector<const FieldInfo*> fields = list_of(kind).fields();
+    for (RecipePlace place{kind}; const std::string& prefix : list_of(kind).prefixes()) {
+      for (std::size_t i = 0; i < fields.size() && !prefix.empty(); ++i)
+        all.push_back({prefix + fields[i]->name, fields[i], place.owner(), i});
+      ++place.recipe;
     }
   }
   return all;
@@ -137,19 +165,18 @@ Platform::Key Platform::key(std::string_view name) const {
   if (found != all.end()) return *found;
   Names names;
   for (const Key& known : all) names.emplace_back(known.name);
-  throw InputError(unknown("key", name, names));
+  throw InputError(unknown("key", name, names), std::string(name));
 }
 
 Value Platform::get(const Key& key) const {
   if (key.owner == 0) return GpuSpec::schema().fields()[key.index].get(gpu());
-  return std::visit(
-      [&](const auto& recipe) { return recipe.schema().fields()[key.index].get(recipe); },
-      of_kind(key.owner % kKinds).recipes[key.owner / kKinds - 1]);
+  const auto [kind, recipe] = RecipePlace::of(key);
+  return list_of(kind).get(recipe, key.index);
 }
 
 const Provenance* Platform::provenance(const Key& key) const {
   const Provenances& known =
-      key.owner == 0 ? file_.provenances : of_kind(key.owner % kKinds).provenances;
+      key.owner == 0 ? file_->provenances : of_kind(RecipePlace::of(key).kind).provenances;
   const auto found = known.find(key.name);
   return found == known.end() ? nullptr : &found->second;
 }
@@ -174,13 +201,13 @@ std::vector<Platform::Change> Platform::changes() const {
 void Platform::set(const Key& key, const Value& value) {
   const Value before = get(key);
   if (key.owner > 0) {
-    std::visit([&](auto& recipe) { recipe.schema().fields()[key.index].set(recipe, value); },
-               own(key.owner % kKinds).recipes[key.owner / kKinds - 1]);
+    const auto [kind, recipe] = RecipePlace::of(key);
+    own_recipes(kind).list->set(recipe, key.index, value);
   } else {
     GpuSpec spec = gpu();
     GpuSpec::schema().fields()[key.index].set(spec, value);
     check_consistent(spec);
-    file_.spec = spec;
+    own_file().spec = spec_ = spec;
     machine_ = build_machine(spec);
   }
   const auto loaded = loaded_values_.try_emplace(key.name, before).first;
@@ -190,8 +217,9 @@ void Platform::set(const Key& key, const Value& value) {
 void Platform::set(std::string_view name, std::string_view text) {
   const Key found = key(name);
   set(found, parse(found, text));
-  record(found.owner == 0 ? file_.provenances : own(found.owner % kKinds).provenances, found.name,
-         {Status::assumed, fmt::format("set to {}", text)});
+  record(found.owner == 0 ? own_file().provenances
+                          : own_recipes(RecipePlace::of(found).kind).provenances,
+         found.name, {Status::assumed, fmt::format("set to {}", text)});
 }
 
 }  // namespace warpline

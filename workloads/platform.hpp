@@ -1,28 +1,14 @@
 // Everything that a prediction needs besides the problem: a GPU, and the kernel recipes on it.
 #pragma once
 
-#include <array>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string>
-#include <string_view>
-#include <variant>
 #include <vector>
 
-#include "hw/gpu_file.hpp"
+#include "models/data_type.hpp"
 #include "sim/machine.hpp"
-#include "workloads/kernels/attention/recipe.hpp"
-#include "workloads/kernels/collective/recipe.hpp"
-#include "workloads/kernels/elementwise/kernel.hpp"
-#include "workloads/kernels/exchange/kernel.hpp"
-#include "workloads/kernels/experts/recipe.hpp"
-#include "workloads/kernels/gemm/recipe.hpp"
-#include "workloads/kernels/quantize/kernel.hpp"
-#include "workloads/kernels/rng/philox.hpp"
-#include "workloads/kernels/scan/kernel.hpp"
-#include "workloads/plan/engine.hpp"
-#include "workloads/plan/training_recipe.hpp"
+#include "workloads/recipe_list.hpp"
 
 namespace warpline {
 
@@ -33,7 +19,7 @@ class Platform {
   struct Key {
     std::string name;
     const FieldInfo* field = nullptr;
-    std::size_t owner = 0;  ///< 0 for the GPU; or kKinds x a recipe's place from 1, plus its kind
+    std::size_t owner = 0;  ///< 0 for the GPU's keys. The keys of one recipe share a number.
     std::size_t index = 0;  ///< in the owner's schema
   };
 
@@ -49,14 +35,14 @@ class Platform {
 
   /// A built-in GPU's name, or the file's path.
   [[nodiscard]] const std::string& name() const { return name_; }
-  [[nodiscard]] const GpuFile& file() const { return file_; }
-  [[nodiscard]] const GpuSpec& gpu() const { return file_.spec; }
+  [[nodiscard]] const GpuFile& file() const { return *file_; }
+  [[nodiscard]] const GpuSpec& gpu() const { return spec_; }
   [[nodiscard]] const Machine& machine() const { return machine_; }
   /// Whether this is a built-in GPU with no value changed.
-  [[nodiscard]] bool is_stock() const { return file_.builtin && loaded_values_.empty(); }
+  [[nodiscard]] bool is_stock() const { return file_->builtin && loaded_values_.empty(); }
 
   /// Whether the GPU, or any recipe, comes from a user's file.
-  [[nodiscard]] bool uses_files() const { return !file_.builtin || has_recipe_files_; }
+  [[nodiscard]] bool uses_files() const { return !file_->builtin || has_recipe_files_; }
   /// Whether it is the same GPU with the same changes.
   [[nodiscard]] bool is_like(const Platform& other) const;
 
@@ -65,8 +51,7 @@ class Platform {
   void prepare_recipe(std::string_view impl) {
     if (impl.empty() || !Recipe::family().shelf.builtin_name(impl).empty()) return;
     if (loaded<Recipe>(impl) != nullptr) return;
-    load_into(own(kKindOf<Recipe>), loader<Recipe>, {impl});
-    has_recipe_files_ = true;
+    load_recipe_file(kind_of(Recipe::family()), impl);
   }
   /// A built-in recipe, or a file that is prepared. Throws an InputError with the nearest name.
   template <class Recipe>
@@ -91,8 +76,9 @@ class Platform {
   /// The first recipe of its kind that `wanted` holds for, or nothing.
   template <class Recipe, class Predicate>
   [[nodiscard]] const Recipe* find_recipe(Predicate wanted) const {
-    for (const AnyRecipe& any : of_kind(kKindOf<Recipe>).recipes) {
-      if (const auto& recipe = std::get<Recipe>(any); wanted(recipe)) return &recipe;
+    static const std::size_t kind = kind_of(Recipe::family());
+    for (const Recipe& recipe : static_cast<const RecipesOf<Recipe>&>(list_of(kind)).recipes) {
+      if (wanted(recipe)) return &recipe;
     }
     return nullptr;
   }
@@ -113,39 +99,18 @@ class Platform {
   [[nodiscard]] std::vector<Change> changes() const;
 
  private:
-  using AnyRecipe = std::variant<GemmRecipe, AttentionRecipe, ElementwiseRecipe, RngRecipe,
-                                 ExpertsRecipe, CollectiveRecipe, ExchangeRecipe, EngineRecipe,
-                                 QuantizeRecipe, ScanRecipe, TrainingRecipe>;
+  /// The recipes of one kind. Copies of a platform share them until one changes a recipe.
+  struct Recipes;
 
-  static constexpr std::size_t kKinds = std::variant_size_v<AnyRecipe>;
-  template <class Recipe>
-  static constexpr std::size_t kKindOf = []<std::size_t... Kind>(std::index_sequence<Kind...>) {
-    return ((std::is_same_v<Recipe, std::variant_alternative_t<Kind, AnyRecipe>> ? Kind : 0) + ...);
-  }
-  (std::make_index_sequence<kKinds>());
-
-  using Loader = AnyRecipe (*)(std::string_view reference, GpuFile& gpu);
-  template <class Recipe>
-  static AnyRecipe loader(std::string_view reference, GpuFile& gpu) {
-    return Recipe::load(reference, gpu);
-  }
-  struct KindInfo {
-    const RecipeFamily* family;
-    Loader load;
-  };
-  static const std::array<KindInfo, kKinds>& kinds();
-
-  /// The recipes of one kind. Copies of a platform share them until one changes.
-  struct Recipes {
-    std::once_flag filled;
-    std::vector<AnyRecipe> recipes;
-    Provenances provenances;
-  };
-  /// Safe to call from several threads.
+  static std::size_t kind_of(const RecipeFamily& family);
+  /// These two load the kind's built-in recipes on first use, safely from any thread.
   [[nodiscard]] const Recipes& of_kind(std::size_t kind) const;
-  Recipes& own(std::size_t kind);
-  void load_into(Recipes& recipes, Loader load, const Names& references) const;
-
+  [[nodiscard]] const RecipeList& list_of(std::size_t kind) const;
+  /// These two first make a copy, if other platforms share the original.
+  Recipes& own_recipes(std::size_t kind);
+  GpuFile& own_file();
+  void load_into(Recipes& recipes, const Names& references) const;
+  void load_recipe_file(std::size_t kind, std::string_view path);
   /// `types` are those of the recipe that `impl` names, if it names one.
   [[noreturn]] void refuse_type(std::string_view impl, DataType type,
                                 std::span<const DataType> types) const;
@@ -156,11 +121,16 @@ class Platform {
   }
 
   std::string name_;
-  GpuFile file_;
-  std::array<std::shared_ptr<Recipes>, kKinds> recipes_;
+  std::shared_ptr<GpuFile> file_;
+  GpuSpec spec_;  ///< the file's, kept here so that references to it outlast own_file()
+  std::vector<std::shared_ptr<Recipes>> recipes_;
   bool has_recipe_files_ = false;
   Machine machine_;
-  std::map<std::string, Value> loaded_values_;  ///< of the keys that now hold another
+  std::map<std::string, Value> loaded_values_;  ///< of the keys that have since been changed
 };
+
+/// Platform(reference), but a built-in GPU is loaded only once in a process. Copy the result to
+/// change it. An InputError carries the key `hw`.
+std::shared_ptr<const Platform> shared_platform(std::string_view reference);
 
 }  // namespace warpline

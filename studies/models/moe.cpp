@@ -1,67 +1,257 @@
-#include "studies/models/moe.hpp"
+// `moe`: routing policies side by side, on one step of a model with experts.
+#include <fmt/core.h>
 
-#include <algorithm>
+#include "studies/kernel_notes.hpp"
+#include "studies/models/model_study.hpp"
+#include "studies/models/moe_step.hpp"
+#include "studies/models/parts.hpp"
+#include "studies/wording.hpp"
 
 namespace warpline {
 namespace {
 
-/// Small batches vary most, so each layer gets up to this many, until it has had that many tokens.
-constexpr Count kMostSteps = 4;
-constexpr Count kEnoughTokens = 2048;
+constexpr std::string_view kMoeEvidence =
+    "Measured error: none for a whole step. GEMMs, attention, experts, NCCL in one domain and the "
+    "exchange on H100 are measured alone; the kernels that pick replicas are not.";
 
-Deployment expert_parallel(const MoeRequest& request, const Model& model) {
-  if (model.expert_layers().empty())
-    throw InputError("model '" + model.name + "' has no experts; serve takes a dense model");
-  Deployment deployment = request.run;
-  require_given("moe", {{"gpus", or_else(deployment.gpus, deployment.tp + deployment.dp)},
-                        {"batch", request.batch}});
-  deployment.gpus = or_else(deployment.gpus, or_else(deployment.tp, 1) * or_else(deployment.dp, 1));
-  deployment.ep = or_else(deployment.ep, deployment.gpus);
-  return deployment;
+struct PolicyStep {
+  Policy policy;
+  StepTimes times;
+};
+
+Cell dispatch_cell(const StepTimes& times) {
+  return times.dispatch ? Cell(name(*times.dispatch)) : Cell();
 }
 
-/// A replica's prompt tokens are as few prompts of one length as hold them.
-StepShape shape_of(const MoeRequest& request, Count replicas) {
-  if (request.phase == StepPhase::decode) return {request.batch, request.context};
-  const Count own = ceil_div(request.batch, replicas);
-  const Count length = ceil_div(own, ceil_div(own, request.context));
-  return {.chunks = rounded(real(request.batch) / real(length)),
-          .chunk_len = length,
-          .chunk_context = length};
+Rows gpu_rows(std::span<const PolicyStep> steps) {
+  Rows rows(words_of(
+      "policy gpu active_experts tokens experts_us slowest_pct limiter energy_j validated"));
+  for (const auto& [policy, times] : steps) {
+    for (Count gpu = 0; const GpuShare& share : times.layer.gpus) {
+      rows.add({name(policy), gpu++, figure(share.active_experts), figure(share.tokens),
+                microseconds(share.seconds), percent(share.slowest),
+                share.seconds > 0 ? Cell(name(share.limiters.largest())) : Cell(),
+                joules(share.joules), false});
+    }
+  }
+  return rows;
 }
+
+/// Says so where a policy's own costs outweigh what it saves in the experts.
+Sentences lost_gains(std::span<const PolicyStep> steps) {
+  const auto even = std::ranges::find(steps, Policy::eplb, &PolicyStep::policy);
+  Sentences notes;
+  if (even == steps.end()) return notes;
+  for (const auto& [policy, times] : steps) {
+    const Amounts<StepPart> more_ms = (times.parts + even->times.parts * -1) * 1e3;
+    if (more_ms[StepPart::experts] >= 0 || more_ms.sum() <= 0) continue;
+    notes.push_back(fmt::format(
+        "{} saves {:.2f} ms in the experts, and loses it: {:+.2f} ms in routing, and {:+.2f} ms in "
+        "{}",
+        name(policy), -more_ms[StepPart::experts], more_ms[StepPart::routing],
+        more_ms[StepPart::dispatch] + more_ms[StepPart::permute] + more_ms[StepPart::combine],
+        times.dispatch == Dispatch::all_gather ? "the all-gather, permute and combine"
+                                               : "dispatch and combine"));
+  }
+  return notes;
+}
+
+class RoutingStudy final : public ModelStudy<MoeRequest> {
+ public:
+  /// The command takes a list of policies, and the first is the study's own.
+  void take_options(Arguments& arguments, const Context& /*context*/) override {
+    per_gpu_ = arguments.flag("per_gpu");
+    const std::string list = arguments.find("policy").value_or(
+        arguments.find("assignment") ? "eplb,metro,file" : "eplb,metro,optimal,fastest");
+    arguments.take("policy");
+    for (const std::string_view text : split(list, ',')) {
+      MoeRequest::schema().assign(request, "policy", text);
+      policies_.push_back(request.run.policy.value_or(Policy::eplb));
+    }
+    request.run.policy.reset();
+  }
+
+  std::optional<Rows> listed_rows(StudyRow& row) override {
+    Rows rows(row.columns());
+    for (const Policy policy : policies_) {
+      if (!rows.empty()) steps_.push_back({policy, step_->step(policy)});
+      request.run.policy = policy;
+      row.show_inputs(*this, platform());
+      row.finish(put_results(steps_.back().times, row));
+      rows.add(row.cells());
+    }
+    return per_gpu_ ? gpu_rows(steps_) : rows;
+  }
+
+  [[nodiscard]] Sentences warnings() const override {
+    Sentences warnings = ModelStudy::warnings();
+    append(warnings, deployed().warnings());
+    if (step_->fits()) return warnings;
+    warnings.push_back(
+        fmt::format("the cache does not fit: it takes {:.1f} GB of a GPU, and the engine has "
+                    "{:.1f} GB left after the weights",
+                    step_->cache_bytes() / kGiga, std::max(0.0, deployed().free_bytes()) / kGiga));
+    return warnings;
+  }
+  [[nodiscard]] Sentences notes() const override {
+    const StepTimes& best = fastest().times;
+    Sentences notes = lost_gains(steps_);
+    append(notes, kernel_notes(deployed().plan(step_->shape(), best.policy, best.dispatch),
+                               best.seconds(), platform()));
+    return notes;
+  }
+  [[nodiscard]] std::string evidence() const override { return std::string(kMoeEvidence); }
+
+  void explain(Explanation& out) const override {
+    if (out.for_page) return explain_page(out);
+    const Deployment& used = deployed().deployment();
+    out.heading = fmt::format("{} in {} on {}: {}", model().name, name(deployed().dtype()),
+                              describe_gpus(used.gpus, platform()), describe_layout(used, model()));
+    out.setup = fmt::format("{} of {}, context {}; replication {:.4g}, {} placement, {} load, {}",
+                            name(request.phase), counted(step_->shape().tokens(), "token"),
+                            request.context, deployed().replication(), used.placement, used.load,
+                            counted(step_->draws(), "draw"));
+    out.add("", comparison());
+    out.add({{"memory",
+              fmt::format("{:.1f} GB of weights and {:.1f} GB of cache on a GPU, of {:.0f} GB",
+                          deployed().weight_bytes() / kGiga, step_->cache_bytes() / kGiga,
+                          platform().gpu().dram.size / kGiga)}});
+    if (steps_.size() > 1) {
+      out.passages.back().facts.push_back(
+          {"choose",
+           fmt::format(
+               "{}{}", name(fastest().times.policy),
+               deployed().replication() > 1
+                   ? ""
+                   : "; with no replicas there is little to choose, so try --replication 1.25")});
+    }
+    if (per_gpu_) out.add("Each GPU in the mean layer", gpu_rows(steps_));
+  }
+
+ private:
+  [[nodiscard]] const DeployedModel& deployed() const { return step_->deployed(); }
+  [[nodiscard]] const PolicyStep& fastest() const {
+    return *std::ranges::min_element(steps_, {},
+                                     [](const PolicyStep& step) { return step.times.seconds(); });
+  }
+
+  Verdict solve_model(StudyRow& row) override {
+    step_.emplace(request, model(), platform());
+    const Policy policy = policies_.empty() ? *deployed().deployment().policy : policies_.front();
+    steps_ = {{policy, step_->step(policy)}};
+    return put_results(steps_.front().times, row);
+  }
+
+  Verdict put_results(const StepTimes& times, StudyRow& row) const {
+    const Count tokens = step_->shape().tokens();
+    row.put({figure(times.layer.busiest.active_experts), figure(times.layer.busiest.tokens)});
+    for (const StepPart part : kServingParts) row.put(milliseconds(times.parts[part]));
+    row.put({milliseconds(times.seconds()), figure(real(tokens) / times.seconds()),
+             gigabytes(deployed().weight_bytes()), gigabytes(step_->cache_bytes()), step_->fits(),
+             name(times.policy), dispatch_cell(times), name(deployed().dtype()), tokens,
+             step_->draws()});
+    return {times.seconds(), times.joules, times.limiters};
+  }
+
+  /// A column for each policy.
+  [[nodiscard]] Rows comparison() const {
+    Columns columns{""};
+    for (const PolicyStep& step : steps_) columns.emplace_back(name(step.policy));
+    Rows rows(columns);
+    const auto add = [&](std::string_view label,
+                         const std::function<Cell(const StepTimes&)>& cell) {
+      Cells cells{label};
+      for (const PolicyStep& step : steps_) cells.push_back(cell(step.times));
+      rows.add(cells);
+    };
+    add("routes as", [](const StepTimes& times) { return name(times.policy); });
+    if (steps_.front().times.dispatch) add("dispatch", dispatch_cell);
+    add("busiest GPU's experts",
+        [](const StepTimes& times) { return figure(times.layer.busiest.active_experts); });
+    add("busiest GPU's tokens",
+        [](const StepTimes& times) { return rounded(times.layer.busiest.tokens); });
+    for (const StepPart part : kServingParts) {
+      if (std::ranges::all_of(steps_,
+                              [&](const PolicyStep& step) { return step.times.parts[part] == 0; }))
+        continue;
+      add(fmt::format("  {} (ms)", name(part)),
+          [&](const StepTimes& times) { return milliseconds(times.parts[part]); });
+    }
+    add(request.phase == StepPhase::decode ? "TPOT (ms)" : "step (ms)",
+        [](const StepTimes& times) { return milliseconds(times.seconds()); });
+    add("tokens/s", [&](const StepTimes& times) {
+      return rounded(real(step_->shape().tokens()) / times.seconds());
+    });
+    return rows;
+  }
+
+  void explain_page(Explanation& out) const {
+    const auto& [first_policy, first] = steps_.front();
+    const auto& [best_policy, best] = fastest();
+    out.title = fmt::format("Routing {}: {} of {}", file_label(model().name), name(request.phase),
+                            counted(step_->shape().tokens(), "token"));
+    std::string text = fmt::format(
+        "On {}, {} is fastest, with a step of {}; each layer's busiest GPU runs {:.1f} experts, on "
+        "average.",
+        describe_gpus(deployed().deployment().gpus, platform()), name(best_policy),
+        shown_time(best.seconds()), best.layer.busiest.active_experts);
+    if (best_policy != first_policy) {
+      text +=
+          fmt::format(" That is {:.1f}% less time than under {}, whose busiest GPU runs {:.1f}.",
+                      kPercent * (1 - best.seconds() / first.seconds()), name(first_policy),
+                      first.layer.busiest.active_experts);
+    }
+    std::vector<std::pair<std::string, Amounts<StepPart>>> parts;
+    for (const auto& [policy, times] : steps_) {
+      parts.emplace_back(name(policy), times.parts);
+      if (times.policy != policy)
+        text += fmt::format(" The policy “{}” routes as {}.", name(policy), name(times.policy));
+    }
+    out.summary = {text + ' ' + largest_part(best.parts)};
+    const Exhibit by_part =
+        parts_chart("policy", "Each policy pays for its own routing and communication.", parts);
+    const auto gpus = shared(gpu_rows(steps_));
+    out.exhibits = {by_part,
+                    {"Activated experts on each GPU",
+                     "The mean over layers, whose busiest GPUs differ. In decode, these set the "
+                     "time, more than the tokens do.",
+                     gpus, Dots{"gpu", "active_experts", "policy", "", Dots::Axes::x_numbered}},
+                    {"Time in the experts on each GPU",
+                     "The mean over layers. Each layer waits for its own slowest GPU.", gpus,
+                     Dots{"gpu", "experts_us", "policy", "", Dots::Axes::x_numbered}},
+                    {"Policies", "", by_part.rows}};
+  }
+
+  std::vector<Policy> policies_;  ///< of the command
+  bool per_gpu_ = false;
+  std::optional<MoeStudy> step_;
+  std::vector<PolicyStep> steps_;
+};
 
 }  // namespace
 
-const Choices& choices_of(StepPhase /*tag*/) {
-  static const Choices choices{{"decode", "prefill"}};
-  return choices;
+StudyInfo moe_study() {
+  return declare<RoutingStudy>(
+      {.name = "moe",
+       .summary = "Compare a list of routing policies on one step of a model with experts",
+       .examples = {"moe --hw b200 --model deepseek-v3 --gpus 16 --batch 1024 --replication 1.5 "
+                    "--policy eplb,metro,optimal",
+                    "moe --hw b200 --model qwen3-235b-a22b --gpus 8 --batch 16384 --phase prefill "
+                    "--load zipf --replication 1.25 --per-gpu",
+                    "sweep moe --hw b200 --model deepseek-v3 --gpus 16 --batch 256 --replication "
+                    "1,1.25,1.5 --policy eplb,metro"},
+       .results =
+           words_of("max_active_experts max_tokens " + serving_part_columns() +
+                    " tpot_ms tokens_per_s weights_gb cache_gb fits used_policy used_dispatch "
+                    "used_dtype used_tokens used_draws validated"),
+       .headline = {"max_active_experts", "max_tokens", "routing_ms", "dispatch_ms", "experts_ms",
+                    "tpot_ms", "tokens_per_s", "fits"},
+       .metric = "tpot_ms",
+       .adjust = [](Command& command) {
+         command.option("policy")->kind = Kind::text;
+         command.options.push_back(
+             {"per_gpu", "give each GPU's share of the mean layer", "", Arity::flag, "Output"});
+       }});
 }
-
-const Schema<MoeRequest>& MoeRequest::schema() {
-  using M = MoeRequest;
-  static const auto schema =
-      Schema<M>()
-          .nest("", &M::run, Deployment::schema())
-          .add("batch", &M::batch, "tokens in the step, over all GPUs",
-               required(between(1, 1 << 24)))
-          .add("phase", &M::phase, "each token ends a sequence, or they are all of prompts")
-          .add("context", &M::context, "tokens of a sequence, or the most of a prompt",
-               between(1, 1 << 30));
-  return schema;
-}
-
-MoeStudy::MoeStudy(const MoeRequest& request, const Model& model, const Platform& platform)
-    : deployed_(expert_parallel(request, model), model, platform),
-      shape_(shape_of(request, deployed_.deployment().dp)),
-      draws_(or_else(request.run.draws,
-                     std::ssize(model.expert_layers()) *
-                         std::clamp<Count>(kEnoughTokens / request.batch, 1, kMostSteps))) {}
-
-double MoeStudy::cache_bytes() const {
-  return real(ceil_div(shape_.decoding + shape_.chunks, deployed_.deployment().dp)) *
-         deployed_.cache_bytes(std::max(shape_.context, shape_.chunk_context));
-}
-
-StepTimes MoeStudy::step(Policy policy) const { return deployed_.step(shape_, policy, draws_); }
 
 }  // namespace warpline

@@ -18,7 +18,7 @@ struct ParetoFront {
 ParetoFront search_serving(const ServeRequest& request, const Model& model,
                            const Platform& platform);
 
-/// That, or with no target the one point that is asked for.
+/// The same if the request has a target. If not, the one point that it asks for.
 ParetoFront serve_or_search(const ServeRequest& request, const Model& model,
                             const Platform& platform);
 

@@ -5,6 +5,8 @@
 
 #include <fmt/core.h>
 
+#include "studies/models/model_study.hpp"
+
 namespace warpline {
 namespace {
 
@@ -76,18 +78,20 @@ class SteadyState {
     return chunks > 0 && info(policy_).decode_only ? Policy::eplb : policy_;
   }
 
-  /// The counts are the busiest group's, which has 1 / `groups` of the requests.
-  [[nodiscard]] StepTimes step(Count decoding, Count chunks, double groups, Policy policy) const {
-    const StepShape shape{rounded(real(decoding) * groups), context_,
-                          rounded(real(chunks) * groups), chunk_len_,
-                          chunk_len_ * (chunks_ + 1) / 2};
+  /// The counts are those of the busiest group of replicas, which has 1 / `groups` of the requests.
+  [[nodiscard]] StepShape shape_of(Count decoding, Count chunks, double groups) const {
+    return {rounded(real(decoding) * groups), context_, rounded(real(chunks) * groups), chunk_len_,
+            chunk_len_ * (chunks_ + 1) / 2};
+  }
+
+  [[nodiscard]] StepTimes step(const StepShape& shape, Policy policy) const {
     return deployed_.step(
         shape, policy, std::clamp(kEnoughDrawnTokens / shape.tokens(), kFewestDraws, kMostDraws));
   }
 
-  /// The requests' chunks are spread as evenly as whole ones allow, so steps are of two kinds.
-  /// Fills in the mean step that a decoding request sees, and returns the seconds of that which a
-  /// chunk sees.
+  /// The prompts' chunks are spread over the steps as evenly as whole chunks allow, so there are
+  /// two kinds of step. This fills in the mean step of a decoding request, and returns the mean
+  /// length, in seconds, of a step that holds a chunk.
   double time_steps(Count requests, Serving& result) const {
     const double groups = real(result.running) / real(requests);
     const Count steps = chunks_ + decodes_;
@@ -96,21 +100,31 @@ class SteadyState {
     double tokens = 0;
     double chunks = 0;
     double chunk_seconds = 0;
+    Cost mean_step;
+    std::optional<StepTimes> alone;  // a step with no chunk
     for (const auto& [held, share] : {std::pair(fewer + 1, more_often), {fewer, 1 - more_often}}) {
       if (share == 0) continue;
-      const StepTimes times = step(requests - held, held, groups, policy_with(held));
+      const StepShape shape = shape_of(requests - held, held, groups);
+      StepTimes times = step(shape, policy_with(held));
       const double decoding = share * real(requests - held);
       result.parts += times.parts * decoding;
+      result.limiters += times.limiters * decoding;
       result.routed_as = times.policy;
       result.dispatch = times.dispatch;
+      result.steps.push_back({shape, times.policy, times.dispatch, share, times.seconds()});
+      mean_step.add({times.seconds(), times.joules}, share);
       tokens += decoding;
       chunks += share * real(held);
       chunk_seconds += share * real(held) * times.seconds();
+      if (held == 0) alone = std::move(times);
     }
-    const StepTimes alone =
-        step(std::max<Count>(requests - fewer, 1), 0, groups, policy_with(fewer));
-    result.parts = tokens > 0 ? result.parts * (1 / tokens) : alone.parts;
-    if (requests > 1 && chunks > 0) result.prefill = std::max(0.0, result.tpot() - alone.seconds());
+    if (!alone)
+      alone = step(shape_of(std::max<Count>(requests - fewer, 1), 0, groups), policy_with(fewer));
+    result.parts = tokens > 0 ? result.parts * (1 / tokens) : alone->parts;
+    result.limiters = tokens > 0 ? result.limiters * (1 / tokens) : alone->limiters;
+    result.watts = mean_step.joules / mean_step.seconds;
+    if (requests > 1 && chunks > 0)
+      result.prefill = std::max(0.0, result.tpot() - alone->seconds());
     return chunks > 0 ? chunk_seconds / chunks : 0;
   }
 
@@ -118,7 +132,7 @@ class SteadyState {
   const ServeRequest& request_;
   Policy policy_;
   Count replicas_;
-  Count alike_;   ///< groups of them whose steps are alike, of which the busiest is followed
+  Count alike_;   ///< groups of replicas whose steps are alike; the busiest is followed
   Count chunks_;  ///< of a prompt
   Count chunk_len_;
   Count decodes_;
@@ -145,7 +159,7 @@ const Schema<ServeRequest>& ServeRequest::schema() {
                "users, over all GPUs (required, unless a target has it searched)",
                automatic(between(1, 1 << 20)))
           .add("chunk", &S::chunk, "most prompt tokens in a replica's step", kRequestLength)
-          .add("prefill", &S::prefill, "these GPUs read the prompts too; false if others do")
+          .add("prefill", &S::prefill, "these GPUs also run prefill; false if other GPUs do")
           .add("align_prefill", &S::align_prefill,
                "replicas that share experts read their prompts in the same steps")
           .add(
@@ -153,7 +167,9 @@ const Schema<ServeRequest>& ServeRequest::schema() {
               "a target, as 50ms: search what is not given of concurrency, tp, ep, replication and "
               "policy",
               kTarget)
-          .add("max_ttft", &S::max_ttft, "another such target", kTarget);
+          .add("max_ttft", &S::max_ttft,
+               "a target for TTFT, which starts the same search as max_tpot", kTarget)
+          .add("price", &S::price, kPriceHelp, kPriceRule);
   return schema;
 }
 

@@ -6,17 +6,17 @@
 
 namespace warpline {
 
-/// Each field's meaning is in serve.cpp.
 struct ServeRequest {
   Deployment run;
   Count input_len = 0;
   Count output_len = 0;
-  Count concurrency = 0;
-  Count chunk = 8192;
-  bool prefill = true;
-  bool align_prefill = true;
-  double max_tpot = 0;
-  double max_ttft = 0;
+  Count concurrency = 0;      ///< users, over all GPUs
+  Count chunk = 8192;         ///< most prompt tokens in one replica's step
+  bool prefill = true;        ///< false if other GPUs read the prompts
+  bool align_prefill = true;  ///< replicas that share experts read their prompts in the same steps
+  double max_tpot = 0;        ///< a target in seconds, or 0
+  double max_ttft = 0;        ///< a target in seconds, or 0
+  double price = 0;           ///< of a GPU-hour, or 0
 
   [[nodiscard]] bool has_target() const { return max_tpot > 0 || max_ttft > 0; }
 
@@ -26,6 +26,15 @@ struct ServeRequest {
 /// What keeps more requests from running.
 enum class BatchLimit : std::uint8_t { concurrency, memory, chunk };
 const Choices& choices_of(BatchLimit);
+
+/// One of the one or two kinds of step that the server runs.
+struct StepKind {
+  StepShape shape;
+  Policy policy = Policy::eplb;
+  std::optional<Dispatch> dispatch;
+  double share = 0;  ///< of all steps
+  double seconds = 0;
+};
 
 struct Serving {
   Deployment deployment;  ///< completed
@@ -39,10 +48,13 @@ struct Serving {
   Amounts<StepPart> parts;  ///< of the mean step that a decoding request sees
   double prefill = 0;       ///< the seconds of it that other requests' prompts add
   double requests_per_second = 0;
-  Policy routed_as = Policy::eplb;  ///< in the steps with fewest chunks, as is the next
-  std::optional<Dispatch> dispatch;
-  double weight_bytes = 0;  ///< of one GPU, as is the next
-  double cache_bytes = 0;
+  Policy routed_as = Policy::eplb;   ///< in the steps with fewest chunks
+  std::optional<Dispatch> dispatch;  ///< in the steps with fewest chunks
+  double weight_bytes = 0;           ///< on one GPU
+  double cache_bytes = 0;            ///< on one GPU
+  Amounts<Limiter> limiters;         ///< of the step that `parts` divides up
+  double watts = 0;                  ///< of all GPUs
+  std::vector<StepKind> steps;
 
   [[nodiscard]] double tpot() const { return parts.sum(); }
 };

@@ -6,11 +6,10 @@
 
 namespace warpline {
 
-/// Each field's meaning is in train.cpp, as are the next one's.
 struct TrainingRun {
   std::string model;
   std::optional<DataType> dtype;
-  std::string recipe = "paper";
+  std::string recipe = "paper";  ///< a TrainingRecipe's name or file
   std::string gemm_impl;
   std::string attention_impl;
   std::string quantize_impl;
@@ -22,28 +21,31 @@ struct TrainingRun {
 struct TrainRequest {
   TrainingRun run;
   Count seq_len = 0;
-  Count batch = 0;
-  Count micro_batch = 0;
+  Count batch = 0;        ///< sequences in a step, over all replicas; 0 for one each
+  Count micro_batch = 0;  ///< sequences in one pass; 0 for all of a replica's
   Count tp = 1;
   Count dp = 1;
+  // These four replace the recipe's values.
   std::optional<bool> hadamard;
   std::optional<bool> square_weights;
   std::optional<bool> stochastic;
   std::optional<bool> fused;
-  std::optional<Count> first_bf16;
-  std::optional<Count> last_bf16;
+  std::optional<Count> first_bf16;  ///< first layers that stay in BF16
+  std::optional<Count> last_bf16;   ///< last layers that stay in BF16
+  double price = 0;                 ///< of a GPU-hour, or 0
 
   static const Schema<TrainRequest>& schema();
 };
 
+/// The categories that a training step has.
 enum class TrainPart : std::uint8_t {
-  gemm,  ///< the linear layers and the output head, without casts
+  gemm,
   quantize,
   attention,
   scan,
-  other,  ///< norms, activations, residuals, convolutions, the embedding and the loss
+  other,
   optimizer,
-  communication,  ///< what no other work hides
+  communication,
   count_
 };
 const Choices& choices_of(TrainPart);
@@ -55,16 +57,19 @@ struct TrainStep {
   Count last_bf16 = 0;
   Count tokens = 0;          ///< over all replicas
   Count passes = 0;          ///< micro-batches of a replica
-  Amounts<TrainPart> parts;  ///< seconds
-  double flop = 0;           ///< of one GPU's products, as are the bytes
-  double state_bytes = 0;  ///< weights, their quantised copies, gradients and the optimiser's state
-  double activation_bytes = 0;
+  Amounts<TrainPart> parts;  ///< seconds; communication counts only what no other work hides
+  double flop = 0;           ///< of one GPU
+  double state_bytes = 0;    ///< of one GPU: weights, quantised copies, gradients, optimiser state
+  double activation_bytes = 0;  ///< of one GPU
+  Amounts<Limiter> limiters;
+  double joules = 0;  ///< of all GPUs
 
   [[nodiscard]] double seconds() const { return parts.sum(); }
   [[nodiscard]] double memory_bytes() const { return state_bytes + activation_bytes; }
 };
 
-/// Throws InputError.
+/// Both throw InputError.
+Plan plan_training(const Model& model, const TrainRequest& request, const Platform& platform);
 TrainStep train(const Model& model, const TrainRequest& request, const Platform& platform);
 
 }  // namespace warpline

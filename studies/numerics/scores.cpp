@@ -54,9 +54,9 @@ void agree(Count& side, std::string_view parameter, Count found, const std::stri
   side = found;
 }
 
-class Study {
+class NumericsScorer {
  public:
-  Study(const NumericsRequest& request, const Platform& platform)
+  NumericsScorer(const NumericsRequest& request, const Platform& platform)
       : request_(request),
         platform_(platform),
         result_{request.rows, request.columns, request.features} {}
@@ -101,16 +101,12 @@ class Study {
       weights_ = seeded(std::min(result_.features, kSampleRows), *seeded_weights, 2);
   }
 
-  [[nodiscard]] double cast_seconds(Count rows, const Quantizer& quantizer) const {
-    if (!format_of(quantizer.type).quantized()) return 0;
-    const Quantize cast{rows,
-                        result_.columns,
-                        quantizer.type,
-                        Orientation::rows,
-                        quantizer.square_blocks,
-                        quantizer.hadamard,
-                        quantizer.stochastic};
-    return predict({cast}, platform_).estimate.seconds;
+  void add_cast(OperationGraph& graph, Count rows, const Quantizer& quantizer) const {
+    if (!format_of(quantizer.type).quantized()) return;
+    graph.push_back(
+        {"cast",
+         {Quantize{rows, result_.columns, quantizer.type, Orientation::rows,
+                   quantizer.square_blocks, quantizer.hadamard, quantizer.stochastic}}});
   }
 
   [[nodiscard]] RecipeScore score(const ProductRecipe& recipe) const {
@@ -120,10 +116,18 @@ class Study {
                       product_distortion(left.sample, right.sample, sampled(*tensor_, kSampleRows),
                                          sampled(*weights_, kSampleRows))};
     if (!supports(platform_.gpu(), recipe.tensor.type)) return score;
-    score.quantize_seconds =
-        cast_seconds(result_.rows, recipe.tensor) + cast_seconds(result_.features, recipe.weights);
-    const Gemm gemm{result_.rows, result_.features, result_.columns, recipe.tensor.type};
-    score.gemm_seconds = predict({gemm, "", "cublas"}, platform_).estimate.seconds;
+    OperationGraph graph;
+    add_cast(graph, result_.rows, recipe.tensor);
+    add_cast(graph, result_.features, recipe.weights);
+    graph.push_back({"gemm",
+                     {Gemm{result_.rows, result_.features, result_.columns, recipe.tensor.type}, "",
+                      "cublas"}});
+    // Each is timed as a lone kernel on an idle GPU.
+    Plan plan{.conditions = {}};
+    for (const Node& node : graph) plan.segments.push_back({{node}});
+    score.cost = schedule(plan, platform_);
+    score.quantize_seconds = score.cost.categories[Category::quantize];
+    score.gemm_seconds = score.cost.categories[Category::gemm];
     return score;
   }
 
@@ -143,21 +147,22 @@ const Schema<NumericsRequest>& NumericsRequest::schema() {
       Schema<N>()
           .add("tensor", &N::tensor,
                "the activations or gradients: gaussian, heavy_tailed or a .npy file")
-          .add("weights", &N::weights, "the other operand, likewise")
-          .add("rows", &N::rows, "of the tensor (default a file's, or 4096)", kSide)
-          .add("columns", &N::columns, "of both, along which blocks run and the product sums",
-               kSide)
+          .add("weights", &N::weights, "the weights: gaussian, heavy_tailed or a .npy file")
+          .add("rows", &N::rows, "rows of the tensor (default a file's, or 4096)", kSide)
+          .add("columns", &N::columns,
+               "columns of both operands, along which the blocks run and the GEMM sums", kSide)
           .add("features", &N::features, "rows of the weights", kSide)
           .add("freedom", &N::freedom,
-               "of the t distribution of heavy tails; fewer degrees are heavier", between(1, 100))
-          .add("seed", &N::seed, "of the tensors and of stochastic rounding", between(0, 9e15))
+               "degrees of freedom of heavy_tailed's t distribution; fewer give heavier tails",
+               between(1, 100))
+          .add("seed", &N::seed, "seed of the tensors and of stochastic rounding", between(0, 9e15))
           .add("dtype", &N::dtype, "only these types of 16 bits or fewer, as mxfp4,nvfp4",
                automatic());
   return schema;
 }
 
 NumericsStudy study_numerics(const NumericsRequest& request, const Platform& platform) {
-  return Study(request, platform).run();
+  return NumericsScorer(request, platform).run();
 }
 
 }  // namespace warpline

@@ -2,20 +2,19 @@
 #pragma once
 
 #include "workloads/numerics/emulation.hpp"
-#include "workloads/platform.hpp"
+#include "workloads/plan/schedule.hpp"
 
 namespace warpline {
 
-/// Each field's meaning is in study.cpp.
 struct NumericsRequest {
-  std::string tensor = "gaussian";
-  std::string weights = "gaussian";
-  Count rows = 0;
-  Count columns = 0;
-  Count features = 0;
-  double freedom = 3;
+  std::string tensor = "gaussian";   ///< a distribution's name, or a .npy file
+  std::string weights = "gaussian";  ///< a distribution's name, or a .npy file
+  Count rows = 0;                    ///< of the tensor
+  Count columns = 0;                 ///< of both operands
+  Count features = 0;                ///< rows of the weights
+  double freedom = 3;                ///< degrees of freedom of the heavy-tailed distribution
   Count seed = 0;
-  std::vector<DataType> dtype;
+  std::vector<DataType> dtype;  ///< the types to try; empty for all
 
   static const Schema<NumericsRequest>& schema();
 };
@@ -36,6 +35,7 @@ struct RecipeScore {
   /// Of both operands' casts, and of the product; unset if the GPU lacks the type.
   std::optional<double> quantize_seconds;
   std::optional<double> gemm_seconds;
+  Cost cost;  ///< of the casts and the GEMM together
 };
 
 struct NumericsStudy {

@@ -37,12 +37,14 @@ std::optional<ScoredVariant> Scorer::score(const VariantSettings& settings) {
   const double weight = 1 / real(std::ssize(shapes_));
   ScoredVariant scored{settings};
   double mean_log = 0;
+  double mean_log_joules = 0;
   for (const BoundCase& shape : shapes_) {
     Case item = shape.item;
     settings.lay_over(variant_settings(item));
     try {
       const auto [lowered, estimate] = predict(item, *shape.platform);
       mean_log += weight * std::log(estimate.seconds);
+      mean_log_joules += weight * std::log(estimate.joules);
       scored.shares += estimate.attributed * (weight / estimate.seconds);
       for (std::size_t i = 0; i < fields.size(); ++i) {
         const Value value = fields[i].get(std::get<AttentionVariant>(lowered.mapping));
@@ -55,6 +57,7 @@ std::optional<ScoredVariant> Scorer::score(const VariantSettings& settings) {
     }
   }
   scored.seconds = std::exp(mean_log);
+  scored.joules = std::exp(mean_log_joules);
   return scored;
 }
 

@@ -18,6 +18,7 @@ struct ScoredVariant {
   VariantSettings used;
   double seconds = 0;       ///< geometric mean
   Amounts<Limiter> shares;  ///< of a shape's time, on average
+  double joules = 0;        ///< geometric mean
 };
 
 class Scorer {

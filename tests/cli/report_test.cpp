@@ -5,8 +5,8 @@
 
 #include "base/file.hpp"
 #include "base/random.hpp"
-#include "cli/report/labels.hpp"
-#include "cli/report/scale.hpp"
+#include "report/html/labels.hpp"
+#include "report/html/scale.hpp"
 #include "tests/support/app.hpp"
 #include "tests/support/files.hpp"
 

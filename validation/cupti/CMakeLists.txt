@@ -13,7 +13,6 @@ target_compile_options(warpline_kernels PRIVATE
 
 warpline_library(activity activity.cpp kernel_totals.cpp)
 target_link_libraries(warpline_activity PUBLIC warpline::timing CUDA::cupti CUDA::toolkit)
-set_target_properties(warpline_activity PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
 add_library(warpline-inject MODULE injection.cpp)
 target_link_libraries(warpline-inject PRIVATE warpline::activity Threads::Threads)

@@ -10,6 +10,7 @@
 #include "base/encoding.hpp"
 #include "base/error.hpp"
 #include "base/file.hpp"
+#include "base/interrupt.hpp"
 
 namespace warpline {
 namespace {
@@ -105,6 +106,7 @@ void Source::fill() {
 }
 
 std::string_view Source::next() {
+  InterruptCheck::poll();
   if (std::exchange(started_, true)) fill();
   return piece_;
 }

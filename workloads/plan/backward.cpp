@@ -1,64 +1,43 @@
 #include "workloads/plan/backward.hpp"
 
-#include <utility>
-
 namespace warpline {
-namespace {
-
-/// dW[n,k] = dC^T A, a product for each group that sums over its rows.
-Gemm weight_gradient(const Gemm& forward) {
-  return {.m = forward.n,
-          .n = forward.k,
-          .k = ceil_div(forward.m, forward.groups),
-          .dtype = forward.dtype,
-          .quantize_input = true,
-          .batch = forward.batch * forward.groups,
-          .packed_scales = true,
-          .accumulate = true};
-}
-
-bool is_cast(const Case& item) {
-  const auto* problem = std::get_if<Elementwise>(&item.problem);
-  return problem != nullptr && problem->kind == ElementwiseKind::cast;
-}
-
-/// What turns the gradient of the case's output into that of its input.
-Case input_gradient(Case item, DataType wide) {
-  if (auto* gemm = std::get_if<Gemm>(&item.problem)) std::swap(gemm->n, gemm->k);
-  if (auto* stream = std::get_if<Elementwise>(&item.problem)) stream->pass = Pass::backward;
-  if (auto* scan = std::get_if<Scan>(&item.problem)) scan->pass = Pass::backward;
-  if (auto* attention = std::get_if<Attention>(&item.problem)) {
-    attention->pass = Pass::backward;
-    attention->dtype = wide;
-  }
-  return item;
-}
-
-}  // namespace
 
 void add_backward(OperationGraph& graph, DataType wide, Count weight_stream) {
-  // For each forward node, what its output's gradient comes from.
-  std::vector<std::vector<TaskId>> sources(graph.size());
-  sources.back() = {graph.size() - 1};
-  for (TaskId id = sources.size(); id-- > 0;) {
-    const Node forward = graph[id];
-    std::vector<TaskId> gradient = sources[id];
-    if (!is_cast(forward.item)) {
-      const Gemm* gemm = std::get_if<Gemm>(&forward.item.problem);
-      graph.push_back({forward.name + (gemm != nullptr ? " dgrad" : " backward"),
-                       input_gradient(forward.item, wide), sources[id], forward.stream});
-      gradient = {graph.size() - 1};
-      if (gemm != nullptr) {
-        graph.push_back({forward.name + " wgrad",
-                         {weight_gradient(*gemm), "", forward.item.impl},
-                         sources[id],
-                         weight_stream});
-      }
-    }
-    for (const TaskId input : forward.after) {
-      sources[input].insert(sources[input].end(), gradient.begin(), gradient.end());
-    }
+  const std::size_t forward_nodes = graph.size();
+  graph.reserve(3 * forward_nodes);  // so that references to the forward nodes hold
+  // For each forward node, the nodes that its output's gradient comes from.
+  std::vector<std::vector<TaskId>> sources(forward_nodes);
+  sources.back() = {forward_nodes - 1};
+  std::vector<Node*> readers(forward_nodes);  // any node that saves its output as it is
+  for (TaskId id = forward_nodes; id-- > 0;) {
+    Node& forward = graph[id];
+    Gradient gradient = at_place(
+        forward.name, [&] { return operation_of(forward.item).gradient(forward.item, wide); });
+    forward.kept.activation_bytes = gradient.saved_bytes;
+    if (gradient.saves_output && readers[id] != nullptr) readers[id]->kept.activation_bytes = 0;
+    if (gradient.saves_input_as_is && !forward.after.empty())
+      readers[forward.after.front()] = &forward;
+
+    const auto add = [&](const char* suffix, Case& item, Count stream) {
+      graph.push_back({.name = forward.name + suffix,
+                       .item = std::move(item),
+                       .after = sources[id],
+                       .stream = stream,
+                       .part = forward.part,
+                       .backward = true});
+    };
+    const std::vector<TaskId> result = gradient.input ? std::vector{graph.size()} : sources[id];
+    if (gradient.input)
+      add(gradient.weights ? " dgrad" : " backward", *gradient.input, forward.stream);
+    if (gradient.weights) add(" wgrad", *gradient.weights, weight_stream);
+    for (const TaskId input : forward.after)
+      sources[input].insert(sources[input].end(), result.begin(), result.end());
   }
+}
+
+void add_backward(Plan& plan, Count weight_stream) {
+  for (Segment& segment : plan.segments)
+    add_backward(segment.graph, segment.types.wide, weight_stream);
 }
 
 }  // namespace warpline

@@ -22,35 +22,43 @@ Quantize cast_of(Operand operand, Count rows, Count columns, DataType type,
           .fused = recipe.fused};
 }
 
-}  // namespace
-
-CastGraph with_casts(const OperationGraph& graph, std::size_t forward_nodes,
-                     const TrainingRecipe& recipe, const std::string& impl) {
-  CastGraph result;
-  std::vector<TaskId> moved;  // each old node's new place
-  for (TaskId id = 0; id < graph.size(); ++id) {
-    Node node = graph[id];
-    for (TaskId& input : node.after) input = moved[input];
+/// Puts the casts of activations and gradients into the graph, and returns those of the weights.
+OperationGraph cast_operands(OperationGraph& graph, const TrainingRecipe& recipe,
+                             const std::string& impl) {
+  OperationGraph weights;
+  rewrite(graph, [&](Node& node, OperationGraph& out) {
     auto* gemm = std::get_if<Gemm>(&node.item.problem);
     if (gemm != nullptr) gemm->quantize_input = false;
+    // A weight gradient, which accumulates, reads what the other two GEMMs' casts wrote.
     if (gemm != nullptr && !gemm->accumulate && format_of(gemm->dtype).quantized()) {
-      const auto cast = [&](const char* what, Operand operand, Count rows) {
-        return Node{node.name + what,
-                    {cast_of(operand, rows, gemm->k, gemm->dtype, recipe), "", impl}};
+      const auto cast = [&](const char* suffix, Operand operand, Count rows) {
+        const Quantize problem = cast_of(operand, rows, gemm->k, gemm->dtype, recipe);
+        return Node{
+            .name = node.name + suffix,
+            .item = {problem, "", impl},
+            .part = node.part,
+            .backward = node.backward,
+            .kept = {.training_bytes = operand == Operand::weight ? problem.output_bytes() : 0}};
       };
-      const bool forward = id < forward_nodes;
-      if (forward) {
-        result.weights.push_back(
-            cast(" weight cast", Operand::weight, GemmShape(*gemm).products * gemm->n));
-      }
-      result.graph.push_back(
-          cast(" cast", forward ? Operand::activation : Operand::gradient, GemmShape(*gemm).rows));
-      result.graph.back().after = std::exchange(node.after, {result.graph.size() - 1});
+      const GemmShape shape(*gemm);
+      if (!node.backward)
+        weights.push_back(cast(" weight cast", Operand::weight, shape.products * gemm->n));
+      out.push_back(
+          cast(" cast", node.backward ? Operand::gradient : Operand::activation, shape.rows));
+      out.back().after = std::exchange(node.after, {out.size() - 1});
     }
-    moved.push_back(result.graph.size());
-    result.graph.push_back(std::move(node));
+    out.push_back(std::move(node));
+  });
+  return weights;
+}
+
+}  // namespace
+
+void add_casts(Plan& plan, const TrainingRecipe& recipe, const std::string& impl) {
+  for (std::size_t i = 0, end = plan.segments.size(); i < end; ++i) {
+    OperationGraph weights = cast_operands(plan.segments[i].graph, recipe, impl);
+    if (!weights.empty()) plan.segments.push_back({std::move(weights), plan.segments[i].copies});
   }
-  return result;
 }
 
 }  // namespace warpline

@@ -33,19 +33,29 @@ std::string_view Corun::contended(TaskId node) const {
 }
 
 Timeline in_turn(OperationGraph graph, const Platform& platform, const RunConditions& run) {
-  for (Node& node : graph) node = {node.name, node.item};
+  for (Node& node : graph) {
+    node.after.clear();
+    node.stream = 0;
+    node.leaves = {};
+  }
   return predict(graph, platform, run).timeline;
+}
+
+Corun without_overlap(const OperationGraph& graph, const Platform& platform,
+                      const RunConditions& run) {
+  const Timeline sequential = in_turn(graph, platform, run);
+  Corun result{.sequential_seconds = sequential.seconds};
+  for (const TaskTimes& times : sequential.tasks)
+    result.alone_seconds.push_back(times.alone.seconds);
+  return result;
 }
 
 Corun corun(OperationGraph graph, Count carve_out, const Platform& platform,
             const RunConditions& run) {
-  const Timeline sequential = in_turn(graph, platform, run);
-
+  Corun result = without_overlap(graph, platform, run);
   if (carve_out > 0) carve(graph, carve_out, platform);
-  Corun result{.together = predict(graph, platform, run), .sequential_seconds = sequential.seconds};
+  result.together = predict(graph, platform, run);
   result.graph = std::move(graph);
-  for (const TaskTimes& times : sequential.tasks)
-    result.alone_seconds.push_back(times.alone.seconds);
   return result;
 }
 

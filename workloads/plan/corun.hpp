@@ -22,6 +22,10 @@ struct Corun {
 /// The graph's operations one at a time, each with the whole GPU. Throws InputError.
 Timeline in_turn(OperationGraph graph, const Platform& platform, const RunConditions& run);
 
+/// A Corun with only its times alone and in turn filled in. Throws InputError.
+Corun without_overlap(const OperationGraph& graph, const Platform& platform,
+                      const RunConditions& run);
+
 /// Each stream leaves room on each SM for `carve_out` CTAs of every stream that comes after it.
 /// Throws InputError.
 Corun corun(OperationGraph graph, Count carve_out, const Platform& platform,

@@ -1,5 +1,8 @@
 #include "workloads/plan/engine.hpp"
 
+#include "workloads/kernels/collective/operation.hpp"
+#include "workloads/plan/plan.hpp"
+
 namespace warpline {
 
 std::span<const EmbeddedFile> builtin_engine_recipe_files();
@@ -10,10 +13,12 @@ const Schema<EngineRecipe>& EngineRecipe::schema() {
   static const auto schema =
       Schema<R>()
           .add("step", &R::step, "host time in a step that the GPU's work does not hide", kDelay)
-          .add("request", &R::request, "the same, for each request of a replica's batch", kDelay)
+          .add("request", &R::request,
+               "further such host time, for each request of a replica's batch", kDelay)
           .add("memory_share", &R::memory_share, "share of dram.size that the engine takes",
                between(0.01, 1))
-          .add("reserved", &R::reserved, "what graphs, activations and libraries take of that",
+          .add("reserved", &R::reserved,
+               "memory that graphs, activations and libraries take of the engine's share",
                between(0, 1e15, Dimension::bytes))
           .nest("routing.", &R::routing, RoutingRecipe::schema());
   return schema;
@@ -22,6 +27,20 @@ const Schema<EngineRecipe>& EngineRecipe::schema() {
 const RecipeFamily& EngineRecipe::family() {
   static const RecipeFamily family{"engine", Shelf("engine", builtin_engine_recipe_files())};
   return family;
+}
+
+void run_by_engine(Plan& plan, const EngineRecipe& engine, Count requests,
+                   const Platform& platform) {
+  for (Segment& segment : plan.segments) {
+    for (Node& node : segment.graph) {
+      if (const auto* collective = std::get_if<Collective>(&node.item.problem))
+        node.item = as_engine_runs(*collective, platform);
+    }
+  }
+  plan.segments.emplace_back().graph.push_back(
+      {.name = "engine",
+       .part = StepPart::host,
+       .host_seconds = engine.step + engine.request * real(requests)});
 }
 
 }  // namespace warpline

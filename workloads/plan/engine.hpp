@@ -6,14 +6,16 @@
 
 namespace warpline {
 
-/// Each field's meaning is in engine.cpp.
+class Platform;
+struct Plan;
+
 struct EngineRecipe {
   std::string name;
   bool builtin = false;
-  double step = 0;
-  double request = 0;
-  double memory_share = 0;
-  double reserved = 0;
+  double step = 0;          ///< host seconds in a step that the GPU's work does not hide
+  double request = 0;       ///< further such seconds, for each request of a replica's batch
+  double memory_share = 0;  ///< of dram.size, that the engine takes
+  double reserved = 0;      ///< bytes of that share for graphs, activations and libraries
   RoutingRecipe routing;
 
   static const Schema<EngineRecipe>& schema();
@@ -22,5 +24,10 @@ struct EngineRecipe {
     return load_plain_recipe<EngineRecipe>(reference, gpu);
   }
 };
+
+/// The pass that runs a plan as the engine would: each collective by the faster of NCCL and the
+/// engine's own kernel, and then the host's work for a batch of `requests`.
+void run_by_engine(Plan& plan, const EngineRecipe& engine, Count requests,
+                   const Platform& platform);
 
 }  // namespace warpline

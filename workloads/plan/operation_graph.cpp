@@ -4,10 +4,18 @@
 #include <optional>
 #include <utility>
 
+#include "base/interrupt.hpp"
+
 namespace warpline {
 namespace {
 
 constexpr double kWholeCache = 0.99;
+
+void lower_node(const Node& node, const Case& item, const Platform& platform, Lowered& lowered) {
+  InterruptCheck::poll();
+  if (node.is_operation()) operation_of(item).lower(item, platform, lowered);
+  for (const Kernel& kernel : node.kernels) lowered.kernels.add(kernel);
+}
 
 class Lowerer {
  public:
@@ -16,23 +24,20 @@ class Lowerer {
   /// For an SM without the room that the node leaves, and for that share of L2.
   const Lowered& lower(const Node& node, const Case& item, double cache_share = 1) {
     lowered_.kernels.truncate(0);
+    lowered_.roofline = {};
     at_place(node.name, [&] {
       const bool whole = node.leaves == Footprint() && cache_share == 1;
-      operation_of(item).lower(item, whole ? platform_ : reduced(node.leaves, cache_share),
-                               lowered_);
+      lower_node(node, item, whole ? platform_ : reduced(node.leaves, cache_share), lowered_);
     });
     return lowered_;
   }
 
   /// A GEMM that leaves room keeps the library's tile if that still fits.
   const Lowered& lower(const Node& node) {
-    if (node.leaves == Footprint() || !std::holds_alternative<Gemm>(node.item.problem))
-      return lower(node, node.item);
+    const auto keep_tile = operation_of(node.item).keep_tile;
+    if (node.leaves == Footprint() || keep_tile == nullptr) return lower(node, node.item);
     Case item = node.item;
-    GemmMapping& mapping = std::get<Gemm>(item.problem).mapping;
-    const Count stages = mapping.stages;
-    mapping = std::get<GemmMapping>(lower({node.name}, item).mapping);
-    mapping.stages = stages;
+    keep_tile(item, lower({node.name}, item), false);
     try {
       return lower(node, item);
     } catch (const InputError&) {
@@ -52,26 +57,67 @@ class Lowerer {
     const auto set = [&](std::string_view key, const Value& value) {
       reduced_->set(reduced_->key(key), value);
     };
+    set("l2.size", gpu.l2.size * cache_share);
+    if (std::exchange(left_, leaves) == leaves) return *reduced_;
     set("sm.max_threads", gpu.sm.max_threads - leaves.threads);
     set("sm.registers", gpu.sm.registers - leaves.registers);
     set("smem.size", gpu.smem.size - leaves.smem_bytes);
     set("tmem.size", gpu.tmem.size - leaves.tmem_bytes);
-    set("l2.size", gpu.l2.size * cache_share);
     return *reduced_;
   }
 
   const Platform& platform_;
   std::optional<Platform> reduced_;
+  Footprint left_;  ///< the room that `reduced_` lacks
   Lowered lowered_;
 };
 
 Task task_with(const Lowered& lowered, const Node& node) {
-  return {node.name,     {lowered.kernels.begin(), lowered.kernels.end()},
-          node.after,    node.stream,
-          node.priority, node.leaves};
+  return {node.name,
+          {lowered.kernels.begin(), lowered.kernels.end()},
+          node.after,
+          node.stream,
+          node.priority,
+          node.leaves,
+          node.host_seconds.value_or(0)};
 }
 
 }  // namespace
+
+const Choices& choices_of(StepPart /*tag*/) {
+  static const Choices choices{{"attention", "all_reduce", "ffn", "routing", "dispatch", "permute",
+                                "experts", "combine", "head", "host", "update"}};
+  return choices;
+}
+
+Category Node::category() const {
+  if (is_operation()) return operation_of(item).category(item);
+  return host_seconds ? Category::host : Category::other;
+}
+
+void rewrite(OperationGraph& graph,
+             const std::function<void(Node&, OperationGraph& out)>& replace) {
+  OperationGraph out;
+  out.reserve(2 * graph.size());
+  std::vector<TaskId> new_places;
+  for (Node& node : graph) {
+    for (TaskId& input : node.after) input = new_places[input];
+    replace(node, out);
+    new_places.push_back(out.size() - 1);
+  }
+  graph = std::move(out);
+}
+
+Prediction predict_alone(const Node& node, const Platform& platform, const RunConditions& run) {
+  Prediction prediction;
+  at_place(node.name, [&] {
+    lower_node(node, node.item, platform, prediction.lowered);
+    prediction.estimate = node.host_seconds
+                              ? solve_host(*node.host_seconds, platform.machine())
+                              : solve(prediction.lowered.kernels, platform.machine(), run);
+  });
+  return prediction;
+}
 
 Task task_of(const Node& node, const Platform& platform) {
   return task_with(Lowerer(platform).lower(node), node);
@@ -90,25 +136,25 @@ GraphPrediction predict(const OperationGraph& graph, const Platform& platform,
   GraphPrediction prediction{.cache_loss = std::vector<double>(graph.size())};
   std::vector<Task>& tasks = prediction.tasks;
   tasks.reserve(graph.size());
-  std::vector<GemmMapping> mappings;
+  const bool one_stream = std::ranges::all_of(
+      graph, [&](const Node& node) { return node.stream == graph.front().stream; });
+  std::vector<Case> tiled;  // each case with the tile that it got
   for (const Node& node : graph) {
     const Lowered& lowered = lowerer.lower(node);
     tasks.push_back(task_with(lowered, node));
-    const auto* mapping = std::get_if<GemmMapping>(&lowered.mapping);
-    mappings.push_back(mapping != nullptr ? *mapping : GemmMapping());
+    prediction.flop += lowered.roofline.flop;
+    if (one_stream) continue;
+    const auto keep_tile = operation_of(tiled.emplace_back(node.item)).keep_tile;
+    if (keep_tile != nullptr && node.is_operation()) keep_tile(tiled.back(), lowered, true);
   }
   prediction.timeline = schedule(tasks, platform.machine(), run);
-  const auto in_first_stream = [&](const Node& node) {
-    return node.stream == graph.front().stream;
-  };
-  if (std::ranges::all_of(graph, in_first_stream)) return prediction;
+  if (one_stream) return prediction;
 
+  // Nodes that ran together shared L2, so they are lowered and scheduled again with their shares.
   for (TaskId id = 0; id < graph.size(); ++id) {
     const double share = cache_share(prediction.timeline, prediction.timeline.tasks[id]);
     if (share > kWholeCache) continue;
-    Case item = graph[id].item;  // the library does not know of the others, and keeps its tile
-    if (auto* gemm = std::get_if<Gemm>(&item.problem)) gemm->mapping = mappings[id];
-    const Kernels& kernels = lowerer.lower(graph[id], item, share).kernels;
+    const Kernels& kernels = lowerer.lower(graph[id], tiled[id], share).kernels;
     tasks[id].kernels.assign(kernels.begin(), kernels.end());
   }
   const Timeline first =

@@ -1,33 +1,82 @@
 // Operations on one GPU, with their streams and what each waits for.
 #pragma once
 
-#include <string>
-#include <vector>
+#include <functional>
 
 #include "sim/schedule.hpp"
 #include "workloads/catalogue.hpp"
 
 namespace warpline {
 
-/// All but `item` are as in Task.
+/// The part of a model's step that an operation belongs to.
+enum class StepPart : std::uint8_t {
+  attention,   ///< with its projections, and all of a layer's norms and residuals
+  all_reduce,  ///< among the tensor-parallel GPUs
+  ffn,         ///< dense feed-forward layers and shared experts
+  routing,     ///< the router, and the choice of replicas with any counts that it needs
+  dispatch,
+  permute,  ///< top-k, sorting rows by expert and summing them back, where no exchange does that
+  experts,  ///< on the slowest GPU
+  combine,
+  head,  ///< with the embedding, and sampling or the loss
+  host,
+  update,  ///< the optimiser, and the transfers between data-parallel replicas
+  count_
+};
+const Choices& choices_of(StepPart);
+
+/// What an operation keeps in one GPU's memory.
+struct Kept {
+  double parameters = 0;
+  double weight_bytes = 0;  ///< those parameters as inference stores them, with their scales
+  Count cache_width = 0;    ///< elements of the KV cache, for each token
+  DataType cache_type = DataType::bf16;
+  Count cache_window = 0;       ///< most tokens of a sequence that are cached; 0 for all
+  double state_bytes = 0;       ///< for each sequence, whatever its length
+  double activation_bytes = 0;  ///< saved for the backward pass
+  double training_bytes = 0;    ///< weights, their quantised copies, gradients and optimiser state
+};
+
+/// Under tensor parallelism a GPU has only part of some results, until a collective completes them.
+struct PartialResult {
+  std::string_view name;  ///< of that collective
+  CollectiveKind kind = CollectiveKind::all_reduce;
+  Count bytes = 0;  ///< of the whole result; 0 if it is complete already
+};
+
 struct Node {
   std::string name;
   Case item;
-  std::vector<TaskId> after;
-  Count stream = 0;
-  Count priority = 0;
-  Footprint leaves;  ///< its kernels are built for an SM without this room
-};
+  std::vector<TaskId> after;  ///< the nodes whose results it needs
+  Count stream = 0;           ///< a stream's nodes run one at a time, in the graph's order
+  Count priority = 0;         ///< higher ones take room and resources first
+  Footprint leaves;           ///< room on each SM that its kernels leave to other streams
+  StepPart part = StepPart::attention;
+  bool backward = false;
+  double gpu_share = 1;  ///< of the plan's GPUs that run it. The others idle until it ends.
+  Kept kept;
+  PartialResult partial;
+  /// Work that is no operation of the catalogue has one of these two in place of `item`.
+  std::vector<Kernel> kernels;
+  std::optional<double> host_seconds;
 
+  [[nodiscard]] bool is_operation() const { return kernels.empty() && !host_seconds; }
+  [[nodiscard]] Category category() const;
+};
 using OperationGraph = std::vector<Node>;
+
+/// Builds the graph anew, for a pass. `replace` appends whatever stands for each node, and the
+/// node's users then wait for the last one appended. Nodes must come after those that they need.
+void rewrite(OperationGraph& graph, const std::function<void(Node&, OperationGraph& out)>& replace);
 
 struct GraphPrediction {
   std::vector<Task> tasks;
   Timeline timeline;
   /// For each node, the seconds that its time alone grew by when others took part of L2.
   std::vector<double> cache_loss;
+  double flop = 0;  ///< useful ones, of all nodes
 
-  /// As TaskTimes::contended(), which L2's capacity may outweigh.
+  /// As TaskTimes::contended(), or "l2.size" if the node lost more to sharing L2.
   [[nodiscard]] std::string_view contended(TaskId node) const;
 };
 
@@ -35,7 +84,10 @@ struct GraphPrediction {
 GraphPrediction predict(const OperationGraph& graph, const Platform& platform,
                         const RunConditions& run);
 
-/// The node for a whole SM and all of L2. Throws an InputError that names it.
+/// The node with the GPU to itself. Throws an InputError that names it.
+Prediction predict_alone(const Node& node, const Platform& platform, const RunConditions& run);
+
+/// The node's kernels, for whole SMs and all of L2. Throws an InputError that names it.
 Task task_of(const Node& node, const Platform& platform);
 
 /// The room that `ctas` CTAs of the case's main kernel take.

@@ -1,133 +1,132 @@
 #include "workloads/plan/routing.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "workloads/kernels/collective/operation.hpp"
+#include "workloads/plan/engine.hpp"
 #include "workloads/routing/sampler.hpp"
 
 namespace warpline {
 namespace {
 
-constexpr RunConditions kServing{.sustained = true};
 constexpr Count kCountBytes = 4;
 
-/// Tasks in one stream, and others beside them, each with the part that its time belongs to.
-struct LayerGraph {
-  std::vector<Task> tasks;
-  std::vector<StepPart> parts;
-
-  void add(StepPart part, Task task) {
-    tasks.push_back(std::move(task));
-    parts.push_back(part);
-  }
-};
-
-/// The GPUs meet at the dispatch and at the combine, so each part takes as long as on its slowest.
-class MixtureTimer {
+/// Routes the layers of one segment. The GPUs meet at the dispatch and at the combine, so the plan
+/// follows the one whose experts take longest.
+class MixtureRouter {
  public:
-  MixtureTimer(const MixtureContext& context, Policy policy, Dispatch dispatch)
-      : context_(context),
-        deployment_(context.deployment),
-        model_(context.model),
-        platform_(context.platform),
+  /// `mixture` is the router, the routed experts, and then any shared experts.
+  MixtureRouter(const Segment& mixture, const Routing& routing, Count draws)
+      : routing_(routing),
+        deployment_(routing.deployment),
+        model_(routing.model),
+        platform_(routing.platform),
         recipe_(platform_.recipe_named<EngineRecipe>(deployment_.engine).routing),
-        policy_(info(policy)),
+        policy_(info(routing.policy)),
         topology_(deployment_.ep, platform_.gpu().nvlink, deployment_.gpus / deployment_.ep),
+        types_(mixture.types),
+        width_(std::get<Experts>(mixture.graph[1].item.problem).ffn),
+        slots_(routing.experts.placements.front().slots()),
         gathers_(deployment_.dp > 1 &&
-                 (!deployment_.exchanges() || dispatch == Dispatch::all_gather)),
+                 (!deployment_.exchanges() || routing.dispatch == Dispatch::all_gather)),
         scatters_(deployment_.exchanges() && !gathers_),
-        all_tokens_(std::accumulate(context.tokens.begin(), context.tokens.end(), Count{0})),
-        seen_tokens_(scatters_ ? std::ranges::max(context.tokens) : all_tokens_),
-        rank_tokens_(as_size(deployment_.ep)) {
-    for (std::size_t gpu = 0; gpu < context.tokens.size(); ++gpu)
-      rank_tokens_[gpu / as_size(deployment_.gpus / deployment_.ep)] += context.tokens[gpu];
-    if (policy == Policy::balanced) cost_ = replica_cost();
-    add_fixed_tasks();
+        chooses_(policy_.charged && deployment_.ep > 1 && slots_ > model_.experts),
+        all_tokens_(std::accumulate(routing.tokens.begin(), routing.tokens.end(), Count{0})),
+        seen_tokens_(scatters_ ? std::ranges::max(routing.tokens) : all_tokens_),
+        rank_tokens_(as_size(deployment_.ep)),
+        draws_(draws) {
+    for (std::size_t gpu = 0; gpu < routing.tokens.size(); ++gpu)
+      rank_tokens_[gpu / as_size(deployment_.gpus / deployment_.ep)] += routing.tokens[gpu];
+    const Counts all = model_.expert_layers();
+    for (const Count layer : mixture.layers)
+      places_.push_back(std::ranges::lower_bound(all, layer) - all.begin());
+    if (routing.policy == Policy::balanced) cost_ = replica_cost();
   }
 
-  MixtureTimes draw(Count layer, Count repeat) {
-    const ExpertPlan& plan = context_.plan;
-    Random random(deployment_.seed, repeat * model_.layers + layer);
-    const TokenMatrix picks = draw_picks(plan.load.at(layer), model_, rank_tokens_, random);
-    const Placement& placement = plan.placements[as_size(layer)];
+  /// The nodes that are the same in every draw. Each GPU routes the tokens that it sees.
+  [[nodiscard]] OperationGraph fixed_nodes(OperationGraph mixture) const {
+    OperationGraph graph;
+    if (gathers_) add(graph, StepPart::dispatch, over_tokens(CollectiveKind::all_gather));
+    Node& router = graph.emplace_back(std::move(mixture.front()));
+    router.after.clear();
+    std::get<Gemm>(router.item.problem).m = seen_tokens_;
+    if (scatters_) {
+      add(graph, StepPart::routing,
+          {Elementwise{ElementwiseKind::route, seen_tokens_, model_.experts, 1, Pass::forward,
+                       true}});
+    }
+    if (scatters_ && chooses_ && policy_.sweeps > 0) {
+      add(graph, StepPart::routing,
+          as_engine_runs(
+              {CollectiveKind::all_reduce, deployment_.gpus, model_.experts * kCountBytes},
+              platform_));
+    }
+    // The shared experts start with the all-gather, or after routing if there is none.
+    const auto start = gathers_ ? std::vector<TaskId>() : std::vector{graph.size() - 1};
+    for (Node& shared : std::span(mixture).subspan(2)) {
+      shared.after = start;
+      shared.priority = -1;
+      graph.push_back(std::move(shared));
+    }
+    return graph;
+  }
+
+  /// The draws go to the layers in turn, or are spread evenly over them if there are fewer.
+  Draw operator()(Count sample) const {
+    const Count layers = std::ssize(places_);
+    const Count place = places_[as_size(draws_ < layers ? (2 * sample + 1) * layers / (2 * draws_)
+                                                        : sample % layers)];
+    const ExpertPlan& plan = routing_.experts;
+    Random random(deployment_.seed, sample / layers * model_.layers + place);
+    const TokenMatrix picks = draw_picks(plan.load.at(place), model_, rank_tokens_, random);
+    const Placement& placement = plan.placements[as_size(place)];
     RoutingProblem problem{picks, placement, topology_, random, &cost_};
-    if (!plan.shares.empty()) problem.shares = plan.shares[as_size(layer)];
+    if (!plan.shares.empty()) problem.shares = plan.shares[as_size(place)];
     const TokenMatrix routed = policy_.route(problem);
 
-    MixtureTimes times;
-    Case slowest = share_out(routed.totals(), times);
-    std::get<Experts>(slowest.problem).permute = !scatters_;
-    std::get<Experts>(slowest.problem).unpermute = !deployment_.exchanges();
-    graph_.tasks.resize(fixed_tasks_);
-    graph_.parts.resize(fixed_tasks_);
-    if (chooses()) add_routing(problem);
-    const Counts traffic = routed.merged(placement.gpu_slots()).cells();
-    if (scatters_) add(StepPart::dispatch, exchange(ExchangePhase::dispatch, traffic));
-    const TaskId products = graph_.tasks.size();
-    add(StepPart::experts, slowest);
-    if (deployment_.dp > 1) {
-      add(StepPart::combine, deployment_.exchanges() ? exchange(ExchangePhase::combine, traffic)
-                                                     : over_tokens(CollectiveKind::reduce_scatter));
+    Draw draw;
+    OperationGraph& nodes = draw.nodes;
+    nodes.reserve(kMostDrawnNodes);
+    if (chooses_) add_choice(nodes, problem);
+    const Counts traffic =
+        deployment_.exchanges() ? routed.merged(placement.gpu_slots()).cells() : Counts();
+    const Node slowest = share_out(routed.totals(), draw.shares);
+    const auto add_rearranging = [&](bool Experts::*which) {
+      Node& node = nodes.emplace_back(slowest);
+      node.name = name(node.part = StepPart::permute);
+      std::get<Experts>(node.item.problem).multiply = false;
+      std::get<Experts>(node.item.problem).*which = true;
+    };
+    scatters_ ? add(nodes, StepPart::dispatch, exchange(ExchangePhase::dispatch, traffic))
+              : add_rearranging(&Experts::permute);
+    nodes.push_back(slowest);
+    if (deployment_.exchanges()) {
+      add(nodes, StepPart::combine, exchange(ExchangePhase::combine, traffic));
+      return draw;
     }
-
-    const Timeline timeline = schedule(graph_.tasks, platform_.machine(), kServing);
-    for (TaskId id = 0; id < graph_.tasks.size(); ++id) {
-      if (graph_.parts[id] != StepPart::ffn)
-        times.seconds[graph_.parts[id]] += timeline.tasks[id].seconds();
-    }
-    if (!scatters_) {
-      const double around = timeline.tasks[products].alone.seconds - times.busiest.seconds;
-      times.seconds += {{StepPart::permute, around}, {StepPart::experts, -around}};
-    }
-    if (context_.block.shared.end > 0)
-      times.seconds[StepPart::ffn] = std::max(0.0, timeline.seconds - times.seconds.sum());
-    if (chooses() && policy_.on_host) times.seconds[StepPart::routing] += recipe_.host_solve;
-    return times;
+    add_rearranging(&Experts::unpermute);
+    if (gathers_) add(nodes, StepPart::combine, over_tokens(CollectiveKind::reduce_scatter));
+    return draw;
   }
 
  private:
-  /// With no spare slots there is no choice to pay for.
-  [[nodiscard]] bool chooses() const {
-    return policy_.charged && deployment_.ep > 1 &&
-           context_.plan.placements.front().slots() > model_.experts;
+  static constexpr std::size_t kMostDrawnNodes = 6;
+
+  static void add(OperationGraph& graph, StepPart part, Case item) {
+    graph.push_back({.name = std::string(name(part)), .item = std::move(item), .part = part});
   }
 
-  void add(StepPart part, const Case& item) {
-    graph_.add(part, task_of({std::string(name(part)), item}, platform_));
-  }
-
-  /// Those that are the same in every draw. Each GPU routes the tokens that it sees.
-  void add_fixed_tasks() {
-    const Block& block = context_.block;
-    if (gathers_) add(StepPart::dispatch, over_tokens(CollectiveKind::all_gather));
-    Case router = block.graph[block.routed.first].item;
-    std::get<Gemm>(router.problem).m = seen_tokens_;
-    add(StepPart::routing, router);
-    if (scatters_) {
-      add(StepPart::routing, {Elementwise{ElementwiseKind::route, seen_tokens_, model_.experts, 1,
-                                          Pass::forward, true}});
-      if (policy_.sweeps > 0 && chooses()) {
-        add(StepPart::routing, as_engine_runs({CollectiveKind::all_reduce, deployment_.gpus,
-                                               model_.experts * kCountBytes},
-                                              platform_));
-      }
-    }
-    // The shared experts start with the dispatch, or straight after routing if there is none.
-    const std::vector<TaskId> start =
-        gathers_ ? std::vector<TaskId>() : std::vector{graph_.tasks.size() - 1};
-    for (TaskId id = block.shared.first; id < block.shared.end; ++id) {
-      const Node& node = block.graph[id];
-      graph_.add(StepPart::ffn,
-                 task_of({node.name, node.item, start, deployment_.streams - 1, -1}, platform_));
-    }
-    fixed_tasks_ = graph_.tasks.size();
-  }
-
-  void add_routing(const RoutingProblem& problem) {
+  void add_choice(OperationGraph& graph, const RoutingProblem& problem) const {
     Kernels kernels;
     add_routing_kernel(kernels, policy_, problem, seen_tokens_ * model_.topk, recipe_,
                        platform_.gpu());
-    graph_.add(StepPart::routing, {"pick replicas", {kernels[0]}});
+    if (policy_.on_host) {
+      graph.push_back(
+          {.name = "solve on host", .part = StepPart::routing, .host_seconds = recipe_.host_solve});
+    }
+    graph.push_back({.name = "pick replicas", .part = StepPart::routing});
+    graph.back().kernels.push_back(kernels[0]);
   }
 
   [[nodiscard]] Case over_tokens(CollectiveKind kind) const {
@@ -138,29 +137,30 @@ class MixtureTimer {
 
   /// Tokens go out in the experts' type, and come back in 16 bits.
   [[nodiscard]] Case exchange(ExchangePhase phase, const Counts& traffic) const {
-    const Block& block = context_.block;
-    const bool narrow = phase == ExchangePhase::dispatch && format_of(block.dtype).quantized();
-    return {Exchange{phase, deployment_.gpus, 0, model_.hidden, model_.topk,
-                     context_.plan.placements.front().slots(),
-                     narrow ? block.dtype : block.wide_type, traffic}};
+    const bool narrow = phase == ExchangePhase::dispatch && format_of(types_.dtype).quantized();
+    return {Exchange{phase, deployment_.gpus, 0, model_.hidden, model_.topk, slots_,
+                     narrow ? types_.dtype : types_.wide, traffic}};
   }
 
-  /// The products and what lies between them.
+  /// One GPU's GEMMs and activation, without the kernels that rearrange the tokens.
   [[nodiscard]] Case experts(Counts slot_tokens, Count tokens) const {
     return {Experts{.tokens = tokens,
                     .hidden = model_.hidden,
-                    .ffn = model_.expert_ffn / (deployment_.gpus / deployment_.ep),
+                    .ffn = width_,
                     .topk = model_.topk,
-                    .experts = context_.plan.placements.front().slots(),
-                    .dtype = context_.block.dtype,
+                    .experts = slots_,
+                    .dtype = types_.dtype,
                     .expert_tokens = std::move(slot_tokens),
                     .gated = model_.gated,
                     .permute = false,
                     .unpermute = false},
-            "", deployment_.experts_impl, kServing};
+            "",
+            deployment_.experts_impl,
+            {.sustained = true}};
   }
 
-  /// From a GPU that runs many replicas of like size, less one that runs a single token.
+  /// What the policy `balanced` weighs: the time of a GPU that runs many replicas of one size, less
+  /// that of a GPU with a single token, for each replica.
   [[nodiscard]] ReplicaCost replica_cost() const {
     const Count replicas = std::min<Count>(model_.experts, 16);
     const auto seconds = [&](Count active, Count tokens) {
@@ -178,76 +178,88 @@ class MixtureTimer {
   }
 
   /// Fills in each GPU's share, and returns the slowest one's experts.
-  Case share_out(const Counts& slot_tokens, MixtureTimes& times) const {
-    const Count slots = std::ssize(slot_tokens) / deployment_.ep;
-    Case slowest;
+  Node share_out(const Counts& slot_tokens, GpuShares& shares) const {
+    const Count slots = slots_ / deployment_.ep;
+    const double idle_watts = platform_.machine().power.idle_watts;
+    Node slowest{.name = "experts", .part = StepPart::experts};
+    GpuShare& most = shares.busiest;
+    double all_joules = 0;  // above idle
+    double slowest_joules = 0;
     for (auto first = slot_tokens.begin(); first != slot_tokens.end(); first += slots) {
-      GpuShare& share = times.gpus.emplace_back();
-      share.tokens = real(std::accumulate(first, first + slots, Count{0}));
-      if (share.tokens == 0) continue;
-      share.active_experts = real(slots - std::count(first, first + slots, 0));
+      GpuShare& share = shares.each.emplace_back();
+      const Count tokens = std::accumulate(first, first + slots, Count{0});
+      if (tokens == 0) continue;
       Case item = experts({first, first + slots}, all_tokens_);
-      share.seconds = predict(item, platform_).estimate.seconds;
-      GpuShare& most = times.busiest;
-      if (share.seconds > most.seconds) slowest = std::move(item);
+      const Estimate estimate = predict(item, platform_).estimate;
+      share = {real(slots - std::count(first, first + slots, 0)),
+               real(tokens),
+               estimate.seconds,
+               0,
+               estimate.joules,
+               estimate.attributed};
+      const double joules = share.joules - idle_watts * share.seconds;
+      all_joules += joules;
+      if (share.seconds > most.seconds) {
+        slowest.item = std::move(item);
+        slowest_joules = joules;
+      }
       most = {std::max(most.active_experts, share.active_experts),
               std::max(most.tokens, share.tokens), std::max(most.seconds, share.seconds)};
     }
-    const Count ties = std::ranges::count(times.gpus, times.busiest.seconds, &GpuShare::seconds);
-    for (GpuShare& share : times.gpus)
-      share.slowest = share.seconds == times.busiest.seconds ? 1 / real(ties) : 0;
+    if (slowest_joules > 0) slowest.gpu_share = all_joules / slowest_joules / real(deployment_.ep);
+    const Count ties = std::ranges::count(shares.each, most.seconds, &GpuShare::seconds);
+    for (GpuShare& share : shares.each)
+      share.slowest = share.seconds == most.seconds ? 1 / real(ties) : 0;
     return slowest;
   }
 
-  const MixtureContext& context_;
+  Routing routing_;
   const Deployment& deployment_;
   const Model& model_;
   const Platform& platform_;
   const RoutingRecipe& recipe_;
   const PolicyInfo& policy_;
   Topology topology_;
+  LayerTypes types_;
+  Count width_;    ///< of an expert on one GPU
+  Count slots_;    ///< for experts and their replicas, on all GPUs
   bool gathers_;   ///< every token goes to every GPU
-  bool scatters_;  ///< each goes to its replicas; if neither, all GPUs have them already
+  bool scatters_;  ///< each token goes to its experts' GPUs. If neither, all have them already.
+  bool chooses_;   ///< there are spare slots, and so a choice of replicas to pay for
   Count all_tokens_;
   Count seen_tokens_;   ///< by the router of the busiest GPU
   Counts rank_tokens_;  ///< that start on each of the ep groups of GPUs
+  Count draws_;
+  Counts places_;  ///< of the segment's layers, among all layers with experts
   ReplicaCost cost_;
-  LayerGraph graph_;
-  std::size_t fixed_tasks_ = 0;
 };
 
 }  // namespace
 
-const Choices& choices_of(StepPart /*tag*/) {
-  static const Choices choices{{"attention", "all_reduce", "ffn", "routing", "dispatch", "permute",
-                                "experts", "combine", "head", "host"}};
-  return choices;
-}
-
-void GpuShare::add(const GpuShare& other, double weight) {
-  active_experts += other.active_experts * weight;
-  tokens += other.tokens * weight;
-  seconds += other.seconds * weight;
-  slowest += other.slowest * weight;
-}
-
-void MixtureTimes::add(const MixtureTimes& other, double weight) {
-  seconds += other.seconds * weight;
-  busiest.add(other.busiest, weight);
-  gpus.resize(std::max(gpus.size(), other.gpus.size()));
-  for (std::size_t gpu = 0; gpu < other.gpus.size(); ++gpu) gpus[gpu].add(other.gpus[gpu], weight);
-}
-
-MixtureTimes time_mixture(const MixtureContext& context, Policy policy, Dispatch dispatch,
-                          std::span<const Count> layers, Count draws) {
-  MixtureTimer timer(context, policy, dispatch);
-  const Count count = std::ssize(layers);
-  MixtureTimes mean;
-  for (Count draw = 0; draw < draws; ++draw) {
-    const Count place = draws < count ? (2 * draw + 1) * count / (2 * draws) : draw % count;
-    mean.add(timer.draw(layers[as_size(place)], draw / count), 1 / real(draws));
+Plan take_mixtures(Plan& plan) {
+  Plan mixtures{{}, plan.gpus, plan.conditions};
+  for (Segment& layer : plan.segments) {
+    if (!layer.kind.has_experts) continue;
+    Segment& mixture = mixtures.segments.emplace_back(
+        Segment{{}, layer.copies, layer.runs, layer.layers, layer.kind, layer.types});
+    rewrite(layer.graph, [&](Node& node, OperationGraph& out) {
+      using enum StepPart;
+      (contains(std::array{routing, experts, ffn}, node.part) ? mixture.graph : out)
+          .push_back(std::move(node));
+    });
   }
-  return mean;
+  return mixtures;
+}
+
+void add_routing(Plan& mixtures, const Routing& routing) {
+  double layers = 0;
+  for (const Segment& mixture : mixtures.segments) layers += mixture.copies;
+  for (Segment& mixture : mixtures.segments) {
+    mixture.draws = std::max<Count>(rounded(real(routing.draws) * (mixture.copies / layers)), 1);
+    MixtureRouter router(mixture, routing, mixture.draws);
+    mixture.graph = router.fixed_nodes(std::move(mixture.graph));
+    mixture.draw = std::move(router);
+  }
 }
 
 }  // namespace warpline

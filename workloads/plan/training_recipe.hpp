@@ -5,15 +5,14 @@
 
 namespace warpline {
 
-/// Each field's meaning is in recipe.cpp.
 struct TrainingRecipe {
   std::string name;
   bool builtin = false;
-  bool hadamard = false;
-  bool square_weights = false;
-  bool stochastic = false;
-  Count rounds = 10;
-  bool fused = false;
+  bool hadamard = false;        ///< FP4: a Hadamard transform on the inputs of weight gradients
+  bool square_weights = false;  ///< FP4: weights have 2D scales
+  bool stochastic = false;      ///< FP4: gradients are rounded stochastically
+  Count rounds = 10;            ///< of Philox4x32, for stochastic rounding
+  bool fused = false;  ///< one kernel transforms, casts both copies and swizzles the scales
 
   static const Schema<TrainingRecipe>& schema();
   static const RecipeFamily& family();

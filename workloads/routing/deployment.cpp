@@ -2,6 +2,11 @@
 
 #include <fmt/core.h>
 
+#include "workloads/kernels/attention/recipe.hpp"
+#include "workloads/kernels/experts/recipe.hpp"
+#include "workloads/kernels/gemm/recipe.hpp"
+#include "workloads/plan/engine.hpp"
+
 namespace warpline {
 namespace {
 

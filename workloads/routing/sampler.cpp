@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/interrupt.hpp"
+
 namespace warpline {
 namespace {
 
@@ -110,6 +112,7 @@ TokenMatrix draw_picks(const LayerLoad& load, const Model& model, std::span<cons
   }
   TokenSampler sampler(load, model, random);
   for (Count source = 0; source < picks.sources(); ++source) {
+    InterruptCheck::poll();
     for (Count token = 0; token < tokens[as_size(source)]; ++token)
       sampler.add_token(source, picks);
   }

@@ -161,12 +161,27 @@ std::vector<std::string> notes(const Case& item, const Lowered& lowered, const P
         "--head-step 64 pads them.");
   }
   if (widens_cache(shape, recipe)) {
+    Case wide = item;
+    std::get<MlaDecode>(wide.problem).kv_dtype = DataType::bf16;
     notes.push_back(fmt::format(
-        "As SGLang calls it, the whole cache is first cast to BF16. For a kernel that reads FP8, "
-        "add --set {}widens_mla_cache=false.",
+        "As SGLang calls it, the whole FP8 cache is first cast to BF16, so this takes {:.1f}x as "
+        "long as with a BF16 cache. For a kernel that reads FP8, add --set "
+        "{}widens_mla_cache=false.",
+        predict(item, platform).estimate.seconds / predict(wide, platform).estimate.seconds,
         AttentionRecipe::family().prefix(recipe.name)));
   }
   return notes;
+}
+
+/// The backward kernel runs in 16 bits, and reads Q, K, V and the output again.
+Gradient gradient(const Case& item, DataType wide) {
+  const AttentionShape shape = attention_shape(item);
+  Gradient result{item, {}, shape.q_bytes() + shape.kv_bytes() + shape.output_bytes(), true};
+  if (auto* attention = std::get_if<Attention>(&result.input->problem)) {
+    attention->pass = Pass::backward;
+    attention->dtype = wide;
+  }
+  return result;
 }
 
 template <class Problem>
@@ -184,7 +199,9 @@ Operation operation_for(std::string_view name, std::string_view summary, std::st
       .lower = lower,
       .describe_problem = describe_problem,
       .describe_mapping = describe_mapping,
-      .notes = notes};
+      .notes = notes,
+      .category = always<Category::attention>,
+      .gradient = gradient};
 }
 
 }  // namespace

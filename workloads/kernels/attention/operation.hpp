@@ -1,6 +1,7 @@
 #pragma once
 
 #include "workloads/catalogue.hpp"
+#include "workloads/kernels/attention/recipe.hpp"
 
 namespace warpline {
 

@@ -45,6 +45,7 @@ void lower(const Case& item, const Platform& platform, Lowered& lowered) {
   lowered.plain = recipe.builtin && problem.mapping == CollectiveMapping{} && problem.gpus > 1 &&
                   problem.gpus <= kMostMeasuredGpus && context.topology.domains == 1;
   lowered.mapping = mapping;
+  lowered.gpus = problem.gpus;
 }
 
 std::string describe_problem(const Case& item) {
@@ -94,7 +95,8 @@ Operation collective_operation() {
           .lower = lower,
           .describe_problem = describe_problem,
           .describe_mapping = describe_mapping,
-          .notes = notes};
+          .notes = notes,
+          .category = always<Category::communication>};
 }
 
 }  // namespace warpline

@@ -31,6 +31,21 @@ std::string describe_problem(const Case& item) {
                      problem.columns);
 }
 
+Gradient gradient(const Case& item, DataType /*wide*/) {
+  using enum ElementwiseKind;
+  const Elementwise& forward = kProblemOf(item);
+  if (forward.kind == cast) return {};
+  const bool is_linear = contains(std::array{residual, rope, scatter}, forward.kind);
+  Gradient result{item, {}, is_linear ? 0 : forward.read_bytes()};
+  kProblemOf(*result.input).pass = Pass::backward;
+  return result;
+}
+
+Category category(const Case& item) {
+  return kProblemOf(item).kind == ElementwiseKind::optimizer ? Category::optimizer
+                                                             : Category::other;
+}
+
 }  // namespace
 
 Operation elementwise_operation() {
@@ -49,7 +64,9 @@ Operation elementwise_operation() {
       .lower = lower,
       .describe_problem = describe_problem,
       .describe_mapping = describe_grid,
-      .notes = no_notes};
+      .notes = no_notes,
+      .category = category,
+      .gradient = gradient};
 }
 
 }  // namespace warpline

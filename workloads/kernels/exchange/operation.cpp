@@ -40,6 +40,7 @@ void lower(const Case& item, const Platform& platform, Lowered& lowered) {
   lowered.roofline = link_roofline(least.nvlink * message, least.network * message, platform.gpu());
   lowered.memory_bytes = (links.sent + links.received) * message;
   lowered.impl = recipe.name;
+  lowered.gpus = problem.gpus;
   lowered.dtype = problem.dtype;
   lowered.regime = name(problem.phase);
   lowered.plain = recipe.builtin && random && problem.gpus > 1;
@@ -76,7 +77,8 @@ Operation exchange_operation() {
       .notes =
           [](const Case& item, const Lowered&, const Platform& platform) {
             return topology_notes(kProblemOf(item).gpus, platform);
-          }};
+          },
+      .category = always<Category::communication>};
 }
 
 }  // namespace warpline

@@ -51,23 +51,27 @@ class ExpertKernels {
       add_permute();
       if (block_scaled_) add_block_cast(hidden_);
     }
-    add_index_kernels("GEMM addresses", recipe_.index_kernels, 1, problem_.local_experts);
-    const LoweredGemm up = add_product((problem_.gated ? 2 : 1) * problem_.ffn, problem_.hidden);
-    add_activation();
-    if (block_scaled_) add_block_cast(ffn_);
-    add_product(problem_.hidden, problem_.ffn);
+    if (problem_.multiply) add_gemms();
     if (problem_.unpermute) add_unpermute();
     // Weights that overflow L2 push out each kernel's instructions and arguments too.
     for (Kernel& kernel : kernels_) {
       if (!kernel.fused) start_of(kernel)[Wait::dram] += cold_ * recipe_.cold_misses;
     }
-    lowered_.main = up.main;
-    lowered_.mapping = up.mapping;
     lowered_.roofline.bytes += 2 * tokens_ * hidden_ * kHalfBytes;
     return lowered_;
   }
 
  private:
+  void add_gemms() {
+    add_index_kernels("GEMM addresses", recipe_.index_kernels, 1, problem_.local_experts);
+    const LoweredGemm up = add_product((problem_.gated ? 2 : 1) * problem_.ffn, problem_.hidden);
+    add_activation();
+    if (block_scaled_) add_block_cast(ffn_);
+    add_product(problem_.hidden, problem_.ffn);
+    lowered_.main = up.main;
+    lowered_.mapping = up.mapping;
+  }
+
   [[nodiscard]] double matrices() const { return problem_.gated ? 3 : 2; }
   /// The chance that what a kernel wrote, among that many bytes, goes to DRAM before it is read.
   [[nodiscard]] double spilled(double bytes) const { return cold_ * miss_ratio(bytes, l2_); }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "workloads/kernels/experts/lower.hpp"
+#include "workloads/kernels/experts/recipe.hpp"
 #include "workloads/kernels/gemm/operation.hpp"
 
 namespace warpline {
@@ -57,7 +58,8 @@ Operation experts_operation() {
       .lower = lower,
       .describe_problem = describe_problem,
       .describe_mapping = describe_tiles,
-      .notes = no_notes};
+      .notes = no_notes,
+      .category = always<Category::experts>};
 }
 
 }  // namespace warpline

@@ -6,21 +6,22 @@
 
 namespace warpline {
 
-/// Each field's meaning is in problem.cpp. A size of 0 takes its default.
+/// The routed experts that one GPU holds, and the tokens that reach them. 0 takes the default.
 struct Experts {
-  Count tokens = 0;
-  Count hidden = 0;
-  Count ffn = 0;
-  Count topk = 0;
-  Count experts = 0;
-  Count local_experts = 0;
-  Count active_experts = 0;
-  Count routed_tokens = 0;
+  Count tokens = 0;          ///< that pick experts, on all GPUs
+  Count hidden = 0;          ///< elements of a token
+  Count ffn = 0;             ///< width of one expert on this GPU
+  Count topk = 0;            ///< experts that a token picks
+  Count experts = 0;         ///< on all GPUs
+  Count local_experts = 0;   ///< on this GPU
+  Count active_experts = 0;  ///< local experts that get at least one token
+  Count routed_tokens = 0;   ///< token-expert pairs on this GPU
   DataType dtype = DataType::bf16;
-  Counts expert_tokens;
+  Counts expert_tokens;  ///< each local expert's tokens, if they are uneven
   bool gated = true;
-  bool permute = true;
-  bool unpermute = true;
+  bool permute = true;    ///< run the top-k, and group the rows by expert
+  bool unpermute = true;  ///< sum each token's results
+  bool multiply = true;   ///< run the GEMMs and the activation; false leaves only the two above
 
   /// With the defaults filled in. Throws InputError if sizes are missing, too large or at odds.
   [[nodiscard]] Experts completed() const;

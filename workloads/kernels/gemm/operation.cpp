@@ -7,6 +7,7 @@
 #include "sim/occupancy.hpp"
 #include "workloads/kernels/gemm/cta_plan.hpp"
 #include "workloads/kernels/gemm/lower.hpp"
+#include "workloads/kernels/gemm/recipe.hpp"
 
 namespace warpline {
 namespace {
@@ -54,6 +55,30 @@ std::string describe_problem(const Case& item) {
   return text;
 }
 
+/// Says so where the usual library for a type is much slower on this shape than cuBLAS.
+std::optional<std::string> slow_library_note(const Case& item, const GemmRecipe& usual,
+                                             const Platform& platform) {
+  constexpr double kWorthNaming = 1.2;
+  const Gemm& gemm = kGemmOf(item);
+  const auto& cublas = platform.recipe_named<GemmRecipe>("cublas");
+  if (!item.impl.empty() || gemm.mapping != GemmMapping{} || !contains(cublas.types, gemm.dtype))
+    return std::nullopt;
+  Case other = item;
+  other.impl = cublas.name;
+  try {
+    const double ratio =
+        predict(item, platform).estimate.seconds / predict(other, platform).estimate.seconds;
+    if (ratio < kWorthNaming) return std::nullopt;
+    return fmt::format(
+        "{}, the usual library for {}, takes {:.1f}x as long as cublas on this shape. To change "
+        "it, "
+        "give --impl cublas, or for a model --gemm-impl cublas.",
+        usual.name, name(gemm.dtype), ratio);
+  } catch (const InputError&) {  // on changed hardware, no tile of cuBLAS may fit
+    return std::nullopt;
+  }
+}
+
 std::vector<std::string> notes(const Case& item, const Lowered& lowered, const Platform& platform) {
   const Gemm& gemm = kGemmOf(item);
   const auto& recipe = platform.recipe_for<GemmRecipe>(item.impl, gemm.dtype);
@@ -64,6 +89,7 @@ std::vector<std::string> notes(const Case& item, const Lowered& lowered, const P
         "This tile spills registers, which shows as L2 traffic. Another --tile-m or --tile-n is "
         "likely far faster.");
   }
+  if (const auto note = slow_library_note(item, recipe, platform)) notes.push_back(*note);
   if (!is_aligned(gemm)) {
     notes.emplace_back(
         "Rows of n or k are not whole 16-byte units. This is the time if they are padded; if not, "
@@ -75,10 +101,35 @@ std::vector<std::string> notes(const Case& item, const Lowered& lowered, const P
   }
   if (format_of(gemm.dtype).quantized() && !gemm.quantize_input) {
     notes.emplace_back(
-        "The input is taken as quantised already. Measurements include --quantize-input, so they "
-        "do not back the GEMM alone.");
+        "The input is taken as quantised already. The measurements include its cast "
+        "(--quantize-input), so they do not back the GEMM alone.");
   }
   return notes;
+}
+
+/// dA[m,k] = dC W, and dW[n,k] = dC^T A, which sums over each group's rows in FP32.
+Gradient gradient(const Case& item, DataType /*wide*/) {
+  const Gemm& forward = kGemmOf(item);
+  Gradient result{item,
+                  Case{Gemm{.m = forward.n,
+                            .n = forward.k,
+                            .k = ceil_div(forward.m, forward.groups),
+                            .dtype = forward.dtype,
+                            .quantize_input = true,
+                            .batch = forward.batch * forward.groups,
+                            .packed_scales = true,
+                            .accumulate = true},
+                       "", item.impl},
+                  GemmShape(forward).input_bytes()};
+  std::swap(kGemmOf(*result.input).n, kGemmOf(*result.input).k);
+  result.saves_input_as_is = !format_of(forward.dtype).quantized();
+  return result;
+}
+
+void keep_tile(Case& item, const Lowered& lowered, bool with_stages) {
+  GemmMapping& mapping = kGemmOf(item).mapping;
+  const GemmMapping asked = std::exchange(mapping, std::get<GemmMapping>(lowered.mapping));
+  if (!with_stages) mapping.stages = asked.stages;
 }
 
 }  // namespace
@@ -94,7 +145,7 @@ std::string describe_tiles(const Lowered& lowered, const Machine& machine) {
 
 Operation gemm_operation() {
   return {.name = "gemm",
-          .summary = "Predict one matrix product, C[m,n] = A[m,k] x W[n,k]^T",
+          .summary = "Predict one GEMM, C[m,n] = A[m,k] x W[n,k]^T",
           .example = "--hw h100 --m 4096 --n 8192 --k 8192 --dtype fp8 --quantize-input",
           .blank = {Gemm{}},
           .parameters = with_common_parameters(Schema<Case>().nest("", kGemmOf, Gemm::schema())),
@@ -104,7 +155,10 @@ Operation gemm_operation() {
           .lower = lower,
           .describe_problem = describe_problem,
           .describe_mapping = describe_tiles,
-          .notes = notes};
+          .notes = notes,
+          .category = always<Category::gemm>,
+          .gradient = gradient,
+          .keep_tile = keep_tile};
 }
 
 }  // namespace warpline

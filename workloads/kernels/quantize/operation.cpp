@@ -64,7 +64,8 @@ Operation quantize_operation() {
             return std::vector<std::string>{
                 "The recipe is fitted to a dozen published NVFP4 kernels on GB200 "
                 "(docs/papers.md)."};
-          }};
+          },
+      .category = always<Category::quantize>};
 }
 
 }  // namespace warpline

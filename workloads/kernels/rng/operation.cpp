@@ -72,7 +72,8 @@ Operation rng_operation() {
           .lower = lower,
           .describe_problem = describe_problem,
           .describe_mapping = describe_grid,
-          .notes = notes};
+          .notes = notes,
+          .category = always<Category::rng>};
 }
 
 }  // namespace warpline

@@ -31,6 +31,12 @@ std::string describe_problem(const Case& item) {
                      problem.state);
 }
 
+Gradient gradient(const Case& item, DataType /*wide*/) {
+  Gradient result{item, {}, kProblemOf(item).token_bytes()};
+  kProblemOf(*result.input).pass = Pass::backward;
+  return result;
+}
+
 }  // namespace
 
 Operation scan_operation() {
@@ -48,7 +54,9 @@ Operation scan_operation() {
           .lower = lower,
           .describe_problem = describe_problem,
           .describe_mapping = describe_grid,
-          .notes = no_notes};
+          .notes = no_notes,
+          .category = always<Category::scan>,
+          .gradient = gradient};
 }
 
 }  // namespace warpline

@@ -1,0 +1,168 @@
+// `report`: another command's answer as one HTML page.
+#include <deque>
+#include <filesystem>
+
+#include <fmt/core.h>
+
+#include "api/commands.hpp"
+#include "report/html/page.hpp"
+#include "studies/commands.hpp"
+#include "studies/wording.hpp"
+#include "validation/commands/commands.hpp"
+
+namespace warpline {
+namespace {
+
+namespace fs = std::filesystem;
+
+using Run = std::function<Answer(Arguments, const Context&)>;
+
+template <class Item>
+void move_to_end(std::vector<Item>& all, std::vector<Item>& more) {
+  std::ranges::move(more, std::back_inserter(all));
+}
+
+/// One page for the answers of several GPUs.
+void explain_together(const std::vector<std::pair<std::string, Answer>>& answers,
+                      Explanation& out) {
+  for (const auto& [gpu, answer] : answers) {
+    Explanation own{.for_page = out.for_page};
+    if (answer.explain) answer.explain(answer.rows, own);
+    out.title = own.title;
+    for (Exhibit& exhibit : own.exhibits) exhibit.title += ": " + file_label(gpu);
+    if (!own.passages.empty() && own.passages.front().caption.empty())
+      own.passages.front().caption = own.heading;
+    own.caveats.push_back(answer.evidence);
+    move_to_end(out.platforms, own.platforms);
+    move_to_end(out.passages, own.passages);
+    move_to_end(out.summary, own.summary);
+    move_to_end(out.exhibits, own.exhibits);
+    move_to_end(out.analyses, own.analyses);
+    move_to_end(out.caveats, own.caveats);
+  }
+  std::ranges::stable_partition(out.analyses,
+                                [first = out.analyses.empty() ? "" : out.analyses.front().phase](
+                                    const Analysis& analysis) { return analysis.phase == first; });
+}
+
+Answer on_each_gpu(const Run& run, const Arguments& arguments, const Context& context) {
+  const std::string list = arguments.find("hw").value_or("");
+  const Names gpus = split(list, ',');
+  if (gpus.size() == 1) return run(arguments, context);
+  if (gpus.size() > kMostCompared)
+    throw InputError(
+        fmt::format("hw lists {} GPUs, and a page compares {} at most", gpus.size(), kMostCompared),
+        "hw");
+  const auto answers = std::make_shared<std::vector<std::pair<std::string, Answer>>>();
+  Answer all;
+  for (const std::string_view gpu : gpus) {
+    Arguments own = arguments;
+    own.given.push_back({"hw", std::string(gpu)});
+    const Rows& rows = answers->emplace_back(gpu, run(own, context)).second.rows;
+    if (all.rows.empty()) all.rows = Rows(rows.columns());
+    const Rows same = rows.select(all.rows.columns());
+    for (std::size_t i = 0; i < same.size(); ++i) all.rows.add(same[i]);
+  }
+  all.explain = [answers](const Rows&, Explanation& out) { explain_together(*answers, out); };
+  all.notes = [answers] {
+    Sentences notes;
+    for (const auto& [gpu, answer] : *answers) {
+      for (const std::string& note : answer.notes())
+        notes.push_back(fmt::format("On {}: {}", file_label(gpu), note));
+    }
+    return notes;
+  };
+  return all;
+}
+
+/// No file takes its name until all are written.
+void write_files(const Page& page, const Arguments& arguments, const Context& context) {
+  const std::optional<std::string> output = arguments.find("output");
+  const std::string type = lowercase(fs::path(output.value_or("")).extension().string());
+  if (contains(Names{".pdf", ".png", ".jpg", ".csv", ".json", ".xlsx"}, type))
+    throw InputError(
+        fmt::format("output is '{}', and a report is .html or .svg. --charts writes CSV, and a "
+                    "browser prints PDF",
+                    *output));
+  const auto chart = std::ranges::find_if(
+      page.sections, [](const Section& section) { return !section.wide.empty(); });
+  std::deque<Output> files;
+  files.emplace_back(context, output)
+      .write(type == ".svg" && chart != page.sections.end() ? svg_of(page, *chart) : html_of(page));
+  if (const std::optional<std::string> folder = arguments.find("charts")) {
+    std::error_code ignored;
+    fs::create_directories(*folder, ignored);
+    for (std::size_t place = 1; const Section& section : page.sections) {
+      const std::string stem = fs::path(*folder) / section.file_name(place++);
+      files.emplace_back(context, stem + ".csv").write(rows_text(*section.rows, Style::csv));
+      if (!section.wide.empty())
+        files.emplace_back(context, stem + ".svg").write(svg_of(page, section));
+    }
+  }
+  for (Output& file : files) file.finish();
+}
+
+/// The command that writes another's answer as a page. `path` is the words before its name.
+Command page_command(const Command& other, const std::string& path) {
+  Command command{.name = other.name, .summary = other.summary, .prints = Command::Prints::page};
+  command.examples = {fmt::format("report {} -o page.html", other.examples.front())};
+  for (const Command& child : other.children)
+    command.children.push_back(page_command(child, path + ' ' + other.name));
+  if (!other.run) return command;
+
+  const bool is_sweep = path.ends_with("sweep");
+  std::ranges::copy_if(
+      other.options, std::back_inserter(command.options), [](const Option& option) {
+        return option.group != "Output" && option.name != "shard" && option.name != "jobs";
+      });
+  if (is_sweep)
+    command.options.push_back(
+        {"metric", "the column to draw (default the time; for dropout, the overlap's speed-up)",
+         "NAME"});
+  else
+    command.option("hw")->help += "; a list compares them";
+  command.options.insert(
+      command.options.end(),
+      {{"output", "the page, or with .svg its first chart", "FILE", Arity::value, "Output", 'o'},
+       {"charts", "also write each chart as SVG, and its data as CSV, in this folder", "FOLDER",
+        Arity::value, "Output"}});
+  command.run = [=, run = other.run, name = other.name, options = command.options](
+                    const Arguments& arguments, const Context& outer) {
+    Sentences warnings;  // each goes on the page too, once
+    const Context context{.in = outer.in,
+                          .out = outer.out,
+                          .warn =
+                              [&](std::string_view text) {
+                                if (!contains(warnings, text))
+                                  outer.warn(warnings.emplace_back(text));
+                              },
+                          .reader = Context::Reader::page};
+    Answer answer = is_sweep ? run(arguments, context) : on_each_gpu(run, arguments, context);
+    answer.warnings = warnings;
+    answer.command = command_line(fmt::format("warpline {} {}", path, name), options, arguments);
+    if (arguments.find("output") || arguments.find("charts"))
+      write_files(page_of(answer), arguments, context);
+    return answer;
+  };
+  return command;
+}
+
+}  // namespace
+
+Command report_command(const std::vector<Command>& others) {
+  Command report{
+      "report",
+      "Write another command's answer as one HTML page, with charts",
+      {"report gemm --hw h100,b200 --m 4096 --n 8192 --k 8192 -o gemm.html",
+       "report model path/to/config.json --hw h100 -o model.html",
+       "report predict trace.json.gz -o trace.html", "report validate mine.csv -o error.html"}};
+  for (const Command& other : others) {
+    if (!other.has_page) continue;
+    Command drawn = other.name == "model" ? model_roofline_command() : other;
+    if (other.name == "import") drawn.run = predict_command().run;  // its page predicts the kernels
+    report.children.push_back(page_command(drawn, "report"));
+  }
+  return report;
+}
+
+}  // namespace warpline

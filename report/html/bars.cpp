@@ -1,0 +1,117 @@
+#include "report/html/bars.hpp"
+
+#include <algorithm>
+
+#include "base/arithmetic.hpp"
+#include "report/html/scale.hpp"
+
+namespace warpline {
+namespace {
+
+constexpr double kGap = 8;
+
+/// Labels stand left of the bars, or above them on a narrow screen.
+struct RowLayout {
+  double left = 0;
+  double label_height = 0;
+  double bar_height;
+  double pitch;
+
+  RowLayout(const Svg& svg, std::span<const BarRow> rows) : bar_height(rows.size() > 8 ? 16 : 24) {
+    for (const BarRow& row : rows) left = std::max(left, text_width(row.label) + 2 * kGap);
+    left = std::min(left, 0.36 * svg.width());
+    if (svg.is_narrow() && left > 100) {
+      left = 4;
+      label_height = kLineHeight + 2;
+    }
+    pitch = label_height + bar_height + kGap;
+  }
+
+  /// Returns the top of the row's bars.
+  double label(Svg& svg, const BarRow& row, double top) const {
+    if (label_height > 0)
+      svg.text({left, top + kLineHeight / 2}, fitted(row.label, svg.width() - left), "halo");
+    else
+      svg.text({left - kGap, top + bar_height / 2}, fitted(row.label, left - 1.5 * kGap), "end");
+    return top + label_height;
+  }
+};
+
+}  // namespace
+
+void BarRow::stack(double length, std::string color, std::string tip, std::string text) {
+  const double from = bars.empty() ? 0 : bars.back().to;
+  bars.push_back({from, from + length, std::move(color), std::move(tip), std::move(text)});
+}
+
+std::string BarChart::operator()(double width) const {
+  Svg svg(width);
+  const RowLayout layout(svg, rows);
+  std::vector<double> ends;
+  double total_width = 0;
+  for (const BarRow& row : rows) {
+    for (const Bar& bar : row.bars) ends.insert(ends.end(), {bar.from, bar.to});
+    total_width = std::max(total_width, text_width(row.total));
+  }
+  const Scale scale = Scale::linear(axis, ends, true);
+  const double length = width - layout.left - total_width - kGap;
+  const auto x_of = [&](double value) { return layout.left + length * scale.share(value); };
+  double top = svg.legend(legend, svg.is_narrow() ? 0 : layout.left - 5);
+  const double bottom = top + layout.pitch * real(std::ssize(rows));
+  for (const double tick : scale.ticks(length / 64)) {
+    svg.line({x_of(tick), top}, {x_of(tick), bottom}, "grid");
+    svg.text({x_of(tick), bottom + kGap}, tick_text(tick), "soft middle");
+  }
+  svg.text({layout.left + length / 2, bottom + 28}, fitted(axis, length), "middle");
+  for (const BarRow& row : rows) {
+    const double y = layout.label(svg, row, top + kGap / 2);
+    double right = layout.left;
+    for (const Bar& bar : row.bars) {
+      const double left = x_of(std::min(bar.from, bar.to));
+      const Box box{left, y, std::max(x_of(std::max(bar.from, bar.to)), left + 1.5),
+                    y + layout.bar_height};
+      svg.rectangle(box, "bar " + bar.color, bar.tip);
+      if (!bar.text.empty() && text_width(bar.text) + 4 < box.width())
+        svg.text({(box.left + box.right) / 2, y + layout.bar_height / 2}, bar.text,
+                 "inside middle");
+      right = std::max(right, box.right);
+    }
+    if (!row.total.empty()) svg.text({right + 5, y + layout.bar_height / 2}, row.total, "halo");
+    top += layout.pitch;
+  }
+  return svg.finish(bottom + 40);
+}
+
+std::string BarTable::operator()(double width) const {
+  Svg svg(width);
+  const RowLayout layout(svg, rows);
+  const double pitch = (width - layout.left) / real(std::max<Count>(std::ssize(columns), 1));
+  const bool turned = std::ranges::any_of(
+      columns, [&](const std::string& name) { return text_width(name) > pitch - 2; });
+  double top = turned ? 60 : 20;
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    const double x = layout.left + pitch * static_cast<double>(i);
+    svg.text({turned ? x + kGap : x, top - (turned ? 4 : 10)}, columns[i], "soft",
+             turned ? -90 : 0);
+  }
+  for (const BarRow& row : rows) {
+    const double y = layout.label(svg, row, top + kGap / 2);
+    double x = layout.left;
+    for (const Bar& bar : row.bars) {
+      const Box track{x, y, x + pitch - 4, y + layout.bar_height};
+      const double end = x + std::clamp(bar.to, 0.0, 1.0) * track.width();
+      svg.rectangle(track, "track", bar.tip);
+      if (end > x + 0.5) svg.rectangle({x, y, end, track.bottom}, "bar " + bar.color, bar.tip);
+      const double needed = text_width(bar.text) + 4;
+      if (track.right - end >= needed)
+        svg.text({end + 3, y + layout.bar_height / 2}, bar.text, "soft");
+      else if (end - x >= needed)
+        svg.text({end - 3, y + layout.bar_height / 2}, bar.text, "inside end");
+      x += pitch;
+    }
+    top += layout.pitch;
+  }
+  return svg.finish(top + kGap);
+}
+
+}  // namespace warpline

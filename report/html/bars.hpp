@@ -1,0 +1,42 @@
+// Charts of horizontal bars.
+#pragma once
+
+#include "report/html/svg.hpp"
+
+namespace warpline {
+
+struct Bar {
+  double from = 0;
+  double to = 0;
+  std::string color;
+  std::string tip;
+  std::string text;  ///< within it, if there is room
+};
+
+struct BarRow {
+  std::string label;
+  std::vector<Bar> bars;
+  std::string total;  ///< after the last bar
+
+  /// Puts a bar after the last one.
+  void stack(double length, std::string color, std::string tip, std::string text = "");
+};
+
+/// Stacked bars, a waterfall or a timeline, on one axis from zero.
+struct BarChart {
+  std::string axis;
+  std::vector<BarRow> rows;
+  std::vector<LegendEntry> legend;
+
+  std::string operator()(double width) const;
+};
+
+/// A table of bars, each from 0 to a `to` of 1 at most, with a bar in each row for each column.
+struct BarTable {
+  std::vector<std::string> columns;
+  std::vector<BarRow> rows;
+
+  std::string operator()(double width) const;
+};
+
+}  // namespace warpline

@@ -1,0 +1,186 @@
+// The charts that a study asks for by naming columns.
+#include <bit>
+#include <cmath>
+#include <map>
+
+#include <fmt/core.h>
+
+#include "report/html/bars.hpp"
+#include "report/html/plot.hpp"
+#include "report/html/sections.hpp"
+#include "studies/wording.hpp"
+
+namespace warpline {
+namespace {
+
+constexpr std::size_t kManyDots = 200;
+
+/// Each of the row's cells on a line, after its column's title.
+std::string row_tip(const Rows& rows, std::size_t row) {
+  std::vector<std::string> lines;
+  for (std::size_t i = 0; i < rows.columns().size(); ++i) {
+    const std::string text = table_text(rows[row][i], rows.columns()[i]);
+    if (!text.empty())
+      lines.push_back(fmt::format("{}: {}", column_title(rows.columns()[i]), text));
+  }
+  return join(lines, "\n");
+}
+
+double seconds_at(const Rows& rows, std::size_t row, std::string_view column) {
+  return number_in(rows.at(row, column)) * (column.ends_with("_ms") ? 1e-3 : kMicro);
+}
+
+/// The colour of the series with this label, which joins the legend if it is new.
+std::string series_color(std::vector<LegendEntry>& legend, const std::string& label,
+                         std::string_view mark) {
+  const auto place =
+      as_size(std::ranges::find(legend, label, &LegendEntry::label) - legend.begin());
+  if (place == legend.size()) legend.push_back({label, fmt::format("{} {}", mark, color(place))});
+  return color(place);
+}
+
+BarChart chart_of(const Rows& rows, const Bars& bars) {
+  std::vector<double> totals(rows.size());
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    for (const std::string& column : bars.times) totals[row] += seconds_at(rows, row, column);
+  }
+  const TimeUnit unit(std::ranges::max(totals));
+  BarChart chart{fmt::format("time ({})", unit.symbol)};
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    BarRow& bar = chart.rows.emplace_back(
+        BarRow{text_in(rows.at(row, bars.label)), {}, shown_time(totals[row])});
+    if (bars.times.size() == 1) {
+      const std::string limiter = bars.limiter.empty() ? "" : text_in(rows.at(row, bars.limiter));
+      bar.stack(totals[row] / unit.scale, limiter.empty() ? color(1) : limiter_color(limiter),
+                row_tip(rows, row), limiter);
+      continue;
+    }
+    for (const std::string& column : bars.times) {
+      const std::string part = column.substr(0, column.rfind('_'));
+      const std::string hue = series_color(chart.legend, part, "bar");
+      const double seconds = seconds_at(rows, row, column);
+      if (seconds == 0) continue;
+      bar.stack(seconds / unit.scale, hue,
+                fmt::format("{}: {}, {:.1f}% of the whole", part, shown_time(seconds),
+                            kPercent * seconds / totals[row]),
+                part);
+    }
+  }
+  return chart;
+}
+
+/// A row of bars for each stream of each schedule.
+BarChart chart_of(const Rows& rows, const Spans& /*spans*/) {
+  std::map<std::string, double> ends;
+  double longest = 0;
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    double& end = ends[text_in(rows.at(row, "schedule"))];
+    end = std::max(end, seconds_at(rows, row, "end_us"));
+    longest = std::max(longest, end);
+  }
+  const TimeUnit unit(longest);
+  BarChart chart{fmt::format("time ({})", unit.symbol)};
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    const auto text = [&](std::string_view column) { return text_in(rows.at(row, column)); };
+    const bool is_first = text("stream") == "0";
+    const std::string label = is_first
+                                  ? text("schedule")
+                                  : fmt::format("{}, stream {}", text("schedule"), text("stream"));
+    auto line = std::ranges::find(chart.rows, label, &BarRow::label);
+    if (line == chart.rows.end())
+      line = chart.rows.insert(line, {label, {}, is_first ? shown_time(ends[label]) : ""});
+    line->bars.push_back({seconds_at(rows, row, "start_us") / unit.scale,
+                          seconds_at(rows, row, "end_us") / unit.scale,
+                          series_color(chart.legend, text("op"), "bar"), row_tip(rows, row),
+                          text("name")});
+  }
+  return chart;
+}
+
+std::pair<Scale, Scale> scales_for(const Dots& spec, std::span<const Dot> dots) {
+  std::vector<double> xs;
+  std::vector<double> ys;
+  const auto add = [&](double x, double y) {
+    if (std::isfinite(x)) xs.push_back(x);
+    if (std::isfinite(y)) ys.push_back(y);
+  };
+  for (const Dot& dot : dots) add(dot.at.x, dot.at.y);
+  for (const Guide& guide : spec.guides) {
+    for (const auto& [x, y] : guide.points) add(x, y);
+  }
+  const std::string x_title = column_title(spec.x);
+  const std::string y_title = column_title(spec.y);
+  using enum Dots::Axes;
+  if (spec.axes == logarithmic) {
+    xs.insert(xs.end(), ys.begin(), ys.end());
+    return {Scale::logarithm(x_title, xs), Scale::logarithm(y_title, xs)};
+  }
+  Scale x = spec.axes == x_logarithmic ? Scale::logarithm(x_title, xs)
+                                       : Scale::linear(x_title, xs, false);
+  if (spec.axes == x_numbered) {
+    x = {x_title, -0.6, std::ranges::max(xs) + 0.6};
+    for (Count mark = 0; real(mark) < x.high; ++mark) x.marks.push_back(real(mark));
+  }
+  return {x, Scale::linear(y_title, ys, spec.axes == y_from_zero || spec.axes == x_numbered)};
+}
+
+std::string plot_of(const Rows& rows, const Dots& spec, double width) {
+  std::vector<LegendEntry> legend;
+  std::vector<Dot> dots;
+  const bool numbered = spec.axes == Dots::Axes::x_numbered;
+  const double radius = numbered && (width < 600 || rows.size() > 128) ? 2.5 : 4.5;
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    dots.push_back({{number_in(rows.at(row, spec.x)), number_in(rows.at(row, spec.y))},
+                    row == spec.marked_row ? 8 : radius,
+                    "dot " + series_color(legend, text_in(rows.at(row, spec.series)), "dot"),
+                    spec.label.empty() ? "" : text_in(rows.at(row, spec.label)),
+                    [&rows, row] { return row_tip(rows, row); }});
+  }
+  const auto [x, y] = scales_for(spec, dots);
+  for (Dot& dot : std::span(dots).first(numbered ? dots.size() : 0)) {
+    const auto series =
+        std::ranges::find(legend, dot.classes, &LegendEntry::classes) - legend.begin();
+    dot.at.x += 0.6 * ((real(series) + 0.5) / real(std::ssize(legend)) - 0.5);
+  }
+  if (spec.marked_row)
+    std::swap(dots.front(), dots[*spec.marked_row]);  // so that it gets its label
+  // A crowd is drawn in a fixed random order, so that no series hides another.
+  if (dots.size() > kManyDots)
+    std::ranges::sort(
+        dots, {}, [](const Dot& dot) { return mix_bits(std::bit_cast<std::uint64_t>(dot.at.y)); });
+
+  const auto style_of = [](const Guide& guide) {
+    return guide.dashed ? "dashed soft" : guide.label.empty() ? "soft" : "thick";
+  };
+  for (const Guide& guide : spec.guides) {
+    if (!guide.label.empty() && guide.points.size() > 1)
+      legend.push_back({guide.label, style_of(guide)});
+  }
+  Plot plot(width, numbered ? 220 : width < 600 ? 300 : 380, x, y, legend);
+  if (dots.size() > kManyDots) plot.dots(dots);  // under the lines, which a crowd would hide
+  for (const Guide& guide : spec.guides) {
+    std::vector<Datum> line;
+    for (const auto& [across, up] : guide.points)
+      line.push_back({std::clamp(across, x.low, x.high), std::clamp(up, y.low, y.high)});
+    plot.line(line, style_of(guide));
+  }
+  if (dots.size() <= kManyDots) plot.dots(dots);
+  return plot.finish();
+}
+
+}  // namespace
+
+void add_exhibit(Page& page, const Exhibit& exhibit) {
+  const Rows& rows = *exhibit.rows;
+  const auto add_chart = [&](const auto& draw) {
+    page.add_chart(exhibit.title, exhibit.note, exhibit.rows, draw);
+  };
+  if (const auto* bars = std::get_if<Bars>(&exhibit.chart)) return add_chart(chart_of(rows, *bars));
+  if (const auto* spans = std::get_if<Spans>(&exhibit.chart))
+    return add_chart(chart_of(rows, *spans));
+  if (const auto* dots = std::get_if<Dots>(&exhibit.chart))
+    return add_chart([&](double width) { return plot_of(rows, *dots, width); });
+  page.add_table(exhibit.title, exhibit.note, exhibit.rows);
+}
+
+}  // namespace warpline

@@ -1,0 +1,301 @@
+// The log-log roofline of one GPU.
+#include <cmath>
+#include <map>
+#include <numbers>
+
+#include <fmt/core.h>
+
+#include "report/html/plot.hpp"
+#include "report/html/sections.hpp"
+#include "studies/wording.hpp"
+
+namespace warpline {
+namespace {
+
+constexpr double kLeastRadius = 3.5;
+constexpr double kLargestRadius = 14;
+constexpr double kGutter = 122;  // for the level ceilings' names, where the chart is wide
+
+/// FLOP for each byte of operands, and TFLOP/s.
+Datum datum_of(const Analysed& one, double seconds) {
+  return {one.flop() / one.roofline.bytes, one.flop() / seconds / kTera};
+}
+
+double highest(const Ceiling& ceiling) {
+  return std::max(ceiling.datasheet, ceiling.sustained) / kTera;
+}
+
+std::string rates_of(const Ceiling& ceiling) {
+  const auto rate = [](double value) { return tick_text(value / kTera); };
+  if (ceiling.datasheet == 0 || ceiling.sustained == 0)
+    return fmt::format("{} {}", ceiling.name, tick_text(highest(ceiling)));
+  return fmt::format("{} {} / {}", ceiling.name, rate(ceiling.datasheet), rate(ceiling.sustained));
+}
+
+struct Roofs {
+  explicit Roofs(const Analysis& analysis) : compute(analysis.compute), memory(analysis.memory) {
+    for (const Ceiling& ceiling : compute) top = std::max(top, highest(ceiling));
+    for (const Ceiling& ceiling : memory) steepest = std::max(steepest, highest(ceiling));
+  }
+  std::vector<Ceiling> compute;
+  std::vector<Ceiling> memory;
+  double top = 0;       ///< TFLOP/s
+  double steepest = 0;  ///< TB/s
+};
+
+class RooflineChart {
+ public:
+  RooflineChart(const Analysis& analysis, const Roofs& roofs, const Scale& x, const Scale& y,
+                double width)
+      : analysis_(analysis),
+        roofs_(roofs),
+        x_(x),
+        y_(y),
+        plot_(width, width < 600 ? 400 : 500, x, y, legend(), width < 600 ? 0 : kGutter) {}
+
+  std::string draw() {
+    for (const Ceiling& ceiling : roofs_.memory) draw_slope(ceiling);
+    for (const Ceiling& ceiling : roofs_.compute) draw_level(ceiling);
+    const std::vector<Dot> all = dots();
+    for (const Dot& dot : std::span(all).first(std::min<std::size_t>(all.size(), 60)))
+      plot_.labels().add_mark(plot_.spot(dot.at), dot.radius);
+    // The types in use come first, in case there is no room for all.
+    for (const bool used : {true, false}) {
+      for (const Ceiling& ceiling : roofs_.compute) {
+        if (uses(ceiling) == used) name_level(ceiling);
+      }
+    }
+    for (const Ceiling& ceiling : roofs_.memory) name_slope(ceiling);
+    plot_.dots(all);
+    return plot_.finish();
+  }
+
+ private:
+  [[nodiscard]] std::vector<LegendEntry> legend() const {
+    std::vector<LegendEntry> entries;
+    const auto any = [&](auto holds) {
+      return std::ranges::any_of(analysis_.operations,
+                                 [&](const Analysed& one) { return one.flop() > 0 && holds(one); });
+    };
+    for (const Limiter limiter : kEvery<Limiter>) {
+      if (any([&](const Analysed& one) { return one.estimate.limiter() == limiter; }))
+        entries.push_back({std::string(label(limiter)), "dot " + limiter_color(name(limiter))});
+    }
+    if (any([](const Analysed& one) { return one.measured_seconds > 0; }))
+      entries.push_back({"measured", "ring"});
+    entries.insert(entries.end(), {{"datasheet", "thick soft"}, {"sustained", "dashed soft"}});
+    return entries;
+  }
+
+  [[nodiscard]] bool uses(const Ceiling& ceiling) const {
+    return std::ranges::any_of(analysis_.operations, [&](const Analysed& one) {
+      return one.roofline.flop > 0 && contains(ceiling.types, one.dtype);
+    });
+  }
+
+  [[nodiscard]] std::pair<Spot, Spot> slope_ends(double rate) const {
+    const double first = std::max(x_.low, y_.low / rate);
+    const double last = std::max(first, std::min(x_.high, roofs_.top / rate));
+    return {plot_.spot({first, first * rate}), plot_.spot({last, last * rate})};
+  }
+
+  void draw_slope(const Ceiling& ceiling) {
+    const bool is_dram = &ceiling == &roofs_.memory.front();
+    for (const auto& [rate, classes] :
+         {std::pair(ceiling.datasheet, is_dram ? "thick soft" : "faint"),
+          {ceiling.sustained, is_dram ? "dashed soft" : "dashed faint"}}) {
+      if (rate == 0) continue;
+      const auto [from, to] = slope_ends(rate / kTera);
+      plot_.svg().line(from, to, classes);
+    }
+  }
+
+  void draw_level(const Ceiling& ceiling) {
+    const bool used = uses(ceiling);
+    for (const auto& [rate, classes] :
+         {std::pair(ceiling.datasheet, used ? "thick soft" : "faint"),
+          {ceiling.sustained, used ? "dashed soft" : "dashed faint"}}) {
+      plot_.line(
+          std::array<Datum, 2>{{{std::max(x_.low, rate / kTera / roofs_.steepest), rate / kTera},
+                                {x_.high, rate / kTera}}},
+          classes);
+    }
+  }
+
+  /// In the gutter; or else above its line, as far to the right as there is room.
+  void name_level(const Ceiling& ceiling) {
+    const std::string words = rates_of(ceiling);
+    if (!plot_.svg().is_narrow()) {
+      const double level = plot_.spot({x_.high, highest(ceiling)}).y;
+      const auto is_close = [&](double other) { return std::abs(other - level) < kLineHeight; };
+      if (std::ranges::any_of(named_levels_, is_close)) return;
+      named_levels_.push_back(level);
+      return plot_.svg().text({plot_.area().right + 5, level}, fitted(words, kGutter + 16),
+                              uses(ceiling) ? "label" : "label soft");
+    }
+    if (!uses(ceiling) && highest(ceiling) < roofs_.top) return;
+    const double y = plot_.spot({x_.high, highest(ceiling)}).y - 8;
+    for (int inset = 2; inset < plot_.area().width(); inset += 12) {
+      const double right = plot_.area().right - inset;
+      const Box box{right - text_width(words), y - 7, right, y + 7};
+      if (!plot_.labels().is_free(box)) continue;
+      plot_.labels().avoid(box);
+      return plot_.svg().text({right, y}, words,
+                              uses(ceiling) ? "label halo end" : "label halo end soft");
+    }
+  }
+
+  /// Along its line, at the first place with room.
+  void name_slope(const Ceiling& ceiling) {
+    const std::string words = rates_of(ceiling) + " TB/s";
+    const auto [from, to] = slope_ends(highest(ceiling));
+    const double angle = std::atan2(to.y - from.y, to.x - from.x);
+    const auto along = [&, start = from](double distance) {
+      return Spot{start.x + distance * std::cos(angle) + 9 * std::sin(angle),
+                  start.y + distance * std::sin(angle) - 9 * std::cos(angle)};
+    };
+    for (int start = 20; start + text_width(words) < std::hypot(to.x - from.x, to.y - from.y) + 20;
+         start += 12) {
+      std::vector<Box> boxes;
+      for (int part = 4; part < text_width(words); part += 8) {
+        const Spot at = along(start + part);
+        boxes.push_back({at.x - 5, at.y - 5, at.x + 5, at.y + 5});
+      }
+      if (!std::ranges::all_of(boxes, [&](const Box& box) { return plot_.labels().is_free(box); }))
+        continue;
+      for (const Box& box : boxes) plot_.labels().avoid(box);
+      return plot_.svg().text(along(start), words, "halo soft", angle * 180 / std::numbers::pi);
+    }
+  }
+
+  /// A dot's area follows its time.
+  std::vector<Dot> dots() {
+    constexpr std::size_t kMostJoined = 200;
+    const double all_seconds = analysis_.seconds();
+    const double longest = analysis_.operations.front().total_seconds();
+    const double largest = analysis_.operations.size() == 1 || analysis_.operations.size() > 60 ? 7
+                           : plot_.svg().is_narrow()                                            ? 10
+                                                     : kLargestRadius;
+    std::vector<Dot> all;
+    for (const Analysed& one : analysis_.operations) {
+      if (one.flop() == 0) continue;
+      const auto tip = [&one, all_seconds] { return tip_of(one, all_seconds); };
+      const std::string hue = limiter_color(name(one.estimate.limiter()));
+      const Datum predicted = datum_of(one, one.estimate.seconds);
+      all.push_back({predicted,
+                     std::max(kLeastRadius, largest * std::sqrt(one.total_seconds() / longest)),
+                     "dot " + hue, one.name, tip});
+      if (one.measured_seconds == 0) continue;
+      const Datum measured = datum_of(one, one.measured_seconds);
+      if (analysis_.operations.size() <= kMostJoined)
+        plot_.line(std::array{predicted, measured}, hue);
+      all.insert(all.end() - 1, {measured, kLeastRadius, "ring", "", tip});
+    }
+    return all;
+  }
+
+  const Analysis& analysis_;
+  const Roofs& roofs_;
+  const Scale& x_;
+  const Scale& y_;
+  Plot plot_;
+  std::vector<double> named_levels_;  ///< their heights in the gutter
+};
+
+std::shared_ptr<Rows> sheet_of(const Analysis& analysis, const Roofs& roofs) {
+  auto sheet = new_rows({"name", "flop_per_byte", "tflops", "measured_tflops", "total_us",
+                         "sustained_tflops", "tb_per_s", "sustained_tb_per_s"});
+  const auto rate = [](double value) { return value > 0 ? Cell(figure(value / kTera)) : Cell(); };
+  for (const Ceiling& roof : roofs.compute)
+    sheet->add(
+        {roof.name + " ceiling", {}, rate(roof.datasheet), {}, {}, rate(roof.sustained), {}, {}});
+  for (const Ceiling& roof : roofs.memory)
+    sheet->add(
+        {roof.name + " ceiling", {}, {}, {}, {}, {}, rate(roof.datasheet), rate(roof.sustained)});
+  for (const Analysed& one : analysis.operations) {
+    if (one.flop() == 0) continue;
+    sheet->add({one.name,
+                figure(one.flop() / one.roofline.bytes),
+                rate(one.flop() / one.estimate.seconds),
+                rate(one.measured_seconds > 0 ? one.flop() / one.measured_seconds : 0),
+                microseconds(one.total_seconds()),
+                {},
+                {},
+                {}});
+  }
+  return sheet;
+}
+
+/// With room for every ridge and every dot.
+std::pair<Scale, Scale> axes_for(std::span<const Analysis> analyses, std::string_view phase) {
+  std::vector<double> xs;
+  std::vector<double> ys;
+  for (const Analysis& analysis : analyses) {
+    if (analysis.phase != phase) continue;
+    const Roofs roofs(analysis);
+    const double lowest = highest(roofs.compute.front());
+    xs.insert(xs.end(),
+              {lowest / roofs.steepest / 2, 6 * roofs.top / highest(roofs.memory.front())});
+    ys.insert(ys.end(), {lowest / 8, 1.3 * roofs.top});
+    for (const Analysed& one : analysis.operations) {
+      if (one.flop() == 0) continue;
+      xs.push_back(datum_of(one, 1).x);
+      ys.insert(ys.end(),
+                {datum_of(one, one.estimate.seconds).y, datum_of(one, one.measured_seconds).y});
+    }
+  }
+  return {Scale::logarithm("FLOP for each byte of operands", xs), Scale::logarithm("TFLOP/s", ys)};
+}
+
+}  // namespace
+
+std::string tip_of(const Analysed& one, double all_seconds) {
+  constexpr double kWorthNaming = 0.2;
+  std::string text = one.name == one.problem ? one.name : one.name + '\n' + one.problem;
+  text += fmt::format("\n{} by {}", shown_time(one.estimate.seconds), one.impl);
+  if (one.calls != 1) text += fmt::format(", {} times", shown(one.calls));
+  text += fmt::format(": {:.1f}% of the time", kPercent * one.total_seconds() / all_seconds);
+  if (one.measured_seconds > 0) text += "\nMeasured: " + shown_time(one.measured_seconds);
+  text += fmt::format("\nLimited by {}", label(one.estimate.limiter()));
+  for (const Resource resource : kEvery<Resource>) {
+    if (one.estimate.utilisation(resource) >= kWorthNaming)
+      text += fmt::format("; {} {:.0f}%", info(resource).name,
+                          kPercent * one.estimate.utilisation(resource));
+  }
+  if (one.flop() == 0) return text;
+  text += fmt::format("\n{} TFLOP/s; FLOP for a byte of operands {}",
+                      shown(one.flop() / one.estimate.seconds / kTera),
+                      tick_text(one.flop() / one.roofline.bytes));
+  for (const Resource level : {Resource::dram, Resource::l2, Resource::smem}) {
+    if (one.estimate.work[level] > 0)
+      text += fmt::format(", of {} {}", info(level).label,
+                          tick_text(one.flop() / one.estimate.work[level]));
+  }
+  return text;
+}
+
+void add_rooflines(Page& page, std::span<const Analysis> analyses) {
+  // The charts of several GPUs share their axes, so that they can be compared.
+  std::map<std::string_view, std::pair<Scale, Scale>> axes_by_phase;
+  for (const Analysis& analysis : analyses) {
+    const auto left_out = std::ranges::count_if(
+        analysis.operations, [](const Analysed& one) { return one.flop() == 0; });
+    if (left_out == std::ssize(analysis.operations)) continue;
+    if (!axes_by_phase.contains(analysis.phase))
+      axes_by_phase.emplace(analysis.phase, axes_for(analyses, analysis.phase));
+    const auto& axes = axes_by_phase.at(analysis.phase);
+    const Roofs roofs(analysis);
+    page.add_chart(
+        "Roofline: " + analysis.label,
+        "A dot's area is its time, and its colour is what limits it. Ceilings read datasheet / "
+        "sustained." +
+            (left_out > 0
+                 ? fmt::format(" Not drawn: {} with no arithmetic.", counted(left_out, "operation"))
+                 : ""),
+        sheet_of(analysis, roofs), [&](double width) {
+          return RooflineChart(analysis, roofs, axes.first, axes.second, width).draw();
+        });
+  }
+}
+
+}  // namespace warpline

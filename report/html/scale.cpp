@@ -1,0 +1,110 @@
+#include "report/html/scale.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+
+#include "base/cell.hpp"
+
+namespace warpline {
+namespace {
+
+constexpr double kMargin = 0.05;
+
+std::pair<double, double> extent_of(std::span<const double> values, double above) {
+  double low = std::numeric_limits<double>::max();
+  double high = std::numeric_limits<double>::lowest();
+  for (const double value : values) {
+    if (!std::isfinite(value) || value <= above) continue;
+    low = std::min(low, value);
+    high = std::max(high, value);
+  }
+  return low <= high ? std::pair(low, high) : std::pair(1.0, 1.0);
+}
+
+/// Every so-manyth.
+std::vector<double> thinned(const std::vector<double>& values, double most) {
+  std::vector<double> kept;
+  const auto step = static_cast<std::size_t>(std::ceil(real(std::ssize(values)) / most));
+  for (std::size_t i = 0; i < values.size(); i += step) kept.push_back(values[i]);
+  return kept;
+}
+
+std::vector<double> even_ticks(double low, double high, double most) {
+  const double least = (high - low) / most;
+  double step = std::pow(10, std::floor(std::log10(least)));
+  step *= least <= step ? 1 : least <= 2 * step ? 2 : least <= 5 * step ? 5 : 10;
+  std::vector<double> ticks;
+  for (int i = 0; i <= most && (std::ceil(low / step) + i) * step <= high; ++i)
+    ticks.push_back((std::ceil(low / step) + i) * step);
+  return ticks;
+}
+
+}  // namespace
+
+std::string tick_text(double value, int digits) {
+  constexpr std::string_view kPrefixes = "pnum kMGT";
+  const double size = std::abs(value);
+  const bool plain = !(size >= 1e5 || (size > 0 && size < 1e-4));
+  const int groups =
+      plain ? 0 : static_cast<int>(std::clamp(std::floor(std::log10(size) / 3 + 1e-9), -4.0, 4.0));
+  std::string text;
+  append_plain(text, Number{value / std::pow(1000, groups), digits});
+  return plain ? text : text + kPrefixes[as_size(groups + 4)];
+}
+
+std::string Scale::text(double tick) const {
+  const double narrowness = std::max(std::abs(low), std::abs(high)) / (high - low);
+  return tick_text(tick, std::clamp(static_cast<int>(std::log10(narrowness) + 2.9), 3, 9));
+}
+
+Scale Scale::logarithm(std::string title, std::span<const double> values) {
+  const auto [low, high] = extent_of(values, 0);
+  const double margin = std::max(1.15, std::pow(high / low, kMargin));
+  return {std::move(title), low / margin, high * margin, true};
+}
+
+Scale Scale::linear(std::string title, std::span<const double> values, bool from_zero) {
+  auto [low, high] = extent_of(values, std::numeric_limits<double>::lowest());
+  if (from_zero) {
+    low = std::min(low, 0.0);
+    high = std::max(high, 0.0);
+  }
+  const double margin = high - low > 1e-9 * std::abs(high)
+                            ? kMargin * (high - low)
+                            : std::max(kMargin * std::abs(high), 1e-9);
+  return {std::move(title), from_zero && low == 0 ? 0 : low - margin, high + margin};
+}
+
+Scale Scale::suiting(std::string title, std::span<const double> values, bool from_zero) {
+  const auto [low, high] = extent_of(values, std::numeric_limits<double>::lowest());
+  if (low > 0 && high >= 20 * low) return logarithm(std::move(title), values);
+  const double spare = std::max(0.0, 2 * kMargin * std::abs(high) - (high - low)) / 2;
+  return linear(std::move(title), std::array{low - spare, high + spare}, from_zero);
+}
+
+bool Scale::shows(double value) const { return value >= low && value <= high; }
+
+double Scale::share(double value) const {
+  return logarithmic ? std::log(value / low) / std::log(high / low) : (value - low) / (high - low);
+}
+
+std::vector<double> Scale::ticks(double most) const {
+  most = std::max(most, 2.0);
+  if (!marks.empty()) return thinned(marks, most);
+  if (!logarithmic || high < 4 * low) return even_ticks(low, high, most);
+  std::vector<double> decades;
+  std::vector<double> fine;
+  for (auto power = static_cast<int>(std::floor(std::log10(low))); power <= std::log10(high);
+       ++power) {
+    for (const double factor : {1, 2, 5}) {
+      const double value = factor * std::pow(10, power);
+      if (shows(value)) fine.push_back(value);
+      if (shows(value) && factor == 1) decades.push_back(value);
+    }
+  }
+  return real(std::ssize(fine)) <= most || decades.size() < 2 ? fine : thinned(decades, most);
+}
+
+}  // namespace warpline

@@ -1,0 +1,95 @@
+#include "report/trace.hpp"
+
+#include <cmath>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "base/json.hpp"
+
+namespace warpline {
+namespace {
+
+constexpr double kNanosecondsInMicro = 1000;
+
+/// Each stream is a thread, and kernels lie within their operations.
+class Trace {
+ public:
+  void name_stream(Count stream) {
+    add(fmt::format(
+        R"("ph": "M", "name": "thread_name", "tid": {0}, "args": {{"name": "stream {0}"}})",
+        stream));
+  }
+  void span(std::string_view category, std::string_view name, Count stream, double start,
+            double end, std::string_view arguments = "") {
+    std::string quoted;
+    append_json(quoted, name);
+    add(fmt::format(
+        R"("ph": "X", "cat": "{}", "name": {}, "tid": {}, "ts": {:.3f}, "dur": {:.3f}, "args": {{{}}})",
+        category, quoted, stream, micro(start), micro(end) - micro(start), arguments));
+  }
+  void counter(std::string_view name, double at, double value) {
+    add(fmt::format(R"("ph": "C", "name": "{}", "ts": {:.3f}, "args": {{"value": {:.0f}}})", name,
+                    micro(at), value));
+  }
+  [[nodiscard]] std::string text() const {
+    return R"({"displayTimeUnit": "ns", "traceEvents": [)" + events_ + "\n]}\n";
+  }
+
+ private:
+  /// In whole nanoseconds, so that spans which meet do not overlap.
+  static double micro(double seconds) {
+    return std::round(seconds / kMicro * kNanosecondsInMicro) / kNanosecondsInMicro;
+  }
+
+  void add(std::string_view members) {
+    events_ += fmt::format("{}\n{{\"pid\": 1, {}}}", events_.empty() ? "" : ",", members);
+  }
+
+  std::string events_;
+};
+
+}  // namespace
+
+std::string chrome_trace(const ScheduledGraph& scheduled) {
+  const OperationGraph& graph = scheduled.graph;
+  const GraphPrediction& prediction = scheduled.prediction;
+  const Timeline& timeline = prediction.timeline;
+  const auto thread = [&](TaskId id) { return graph[id].stream + 1; };  // 0 is the idle thread
+  Trace trace;
+  std::set<Count> named;
+  for (TaskId id = 0; id < graph.size(); ++id) {
+    if (named.insert(thread(id)).second) trace.name_stream(thread(id));
+    const TaskTimes& times = timeline.tasks[id];
+    const std::string problem = operation_of(graph[id].item).describe_problem(graph[id].item);
+    std::string arguments;
+    append_json_members(
+        arguments, std::vector<std::string>{"problem", "limiter", "contended", "critical"},
+        std::vector<Cell>{problem, name(times.alone.limiter()), prediction.contended(id),
+                          contains(timeline.critical_path, id)});
+    trace.span("operation", graph[id].name, thread(id), times.start, times.end, arguments);
+  }
+  for (const KernelSpan& kernel : timeline.kernels) {
+    trace.span("kernel", kernel.name, thread(kernel.task), kernel.start, kernel.end);
+  }
+  for (const Interval& interval : timeline.intervals) {
+    trace.counter("clock (MHz)", interval.start, interval.clock_hz / kMega);
+    trace.counter("power (W)", interval.start, interval.watts);
+  }
+  return trace.text();
+}
+
+std::string dot_graph(const ScheduledGraph& scheduled) {
+  const auto& [graph, prediction] = scheduled;
+  std::vector<std::string> labels;
+  for (TaskId id = 0; id < graph.size(); ++id) {
+    const TaskTimes& times = prediction.timeline.tasks[id];
+    std::string time;
+    append_plain(time, Number{times.seconds() / kMicro, 4});
+    labels.push_back(
+        fmt::format("{}\n{} us, {}", printable(graph[id].name), time, name(times.alone.limiter())));
+  }
+  return graphviz(prediction.tasks, labels, prediction.timeline.critical_path);
+}
+
+}  // namespace warpline

@@ -1,0 +1,115 @@
+// An answer as people read it. A study fills in words and rows, and says which columns make a
+// chart. report/ lays them out, as text or as a page.
+#pragma once
+
+#include <variant>
+
+#include "base/rows.hpp"
+#include "studies/analysis.hpp"
+
+namespace warpline {
+
+/// One line of an answer, such as {"TPOT", "16.06 ms"}.
+struct Fact {
+  std::string label;
+  std::string text;
+};
+
+/// A paragraph of the text: any of a caption, a table and facts, in that order.
+struct Passage {
+  std::string caption;
+  Rows table;
+  std::vector<Fact> facts;
+};
+
+// In a chart, each string names a column, and times are in the unit that ends the column's name.
+
+/// A bar for each row, with its times stacked.
+struct Bars {
+  std::string label;
+  Columns times;
+  std::string limiter;  ///< colours the bar, if there is one time
+};
+
+/// A line through a plot. An infinite coordinate stands for that end of the axis.
+struct Guide {
+  std::vector<std::pair<double, double>> points;
+  std::string label;
+  bool dashed = false;
+};
+
+/// A dot for each row.
+struct Dots {
+  enum class Axes : std::uint8_t {
+    linear,
+    y_from_zero,
+    x_numbered,  ///< x counts things, such as GPUs, and the series stand side by side
+    x_logarithmic,
+    logarithmic,  ///< both, over one range
+  };
+  std::string x;
+  std::string y;
+  std::string series;  ///< colours the dots
+  std::string label;
+  Axes axes = Axes::linear;
+  std::vector<Guide> guides;
+  std::optional<std::size_t> marked_row;
+};
+
+/// A timeline, from the rows that add_spans() in timeline.hpp makes.
+struct Spans {};
+
+/// A section of the page: a table, or a chart of its rows.
+struct Exhibit {
+  std::string title;
+  std::string note;
+  std::shared_ptr<const Rows> rows;
+  std::variant<std::monostate, Bars, Dots, Spans> chart;
+};
+
+/// A column of a sweep whose value changes from point to point.
+struct SweptColumn {
+  std::string column;
+  Count size = 0;
+  Count stride = 0;  ///< points from one of its values to the next
+  Dimension unit = Dimension::none;
+};
+
+/// A sweep's points, which are drawn as lines, heat maps or bars to suit their axes.
+struct SweptRows {
+  std::shared_ptr<const Rows> rows;
+  std::vector<SweptColumn> axes;      ///< the slowest first
+  std::string metric;                 ///< the column to draw
+  std::string cause;                  ///< the column that says why, such as `limiter`
+  std::vector<std::string> settings;  ///< each --set, as it was given
+};
+
+struct Explanation {
+  /// A page may need work that the text does not, and the other way round.
+  bool for_page = false;
+  std::vector<std::shared_ptr<const Platform>> platforms;  ///< whose changes are listed
+
+  // The text.
+  std::string heading;
+  std::string setup;  ///< a second line
+  std::vector<Passage> passages;
+
+  // The page. With no summary it shows the facts, and with nothing to draw, the tables.
+  std::string title;
+  std::vector<std::string> summary;  ///< paragraphs that give the answer
+  std::vector<Exhibit> exhibits;
+  std::vector<Analysis> analyses;  ///< each completed; drawn as a roofline and its breakdown
+  std::optional<SweptRows> sweep;
+  std::vector<std::string> caveats;
+
+  void add(std::vector<Fact> facts) { passages.push_back({{}, {}, std::move(facts)}); }
+  void add(std::string caption, Rows table) {
+    passages.push_back({std::move(caption), std::move(table)});
+  }
+};
+
+inline std::shared_ptr<const Rows> shared(Rows rows) {
+  return std::make_shared<const Rows>(std::move(rows));
+}
+
+}  // namespace warpline

@@ -1,0 +1,21 @@
+// Each operation of the catalogue as a study.
+#pragma once
+
+#include "studies/question.hpp"
+
+namespace warpline {
+
+StudyInfo kernel_study(const Operation& operation);
+Question kernel_question(const BoundCase& bound);
+
+/// The results that every kernel has, from time_us and limiter on.
+const Columns& summary_columns();
+/// Writes one cell for each of those.
+void fill_summary(std::span<Cell> cells, const Case& item, const Prediction& prediction,
+                  const Platform& platform);
+/// The energy of all the GPUs that run it.
+inline double joules_of(const Prediction& prediction) {
+  return prediction.estimate.joules * real(prediction.lowered.gpus);
+}
+
+}  // namespace warpline

@@ -1,0 +1,48 @@
+#include "studies/kernel_notes.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+namespace warpline {
+
+std::vector<std::string> kernel_notes(const Plan& plan, double seconds, const Platform& platform) {
+  constexpr double kShareThatMatters = 0.05;
+  struct Note {
+    std::string text;
+    std::vector<std::string> operations;
+    double share = 0;
+  };
+  std::vector<Note> notes;
+  const auto add = [&](const Node& node, double times) {
+    if (!node.is_operation()) return;
+    Case item = node.item;
+    item.run = plan.conditions;
+    const auto [lowered, estimate] = predict(item, platform);
+    for (const std::string& text : operation_of(item).notes(item, lowered, platform)) {
+      const auto same = std::ranges::find(notes, text, &Note::text);
+      Note& note = same != notes.end() ? *same : notes.emplace_back(Note{text});
+      if (!contains(note.operations, node.name)) note.operations.push_back(node.name);
+      note.share += times * estimate.seconds / seconds;
+    }
+  };
+  for (const Segment& segment : plan.segments) {
+    for (const Node& node : segment.graph) add(node, segment.copies * segment.runs);
+    if (!segment.draw) continue;
+    for (const Node& node : segment.draw(0).nodes) add(node, segment.copies * segment.runs);
+  }
+
+  std::ranges::stable_sort(notes, std::greater(), &Note::share);
+  std::vector<std::string> texts;
+  for (auto& [text, operations, share] : notes) {
+    if (share < kShareThatMatters) break;
+    const Count others = std::ssize(operations) - 2;
+    if (others > 1)
+      operations = {operations[0], fmt::format("{} and {} more", operations[1], others)};
+    texts.push_back(fmt::format("{} ({:.0f}% of the time): {}", join(operations),
+                                kPercent * std::min(share, 1.0), text));
+  }
+  return texts;
+}
+
+}  // namespace warpline

@@ -1,0 +1,147 @@
+#include "studies/models/block_request.hpp"
+
+#include <fmt/core.h>
+
+#include "studies/wording.hpp"
+#include "workloads/kernels/attention/recipe.hpp"
+#include "workloads/kernels/gemm/recipe.hpp"
+#include "workloads/plan/backward.hpp"
+#include "workloads/plan/sharding.hpp"
+
+namespace warpline {
+namespace {
+
+Job job_of(const Model& model, const BlockRequest& request) {
+  const ModelRun& run = request.run;
+  const bool decodes = request.phase == BlockPhase::decode;
+  const Count q_len = decodes ? 1 : run.seq_len;
+  const Count kv_len = or_else(request.kv_len, run.seq_len);
+  if (run.seq_len == 0)
+    throw MissingInput("seq_len is missing: give the tokens of a sequence", "seq_len");
+  if (const Count layer = run.layer.value_or(0); layer >= model.layers) {
+    throw InputError(fmt::format("layer is '{}', and {} has layers 0 to {}", layer, model.name,
+                                 model.layers - 1));
+  }
+  if (request.phase == BlockPhase::decode && kv_len != run.seq_len) {
+    throw InputError(
+        fmt::format("kv_len is '{}', and in decode seq_len is the context's length", kv_len));
+  }
+  if (request.decode_batch > 0 && request.phase != BlockPhase::prefill) {
+    throw InputError(fmt::format("decode_batch is '{}', and only prefill takes one, not {}",
+                                 request.decode_batch, name(request.phase)));
+  }
+  if (kv_len < q_len) {
+    throw InputError(
+        fmt::format("kv_len '{}' is less than seq_len '{}', which it includes", kv_len, q_len));
+  }
+  if (run.tp % run.ep != 0) {
+    throw InputError(
+        fmt::format("ep '{}' must divide tp '{}', which counts the GPUs that share the experts",
+                    run.ep, run.tp));
+  }
+  if (run.ep > 1 && model.experts == 0) {
+    throw InputError(fmt::format("ep is '{}', and {} has no experts", run.ep, model.name));
+  }
+  const Sequences own{run.batch, q_len, kv_len};
+  const Sequences beside{request.decode_batch, 1, or_else(request.decode_len, kv_len)};
+  return {.parallelism = {.tp = run.tp, .ep = run.ep},
+          .batch = {decodes ? Sequences() : own, decodes ? own : beside,
+                    request.phase == BlockPhase::training, request.causal},
+          .precision = {run.dtype, run.kv_dtype},
+          .libraries = {run.gemm_impl, run.attention_impl, request.streams - 1}};
+}
+
+Plan with_passes(Plan plan, const BlockRequest& request) {
+  plan.conditions = request.run.conditions();
+  if (request.communicate) add_tensor_collectives(plan, request.run.tp);
+  if (request.phase == BlockPhase::training) add_backward(plan, request.streams - 1);
+  return plan;
+}
+
+}  // namespace
+
+const Choices& choices_of(BlockPhase /*tag*/) {
+  static const Choices choices{{"prefill", "decode", "training"}, {{"train", "training"}}};
+  return choices;
+}
+
+void ModelRun::prepare(Platform& platform) const {
+  platform.prepare_recipe<GemmRecipe>(gemm_impl);
+  platform.prepare_recipe<AttentionRecipe>(attention_impl);
+}
+
+const Schema<ModelRun>& ModelRun::schema() {
+  using R = ModelRun;
+  static const auto schema =
+      Schema<R>()
+          .add("model", &R::model,
+               "a preset, a TOML file, or a Hugging Face config.json or its folder", required({}))
+          .add("dtype", &R::dtype, "type of the linear layers (default the model's own)",
+               {.optional = true})
+          .add("kv_dtype", &R::kv_dtype,
+               "type of attention and its KV cache (default fp8 if dtype is, or the model's own)",
+               {.optional = true})
+          .add("batch", &R::batch, "sequences", kLength)
+          .add("seq_len", &R::seq_len, "tokens of a sequence", required(kLength))
+          .add("tp", &R::tp, "tensor-parallel GPUs, of which one is shown", between(1, 65536))
+          .add("ep", &R::ep,
+               "ways in which the tp GPUs deal out whole experts; the rest split each expert's "
+               "width",
+               between(1, 65536))
+          .add("gemm_impl", &R::gemm_impl,
+               "GEMM library of the linear layers, except fused experts (default cublas in "
+               "training, or else the usual one)",
+               automatic())
+          .add("attention_impl", &R::attention_impl, "attention library", automatic())
+          .add("layer", &R::layer, "which block, from 0 (default one of the commonest kind)",
+               {.max = 1e6, .optional = true})
+          .add("sustained", &R::sustained, "the GPU has long been under this load");
+  return schema;
+}
+
+const Schema<BlockRequest>& BlockRequest::schema() {
+  using B = BlockRequest;
+  static const auto schema =
+      Schema<B>()
+          .nest("", &B::run, ModelRun::schema())
+          .add("phase", &B::phase,
+               "prefill runs all of seq_len, decode its last token, and training adds the backward "
+               "pass")
+          .add("kv_len", &B::kv_len,
+               "tokens of a sequence with those already in the KV cache, for chunked prefill "
+               "(default seq_len)",
+               automatic(kLength))
+          .add("causal", &B::causal, "a query sees no later key")
+          .add("streams", &B::streams,
+               "2 gives shared experts and weight gradients a stream of their own", between(1, 2))
+          .add("communicate", &B::communicate, "count the all-reduces among the tp GPUs")
+          .add("decode_batch", &B::decode_batch, "other sequences that decode beside a prefill",
+               between(0, kLargestSide))
+          .add("decode_len", &B::decode_len,
+               "tokens of context for each sequence of decode_batch (default kv_len)",
+               automatic(kLength));
+  return schema;
+}
+
+Plan plan_block(const Model& model, const BlockRequest& request) {
+  const Count layer = request.run.layer ? *request.run.layer : model.usual_layer();
+  return with_passes(lower_layer(model, job_of(model, request), layer), request);
+}
+
+Plan plan_whole_model(const Model& model, const BlockRequest& request) {
+  return with_passes(lower_model(model, job_of(model, request)), request);
+}
+
+std::string describe_shard(const BlockRequest& request) {
+  return fmt::format("one GPU of {}, {} its communication", request.run.tp,
+                     request.communicate ? "with" : "without");
+}
+
+std::string describe_run(const Model& model, const BlockRequest& request) {
+  const ModelRun& run = request.run;
+  return fmt::format("{} in {}: {} x {} tokens{}", file_label(model.name),
+                     name(run.dtype.value_or(model.dtype)), run.batch, run.seq_len,
+                     run.tp > 1 ? ", " + describe_shard(request) : "");
+}
+
+}  // namespace warpline

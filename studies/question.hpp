@@ -1,0 +1,33 @@
+// A study with its parameters and its GPU, read from a command's flags or from a table's row.
+#pragma once
+
+#include "studies/study.hpp"
+
+namespace warpline {
+
+struct Question {
+  const StudyInfo* info = nullptr;
+  std::shared_ptr<Study> study;
+  std::shared_ptr<const Platform> platform;
+};
+
+/// The command that runs the study once.
+Command study_command(const StudyInfo& info);
+
+/// One flag for each of the study's parameters that the command does not have yet.
+void add_parameter_options(Command& command, const StudyInfo& info);
+
+/// The study that a row's `op` names, if that is not a kernel. Throws InputError.
+const StudyInfo* whole_study_in(const Table& table, const TableRow& row);
+
+/// A row of any study or kernel. For a study, a relative path is looked for beside the table's file
+/// first. Throws an InputError that gives the row's place.
+Question read_question(CaseReader& reader, const Table& table, const TableRow& row);
+
+/// Whether a parameter's value may be the path of a file.
+bool names_files(std::string_view parameter);
+
+/// The answer as one row, without the slow details. Throws InputError.
+Answer brief_answer(const Question& question);
+
+}  // namespace warpline

@@ -1,0 +1,102 @@
+#include "studies/sweep/runner.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+#include "base/interrupt.hpp"
+
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
+namespace warpline {
+namespace {
+
+constexpr Count kChunkPoints = 2048;
+constexpr std::chrono::milliseconds kPollInterval(20);
+
+/// A block's kernels take more than glibc keeps when they are freed, so each point would fault them
+/// in anew.
+void keep_freed_memory() {
+#ifdef __GLIBC__
+  constexpr int kKeptBytes = 4 << 20;
+  ::mallopt(M_TRIM_THRESHOLD, kKeptBytes);
+  ::mallopt(M_MMAP_THRESHOLD, kKeptBytes);
+#endif
+}
+
+/// Each thread takes the next chunk of points, runs it, and waits for its turn to flush.
+class Streamer {
+ public:
+  Streamer(const Grid& grid, const SweepRun& run, const std::function<ChunkWriter()>& make_writer)
+      : grid_(grid), run_(run), make_writer_(make_writer), next_(run.first), flushed_(run.first) {}
+
+  Count stream() {
+    {
+      const Count chunks = ceil_div(run_.end - run_.first, kChunkPoints);
+      std::vector<std::jthread> others;
+      for (Count i = 1; i < std::min(run_.jobs, chunks); ++i)
+        others.emplace_back([this] { work(); });
+      work();
+    }
+    if (failure_) std::rethrow_exception(failure_);
+    return failed_points_;
+  }
+
+ private:
+  void work() {
+    try {
+      GridCursor cursor(grid_);
+      const ChunkWriter writer = make_writer_();
+      for (Count first = 0; (first = next_.fetch_add(kChunkPoints)) < run_.end;) {
+        const Count end = std::min(first + kChunkPoints, run_.end);
+        for (Count point = first; point < end && !stopped_; ++point) {
+          writer.add(cursor.evaluate(point), point);
+          if (cursor.failed()) ++failed_points_;
+        }
+        const std::unique_lock turn = wait_until_flushed(first);
+        if (stopped_) return;
+        writer.flush(end - run_.first);
+        flushed_ = end;
+        turn_.notify_all();
+      }
+      wait_until_flushed(run_.end);
+    } catch (...) {
+      const std::scoped_lock lock(mutex_);
+      if (!stopped_.exchange(true)) failure_ = std::current_exception();
+      turn_.notify_all();
+    }
+  }
+
+  /// The caller's thread can be interrupted while it waits for the others.
+  std::unique_lock<std::mutex> wait_until_flushed(Count point) {
+    std::unique_lock lock(mutex_);
+    while (!turn_.wait_for(lock, kPollInterval, [&] { return flushed_ == point || stopped_; }))
+      InterruptCheck::poll();
+    return lock;
+  }
+
+  const Grid& grid_;
+  const SweepRun& run_;
+  const std::function<ChunkWriter()>& make_writer_;
+  std::atomic<Count> next_;
+  std::atomic<Count> failed_points_ = 0;
+  std::atomic<bool> stopped_ = false;
+  std::mutex mutex_;
+  std::condition_variable turn_;
+  Count flushed_;
+  std::exception_ptr failure_;
+};
+
+}  // namespace
+
+Count run_sweep(const Grid& grid, const SweepRun& run,
+                const std::function<ChunkWriter()>& make_writer) {
+  keep_freed_memory();
+  return Streamer(grid, run, make_writer).stream();
+}
+
+}  // namespace warpline

@@ -1,0 +1,42 @@
+#include "studies/wording.hpp"
+
+#include <algorithm>
+#include <filesystem>
+
+#include <fmt/core.h>
+
+#include "base/rows.hpp"
+
+namespace warpline {
+std::string_view label(Limiter limiter) {
+  if (limiter == Limiter::power) return "power limit";
+  const auto* resource = std::ranges::find(kResources, name(limiter), &ResourceInfo::name);
+  return resource == kResources.end() ? name(limiter) : resource->label;
+}
+
+std::string shown(double value) { return text_in(Number{value, 4}); }
+
+std::string shown_time(double seconds) { return format_quantity(seconds, Dimension::duration, 4); }
+
+std::string flag_of(std::string name) {
+  std::ranges::replace(name, '_', '-');
+  return "--" + name;
+}
+
+std::string file_label(const std::string& name) {
+  std::filesystem::path path = std::filesystem::path(name).lexically_normal();
+  if (path.has_parent_path() && (path.filename().empty() || path.filename() == "config.json"))
+    path = path.parent_path();
+  return path.filename();
+}
+
+std::vector<std::string> hardware_changes(const Platform& platform) {
+  std::vector<std::string> changes;
+  for (const auto& [key, before, after] : platform.changes()) {
+    changes.push_back(fmt::format("with {} {}, and not {}", key.name, key.field->format(after),
+                                  key.field->format(before)));
+  }
+  return changes;
+}
+
+}  // namespace warpline

@@ -1,0 +1,19 @@
+// The commands that read measurements or profiles. Each is defined in the file of its name.
+#pragma once
+
+#include "validation/commands/case_input.hpp"
+
+namespace warpline {
+
+Command calibrate_command();
+Command import_command();
+Command predict_command();
+Command validate_command();
+
+/// What `predict` does with a file that it has read. Throws InputError.
+Answer predict_table(const std::shared_ptr<const Table>& table, const Arguments& arguments,
+                     const Context& context);
+/// The flags of `predict` that hold for every row: the parameters of any study or kernel.
+Overrides row_overrides(const Arguments& arguments);
+
+}  // namespace warpline

@@ -1,0 +1,50 @@
+// A table's rows written back, each followed by its results.
+#pragma once
+
+#include "base/rows.hpp"
+#include "studies/question.hpp"
+#include "workloads/case_table.hpp"
+
+namespace warpline {
+
+/// Parameters are written in their plain form, and flags and --set values that the file has no
+/// column for get one. Cells last until the next call.
+class EchoedRow {
+ public:
+  /// `whole_studies` are those of the table's rows that are not kernels. They add their own
+  /// results.
+  EchoedRow(const Table& table, const Overrides& overrides,
+            std::span<const StudyInfo* const> whole_studies = {});
+
+  /// A --set column's title depends on the key's unit, which only a platform knows.
+  void name_settings(const Overrides& overrides, const Platform& platform);
+
+  [[nodiscard]] const Columns& columns() const { return columns_; }
+  const Cells& cells(const TableRow& row, const BoundCase& bound, const Prediction& prediction);
+  /// Of a whole study's row.
+  const Cells& cells(const TableRow& row, const Question& question, const Answer& answer);
+  /// Of a profile's row that has no prediction.
+  const Cells& cells(const TableRow& row);
+
+ private:
+  struct Input {
+    std::string name;
+    std::optional<std::size_t> cell;  ///< none if a flag gives the value
+    std::optional<Platform::Key> key;
+  };
+
+  void add_override(const std::string& name);
+  /// `parameter` is the input's cell as the row's case or study holds it, if that reads the input.
+  Cell echo(const Input& input, const TableRow& row, const Platform& platform,
+            const std::optional<Cell>& parameter, std::string& storage) const;
+
+  const Table& table_;
+  bool is_recording_;
+  std::vector<Input> inputs_;
+  Columns columns_;
+  Cells cells_;
+  std::vector<std::string> storage_;
+  std::string notes_;
+};
+
+}  // namespace warpline

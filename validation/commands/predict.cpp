@@ -1,0 +1,175 @@
+// `predict`: a file of cases, or a profile.
+#include <filesystem>
+#include <set>
+
+#include "studies/kernel.hpp"
+#include "studies/options.hpp"
+#include "validation/commands/commands.hpp"
+#include "validation/commands/echo_rows.hpp"
+#include "validation/commands/recording_rows.hpp"
+
+namespace warpline {
+namespace {
+
+constexpr std::size_t kMostDrawnCases = 1'000'000;
+constexpr std::size_t kMostNotedRows = 100;
+
+/// Rows that are no case, or that this GPU cannot run, are echoed with no result.
+Answer predict_profile(const std::shared_ptr<const Table>& table, const Arguments& arguments,
+                       const Context& context) {
+  const Overrides overrides = overrides_for(*table, arguments);
+  const Replay replay = replay_of(*table, overrides);
+  context.warn_of(replay.warnings);
+  EchoedRow echo(*table, overrides);
+  echo.name_settings(overrides, *replay.platform);
+  Rows rows(echo.columns());
+  for (const ReplayedRow& row : replay.rows)
+    rows.add(row.prediction ? echo.cells(*row.row, row.bound, *row.prediction)
+                            : echo.cells(*row.row));
+  Answer answer{std::move(rows), [=](const Rows&, Explanation& out) {
+                  explain_replay(*table, replay, overrides, out);
+                }};
+  if (context.reader == Context::Reader::program)
+    answer.notes = [replay] { return Sentences{replay_summary(replay)}; };
+  answer.announces_notes = true;
+  return answer;
+}
+
+std::vector<const StudyInfo*> whole_studies_in(const Table& table) {
+  std::vector<const StudyInfo*> found;
+  for (const TableRow& row : table.rows) {
+    const StudyInfo* info = whole_study_in(table, row);
+    if (info != nullptr && !contains(found, info)) found.push_back(info);
+  }
+  return found;
+}
+
+/// The kernels go on rooflines, and the whole studies in a table.
+void explain_cases(const Table& table, const Overrides& overrides, const Rows& rows,
+                   Explanation& out) {
+  if (table.rows.size() > kMostDrawnCases)
+    throw InputError(table.source + ": a page takes a million cases at most");
+  if (table.rows.empty()) throw InputError(table.source + ": there is no case to draw");
+  out.title = std::filesystem::path(table.source).filename();
+  CaseReader reader(overrides);
+  Rows wholes(rows.columns());
+  for (std::size_t i = 0; i < table.rows.size(); ++i) {
+    const TableRow& row = table.rows[i];
+    if (whole_study_in(table, row) != nullptr) {
+      wholes.add(rows[i]);
+      continue;
+    }
+    const BoundCase bound = reader.read(table, row);
+    const double measured = measured_here(table, row, bound, overrides);
+    at_place(table.place(row), [&] {
+      file_under_gpu(out.analyses, {bound, bound.item.name, 1, measured});
+    });
+  }
+  for (Analysis& analysis : out.analyses) analysis.complete();
+  if (!wholes.empty()) out.exhibits = {{"Whole studies", "", shared(wholes)}};
+}
+
+Sentences notes_of(const Table& table, const Overrides& overrides, const Rows& rows) {
+  CaseReader reader(overrides);
+  Sentences notes;
+  for (std::size_t i = 0; i < std::min(table.rows.size(), kMostNotedRows); ++i) {
+    const TableRow& row = table.rows[i];
+    const std::string text =
+        whole_study_in(table, row) != nullptr
+            ? text_in(rows[i].back())
+            : join(brief_answer(read_question(reader, table, row)).notes(), " ");
+    if (!text.empty()) notes.push_back(table.place(row) + ": " + text);
+  }
+  return notes;
+}
+
+void warn_of_columns(const Table& table, const Overrides& overrides,
+                     std::span<const StudyInfo* const> wholes, const Context& context) {
+  Names also_read;
+  for (const StudyInfo* info : wholes) {
+    for (const FieldInfo* field : info->parameters) also_read.emplace_back(field->name);
+  }
+  context.warn_of(CaseReader::suspect_columns(table, also_read));
+  if (const auto key = std::ranges::find_if(table.columns, is_setting);
+      key != table.columns.end() && !overrides.hw.empty())
+    context.warn(table.source + ": the column '" + *key + "' changes the GPU of --hw too");
+  if (table.rows.empty()) context.warn(table.source + ": there is a header and no cases");
+}
+
+/// Every row is answered before any is printed, so that a bad one leaves no partial result.
+Rows predict_rows(const Table& table, const Overrides& overrides, const Context& context) {
+  const std::vector<const StudyInfo*> wholes = whole_studies_in(table);
+  warn_of_columns(table, overrides, wholes, context);
+  if (wholes.empty() && context.reader == Context::Reader::page) return {};
+  CaseReader reader(overrides);
+  EchoedRow echo(table, overrides, wholes);
+  if (!table.rows.empty())
+    echo.name_settings(overrides, *read_question(reader, table, table.rows.front()).platform);
+  Rows rows(echo.columns());
+  rows.reserve(table.rows.size());
+  std::set<std::string> warned;
+  for (const TableRow& row : table.rows) {
+    if (wholes.empty() || whole_study_in(table, row) == nullptr) {
+      const BoundCase bound = reader.read(table, row);
+      at_place(table.place(row), [&] { rows.add(echo.cells(row, bound, predict(bound))); });
+      continue;
+    }
+    const Question question = read_question(reader, table, row);
+    const Answer answer = at_place(table.place(row), [&] { return brief_answer(question); });
+    rows.add(echo.cells(row, question, answer));
+    for (const std::string& warning : answer.warnings) {
+      if (warned.insert(warning).second) context.warn(table.place(row) + ": " + warning);
+    }
+    context.progress(std::ssize(rows), std::ssize(table.rows));
+  }
+  return rows;
+}
+
+}  // namespace
+
+Overrides row_overrides(const Arguments& arguments) {
+  return overrides_of(arguments, [](std::string_view name) {
+    return std::ranges::any_of(studies(), [&](const StudyInfo& info) { return info.has(name); });
+  });
+}
+
+Answer predict_table(const std::shared_ptr<const Table>& table, const Arguments& arguments,
+                     const Context& context) {
+  if (is_recording(*table)) return predict_profile(table, arguments, context);
+  const Overrides overrides = row_overrides(arguments);
+  Answer answer{predict_rows(*table, overrides, context), [=](const Rows& rows, Explanation& out) {
+                  out.for_page ? explain_cases(*table, overrides, rows, out) : out.add("", rows);
+                }};
+  if (context.reader != Context::Reader::program) return answer;
+  Rows noted(answer.rows.columns());
+  for (std::size_t i = 0; i < std::min(answer.rows.size(), kMostNotedRows); ++i)
+    noted.add(answer.rows[i]);
+  answer.notes = [=] { return notes_of(*table, overrides, noted); };
+  return answer;
+}
+
+Command predict_command() {
+  Command command{
+      .name = "predict",
+      .summary =
+          "Predict each case of a CSV or JSON Lines file, or of a profile; flags override its "
+          "values",
+      .examples = {"predict examples/cases.csv", "predict trace.json.gz --hw b200 --format table"},
+      .options = {{"file",
+                   "op, hw and the parameters; - for standard input, where each JSON line is "
+                   "answered at once",
+                   "FILE", Arity::positional}},
+      .prints = Command::Prints::csv};
+  add_hardware_options(command, ", for every row");
+  add_attach_options(command);
+  for (const StudyInfo& info : studies()) add_parameter_options(command, info);
+  command.run = [](const Arguments& arguments, const Context& context) {
+    if (!context.cases)
+      context.cases = std::make_shared<const Table>(
+          CaseInput(arguments.all("file").front(), context).table(arguments));
+    return predict_table(context.cases, arguments, context);
+  };
+  return command;
+}
+
+}  // namespace warpline

@@ -1,0 +1,202 @@
+#include "validation/commands/scores_rows.hpp"
+
+#include <cmath>
+#include <map>
+#include <set>
+
+#include "base/statistics.hpp"
+
+namespace warpline {
+
+namespace {
+
+/// The first of these that tells the rows apart gives their colours.
+Facet telling_facet(std::span<const Comparison> rows) {
+  for (const Facet facet : {Facet::op, Facet::impl, Facet::hw, Facet::dtype}) {
+    const auto index = static_cast<std::size_t>(facet);
+    if (std::ranges::any_of(rows, [&](const Comparison& row) {
+          return row.labels[index] != rows.front().labels[index];
+        }))
+      return facet;
+  }
+  return Facet::op;
+}
+
+/// The median error in each third of a decade of time that has a few rows.
+Guide medians_by_size(std::span<const Comparison> rows) {
+  std::map<double, std::vector<double>> bins;
+  for (const Comparison& row : rows)
+    bins[std::round(3 * std::log10(row.measurement->seconds / kMicro))].push_back(kPercent *
+                                                                                  row.error());
+  Guide medians{.label = "median"};
+  for (auto& [bin, errors] : bins) {
+    std::ranges::sort(errors);
+    if (errors.size() >= 5)
+      medians.points.emplace_back(std::pow(10, bin / 3), quantile(errors, 0.5));
+  }
+  return medians;
+}
+
+std::string group_name(const GroupScore& group) {
+  Names labels(group.labels.begin(), group.labels.end());
+  std::erase_if(labels, [](auto text) { return text == "all" || text.empty(); });
+  return join(labels, " ");
+}
+
+std::string summary_of(std::span<const Comparison> rows, std::span<const GroupScore> groups) {
+  const GroupScore whole = score_groups(rows, {}).front();
+  std::string text = fmt::format(
+      "On {}, the mean error is {:.1f}% and the median {:.1f}%; the plain roofline's mean is "
+      "{:.0f}%. Predictions are {:.1f}% too {} on average.",
+      counted(whole.all.rows, "measurement"), kPercent * whole.all.mean,
+      kPercent * whole.all.median, kPercent * whole.roofline.mean,
+      kPercent * std::abs(whole.all.bias), whole.all.bias > 0 ? "slow" : "fast");
+  if (groups.size() < 2) return text;
+  const GroupScore& worst =
+      *std::ranges::max_element(groups, {}, [](const GroupScore& group) { return group.all.mean; });
+  return text + fmt::format(" The worst group is {}, with a mean of {:.1f}% over {}.",
+                            group_name(worst), kPercent * worst.all.mean,
+                            counted(worst.all.rows, "row"));
+}
+
+}  // namespace
+
+Rows group_rows(std::span<const GroupScore> groups) {
+  Rows rows(words_of(join(choices_of(Facet{}).names, " ") +
+                     " rows mape_pct median_pct p90_pct worst_pct bias_pct held_out_rows "
+                     "held_out_mape_pct roofline_mape_pct"));
+  for (const auto& [labels, all, held_out, roofline] : groups) {
+    Cells cells(labels.begin(), labels.end());
+    cells.insert(cells.end(), {all.rows, percent(all.mean), percent(all.median), percent(all.p90),
+                               percent(all.worst), percent(all.bias), held_out.rows,
+                               held_out.rows > 0 ? Cell(percent(held_out.mean)) : Cell(),
+                               percent(roofline.mean)});
+    rows.add(cells);
+  }
+  return rows;
+}
+
+Rows group_table(std::span<const Comparison> comparisons, std::span<const Facet> by) {
+  const Rows rows = group_rows(score_groups(comparisons, by));
+  Columns columns = rows.columns();
+  std::erase(columns, "held_out_rows");
+  for (const Facet facet : kEvery<Facet>) {
+    if (!contains(by, facet)) std::erase(columns, name(facet));
+  }
+  return rows.select(columns);
+}
+
+Rows case_rows(std::span<const Comparison> comparisons) {
+  Rows rows(words_of("op hw impl case measured_us time_us error_pct limiter held_out place"));
+  for (const Comparison& row : comparisons) {
+    const Measurement& measured = *row.measurement;
+    rows.add({row.labels[0], row.labels[1], row.labels[2], described(measured),
+              microseconds(measured.seconds), microseconds(row.seconds), percent(row.error()),
+              name(row.limiter), row.held_out, measured.place});
+  }
+  return rows;
+}
+
+Rows case_table(std::span<const Comparison> comparisons, std::optional<Facet> also) {
+  Columns columns = words_of("hw impl case measured_us time_us error_pct limiter place");
+  if (also && !contains(columns, name(*also))) columns.emplace_back(name(*also));
+  Rows rows(columns);
+  for (const Comparison& row : comparisons) {
+    const std::string problem = described(*row.measurement);
+    // A citation keeps the address in its brackets.
+    std::string_view place = row.measurement->place;
+    if (!place.ends_with(')')) place.remove_prefix(place.rfind('/') + 1);
+    const std::array<Cell, 9> cells{row.labels[1],
+                                    row.labels[2],
+                                    problem,
+                                    microseconds(row.measurement->seconds),
+                                    microseconds(row.seconds),
+                                    percent(row.error()),
+                                    name(row.limiter),
+                                    place,
+                                    row.labels[static_cast<std::size_t>(also.value_or(Facet::op))]};
+    rows.add(std::span(cells).first(columns.size()));
+  }
+  return rows;
+}
+
+void draw_scores(std::span<const Comparison> comparisons, std::span<const Facet> by,
+                 Explanation& out) {
+  out.summary = {summary_of(comparisons, score_groups(comparisons, by))};
+  std::set<const Platform*> seen;
+  for (const Comparison& row : comparisons) {
+    if (seen.insert(row.measurement->platform.get()).second)
+      out.platforms.push_back(row.measurement->platform);
+  }
+  const Facet facet = telling_facet(comparisons);
+  const std::string series(name(facet));
+  const auto each = shared(case_table(comparisons, facet));
+  const auto level = [](double error) {
+    return Guide{{{-INFINITY, error}, {INFINITY, error}}, "", error != 0};
+  };
+  out.exhibits = {{"Predicted against measured",
+                   "A dot on the line is exact; one above it is predicted too slow.", each,
+                   Dots{"measured_us",
+                        "time_us",
+                        series,
+                        "",
+                        Dots::Axes::logarithmic,
+                        {{{{-INFINITY, -INFINITY}, {INFINITY, INFINITY}}}}}},
+                  {"Residuals by size",
+                   "The dashed lines are at 10%. A trend here points to a missing mechanism.", each,
+                   Dots{"measured_us",
+                        "error_pct",
+                        series,
+                        "",
+                        Dots::Axes::x_logarithmic,
+                        {level(-10), level(0), level(10), medians_by_size(comparisons)}}},
+                  {"Groups",
+                   "Errors are absolute, except the bias. Held-out shapes are the fifth that "
+                   "calibration never sees.",
+                   shared(group_table(comparisons, by))}};
+  if (has_counters(comparisons))
+    out.exhibits.push_back({"Counters", "The model's demand beside what the hardware counted.",
+                            shared(counter_rows(comparisons))});
+  out.exhibits.push_back({"Measurements", "The worst come first.", each});
+}
+
+bool has_counters(std::span<const Comparison> comparisons) {
+  return std::ranges::any_of(comparisons,
+                             [](const Comparison& row) { return !row.demand.empty(); });
+}
+
+Rows counter_rows(std::span<const Comparison> comparisons) {
+  Rows rows({"op", "hw", "impl", "case", "resource", "unit", "counted", "modelled", "error_pct"});
+  for (const Comparison& row : comparisons) {
+    const std::string problem = described(*row.measurement);
+    for (std::size_t i = 0; i < row.demand.size(); ++i) {
+      const auto& [counter, value] = row.measurement->readings[i];
+      rows.add({row.labels[0], row.labels[1], row.labels[2], problem, info(counter->resource).name,
+                counter->unit, figure(value), figure(row.demand[i]),
+                value > 0 ? Cell(percent(row.demand[i] / value - 1)) : Cell()});
+    }
+  }
+  return rows;
+}
+
+Rows counter_summary(std::span<const Comparison> comparisons) {
+  std::map<std::tuple<std::string, std::string, std::string, Resource>, std::vector<double>> errors;
+  for (const Comparison& row : comparisons) {
+    for (std::size_t i = 0; i < row.demand.size(); ++i) {
+      const auto& [counter, value] = row.measurement->readings[i];
+      if (value > 0)
+        errors[{row.labels[0], row.labels[1], row.labels[2], counter->resource}].push_back(
+            row.demand[i] / value - 1);
+    }
+  }
+  Rows rows({"op", "hw", "impl", "resource", "rows", "median_pct", "bias_pct"});
+  for (const auto& [key, values] : errors) {
+    const auto& [op, hw, impl, resource] = key;
+    const ErrorSummary summary = summarise(values);
+    rows.add({op, hw, impl, info(resource).name, summary.rows, percent(summary.median),
+              percent(summary.bias)});
+  }
+  return rows;
+}
+
+}  // namespace warpline

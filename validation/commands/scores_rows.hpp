@@ -1,0 +1,27 @@
+// Predictions beside measurements, as rows and as a page.
+#pragma once
+
+#include "studies/explanation.hpp"
+#include "validation/scoring.hpp"
+
+namespace warpline {
+
+Rows group_rows(std::span<const GroupScore> groups);
+/// For people: only the facets that the groups differ in.
+Rows group_table(std::span<const Comparison> comparisons, std::span<const Facet> by);
+
+Rows case_rows(std::span<const Comparison> comparisons);
+/// For people: fewer columns, and places without their folders. `also` adds that facet's column.
+Rows case_table(std::span<const Comparison> comparisons, std::optional<Facet> also = std::nullopt);
+
+bool has_counters(std::span<const Comparison> comparisons);
+/// A row for each counter of each case.
+Rows counter_rows(std::span<const Comparison> comparisons);
+/// A row for each resource of each recipe.
+Rows counter_summary(std::span<const Comparison> comparisons);
+
+/// Predicted against measured, and the residuals by size. The comparisons come worst first.
+void draw_scores(std::span<const Comparison> comparisons, std::span<const Facet> by,
+                 Explanation& out);
+
+}  // namespace warpline

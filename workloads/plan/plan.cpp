@@ -1,0 +1,46 @@
+#include "workloads/plan/plan.hpp"
+
+#include <algorithm>
+
+namespace warpline {
+
+void GpuShare::add(const GpuShare& other, double weight) {
+  active_experts += other.active_experts * weight;
+  tokens += other.tokens * weight;
+  seconds += other.seconds * weight;
+  slowest += other.slowest * weight;
+  joules += other.joules * weight;
+  limiters += other.limiters * weight;
+}
+
+void GpuShares::add(const GpuShares& other, double weight) {
+  busiest.add(other.busiest, weight);
+  each.resize(std::max(each.size(), other.each.size()));
+  for (std::size_t gpu = 0; gpu < other.each.size(); ++gpu) each[gpu].add(other.each[gpu], weight);
+}
+
+Memory::Memory(const Plan& plan) {
+  for (const Segment& segment : plan.segments) {
+    for (const Node& node : segment.graph) {
+      const Kept& kept = node.kept;
+      parameters += segment.copies * kept.parameters;
+      weight_bytes += segment.copies * kept.weight_bytes;
+      activation_bytes += segment.copies * kept.activation_bytes;
+      training_bytes += segment.copies * kept.training_bytes;
+      if (kept.cache_width > 0 || kept.state_bytes > 0)
+        per_sequence_.emplace_back(kept, segment.copies);
+    }
+  }
+}
+
+double Memory::sequence_bytes(Count context) const {
+  double bytes = 0;
+  for (const auto& [kept, copies] : per_sequence_) {
+    const double tokens = real(std::min(context, or_else(kept.cache_window, context)));
+    const double token_bytes = real(kept.cache_width) * format_of(kept.cache_type).element_bytes;
+    bytes += copies * (tokens * token_bytes + kept.state_bytes);
+  }
+  return bytes;
+}
+
+}  // namespace warpline

@@ -1,0 +1,80 @@
+// A model's step as demand. transformer/lower.hpp makes a plan, the passes in this folder change
+// it, and schedule.hpp alone turns it into time.
+#pragma once
+
+#include "workloads/plan/operation_graph.hpp"
+#include "workloads/transformer/model.hpp"
+
+namespace warpline {
+
+/// One expert-parallel GPU's work in a layer.
+struct GpuShare {
+  double active_experts = 0;
+  double tokens = 0;  ///< token-expert pairs
+  double seconds = 0;
+  double slowest = 0;  ///< 1 if the others wait for this GPU; ties share the 1
+  double joules = 0;
+  Amounts<Limiter> limiters;  ///< seconds
+
+  void add(const GpuShare& other, double weight);
+};
+
+/// How a layer's tokens fall on the expert-parallel GPUs.
+struct GpuShares {
+  GpuShare busiest;  ///< the largest count of experts, count of tokens and time, on whichever GPU
+  std::vector<GpuShare> each;
+
+  void add(const GpuShares& other, double weight);
+};
+
+/// The operations that depend on one random batch, as routed experts do.
+struct Draw {
+  OperationGraph nodes;
+  GpuShares shares;
+};
+
+struct LayerTypes {
+  DataType dtype = DataType::bf16;      ///< of the feed-forward part
+  DataType attention = DataType::bf16;  ///< of attention's GEMMs, and so of its cache
+  DataType wide = DataType::bf16;       ///< of whatever is not quantised
+};
+
+/// A graph that is scheduled once, however many times a step runs it.
+struct Segment {
+  OperationGraph graph;
+  double copies = 1;  ///< like layers that it stands for. Each keeps its own bytes.
+  double runs = 1;    ///< of each copy in a step, as for micro-batches
+  Counts layers;      ///< which of the model's layers those are; empty for the head and the like
+  LayerKind kind;
+  LayerTypes types;
+  /// Where routing makes the runs differ, each of `draws` samples appends its own nodes to the
+  /// graph, and a run takes their mean.
+  std::function<Draw(Count sample)> draw;
+  Count draws = 0;
+};
+
+/// What one GPU runs in a step, for the busiest of a set of like GPUs. Segments run in turn.
+struct Plan {
+  std::vector<Segment> segments;
+  Count gpus = 1;
+  RunConditions conditions{.sustained = true};
+};
+
+/// What one GPU keeps for a plan: the sum of its nodes' Kept.
+class Memory {
+ public:
+  explicit Memory(const Plan& plan);
+
+  double parameters = 0;
+  double weight_bytes = 0;
+  double activation_bytes = 0;
+  double training_bytes = 0;
+
+  /// The KV cache and the recurrent state of one sequence with `context` tokens.
+  [[nodiscard]] double sequence_bytes(Count context) const;
+
+ private:
+  std::vector<std::pair<Kept, double>> per_sequence_;  ///< each with its segment's copies
+};
+
+}  // namespace warpline
