@@ -16,7 +16,7 @@ bool parse_flag(const FieldInfo& field, std::string_view text) {
   const std::string word = lowercase(text);
   if (word == "true" || word == "yes" || word == "1") return true;
   if (word == "false" || word == "no" || word == "0") return false;
-  throw InputError(fmt::format("{} must be true or false, not '{}'", field.name, text));
+  throw InputError(fmt::format("{} must be true or false, not '{}'", field.name, text), field.name);
 }
 
 Count parse_choice(const FieldInfo& field, std::string_view text) {
@@ -26,7 +26,7 @@ Count parse_choice(const FieldInfo& field, std::string_view text) {
   }
   const Names& names = field.choices->names;
   const auto found = std::ranges::find(names, word);
-  if (found == names.end()) throw InputError(unknown(field.name, text, names));
+  if (found == names.end()) throw InputError(unknown(field.name, text, names), field.name);
   return found - names.begin();
 }
 
@@ -41,7 +41,7 @@ Value parse_numeric(const FieldInfo& field, std::string_view text) {
   }
   const bool plain = field.rule.names_unit && parse_number(text);
   const Dimension unit = plain ? Dimension::none : field.rule.unit;
-  return field.from_number(at_place(field.name, [&] { return parse_quantity(text, unit); }), text);
+  return field.from_number(at_key(field.name, [&] { return parse_quantity(text, unit); }), text);
 }
 
 std::string format_limit(const FieldInfo& field, double limit) {
@@ -97,7 +97,8 @@ std::string FieldInfo::refusal(double number, std::string_view shown) const {
 }
 
 Value FieldInfo::from_number(double number, std::string_view shown) const {
-  if (const std::string reason = refusal(number, shown); !reason.empty()) throw InputError(reason);
+  if (const std::string reason = refusal(number, shown); !reason.empty())
+    throw InputError(reason, name);
   if (kind == Kind::quantity) return number;
   return static_cast<Count>(std::llround(number));
 }
@@ -151,7 +152,8 @@ void require_given(std::string_view whole,
     for (const auto& needed : sizes) names.push_back(needed.first);
     names.pop_back();
     throw MissingInput(fmt::format("{} is missing: {} needs {} and {}", missing, whole, join(names),
-                                   std::prev(sizes.end())->first));
+                                   std::prev(sizes.end())->first),
+                       std::string(missing));
   }
 }
 

@@ -43,10 +43,9 @@ std::size_t item_of_list(std::string_view json, std::size_t at, std::size_t inde
 
 }  // namespace
 
-std::string json_place(std::string_view file, std::string_view json, std::string_view message) {
-  std::string_view path = message.substr(0, message.find_first_of(" :"));
+std::string json_place(std::string_view file, std::string_view json, std::string_view path) {
   std::size_t at = value_of_key(json, path.substr(0, path.find('[')));
-  if (json.empty() || (at == 0 && !path.ends_with(']'))) return std::string(file);
+  if (json.empty() || path.empty() || (at == 0 && !path.ends_with(']'))) return std::string(file);
   for (std::size_t open = 0; (open = path.find('[')) != std::string_view::npos;) {
     path.remove_prefix(open + 1);
     std::size_t index = 0;

@@ -1,4 +1,4 @@
-// Where in a JSON file an error lies, which the parser does not keep.
+// Finds the line of a value in a JSON file, since the JSON parser keeps no line numbers.
 #pragma once
 
 #include <string>
@@ -8,18 +8,17 @@
 
 namespace warpline {
 
-/// "FILE, line N", for a message that starts with a value's path, as "counts[1][2] must be..."
-/// does. The path may leave out the objects around its key. Just the file, if no value has that
-/// path.
-std::string json_place(std::string_view file, std::string_view json, std::string_view message);
+/// "FILE, line N", for the value at `path`, such as "counts[1][2]". The path leaves out the objects
+/// around its key. Returns just the file's name if no value has that path.
+std::string json_place(std::string_view file, std::string_view json, std::string_view path);
 
-/// As at_place(), with that place.
+/// Runs `action`. An InputError from it gets the file and the line of its key() as a prefix.
 template <class Action>
 decltype(auto) at_json(std::string_view file, std::string_view json, Action&& action) {
   try {
     return action();
   } catch (const InputError& error) {
-    throw InputError(json_place(file, json, error.what()) + ": " + error.what());
+    throw InputError(json_place(file, json, error.key()) + ": " + error.what(), error.key());
   }
 }
 

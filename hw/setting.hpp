@@ -35,8 +35,9 @@ void check_complete(const Schema<Owner>& schema, const Owner& owner) {
   for (const auto& field : schema.fields()) {
     if (!field.is_numeric() || as_number(field.get(owner)) >= field.rule.min) continue;
     throw InputError(field.name +
-                     " is missing: give it, or start from a file that has it with "
-                     "inherits = \"NAME\"");
+                         " is missing: give it, or start from a file that has it with "
+                         "inherits = \"NAME\"",
+                     field.name);
   }
 }
 

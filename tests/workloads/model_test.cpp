@@ -218,5 +218,32 @@ TEST(ModelFiles, InheritAndAreChecked) {
   EXPECT_THAT(refusal("window = 8\nglobal_layers = [32]"), HasSubstr("layers run from 0 to 31"));
 }
 
+/// The key of the error that loading this file throws.
+std::string key_at_fault(const std::string& name, const std::string& text) {
+  try {
+    load_model(Scratch().write(name, text));
+  } catch (const InputError& error) {
+    return error.key();
+  }
+  return "no error";
+}
+
+TEST(ModelFiles, AnErrorCarriesTheKeyAtFault) {
+  EXPECT_EQ(key_at_fault("config.json", R"({"n_layer": "many"})"), "n_layer");
+  EXPECT_EQ(key_at_fault("config.json", R"({"n_layer": -1})"), "n_layer");
+  EXPECT_EQ(key_at_fault("config.json", R"({"n_layer": 2})"), "hidden_size");
+  EXPECT_EQ(key_at_fault("config.json", "{"), "");
+  EXPECT_EQ(key_at_fault("m.toml", "inherits = 'llama3-8b'\nhidden = 'wide'"), "hidden");
+  EXPECT_EQ(key_at_fault("m.toml", "inherits = 'llama3-8b'\ntopk = 2"), "experts");
+}
+
+TEST(ModelFiles, AConflictPointsAtWhicheverOfItsKeysTheFileSets) {
+  const Scratch scratch;
+  for (const std::string line : {"heads = 12", "kv_heads = 3"}) {
+    const std::string path = scratch.write("m.toml", "inherits = 'llama3-8b'\n" + line);
+    EXPECT_THAT(error_of([&] { load_model(path); }), HasSubstr("line 2: heads '"));
+  }
+}
+
 }  // namespace
 }  // namespace warpline

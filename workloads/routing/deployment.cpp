@@ -17,8 +17,10 @@ void divide_gpus(Deployment& all, const Model& model) {
                          ? fmt::format("gpus is '{}', and tp '{}' times dp '{}' is {}", all.gpus,
                                        tp, dp, tp * dp)
                          : fmt::format("{} '{}' does not divide gpus '{}'",
-                                       all.tp > 0 ? "tp" : "dp", or_else(all.tp, all.dp),
-                                       all.gpus));
+                                       all.tp > 0 ? "tp" : "dp", or_else(all.tp, all.dp), all.gpus),
+                     all.tp == 0   ? "dp"
+                     : all.dp == 0 ? "tp"
+                                   : "gpus");
   }
   if (real(all.gpus) > kMostServingGpus) {
     throw InputError(
@@ -43,10 +45,12 @@ Deployment Deployment::completed(const Model& of) const {
   all.policy = policy.value_or(assignment.empty() ? Policy::eplb : Policy::file);
   if (load.empty()) all.load = skew && plan_load != "zipf" ? "zipf" : "uniform";
   if (of.experts == 0) {
-    if (ep > 1) throw InputError(fmt::format("ep is '{}', and {} has no experts", ep, of.name));
+    if (ep > 1)
+      throw InputError(fmt::format("ep is '{}', and {} has no experts", ep, of.name), "ep");
     if (replication > 1) {
       throw InputError(
-          fmt::format("replication is '{}', and {} has no experts", replication, of.name));
+          fmt::format("replication is '{}', and {} has no experts", replication, of.name),
+          "replication");
     }
     all.ep = 1;
     return all;
@@ -54,18 +58,22 @@ Deployment Deployment::completed(const Model& of) const {
   const bool routes = replication > 1 || all.policy != Policy::eplb || placement != "eplb";
   all.ep = or_else(ep, all.dp > 1 || routes ? all.gpus : 1);
   if (all.gpus % all.ep != 0)
-    throw InputError(fmt::format("ep '{}' does not divide gpus '{}'", all.ep, all.gpus));
+    throw InputError(fmt::format("ep '{}' does not divide gpus '{}'", all.ep, all.gpus), "ep");
   if (dispatch == Dispatch::all_to_all && all.dp > 1 && !all.exchanges()) {
     throw InputError(fmt::format("dispatch 'all_to_all' needs ep to be gpus, {}, and not '{}'",
-                                 all.gpus, all.ep));
+                                 all.gpus, all.ep),
+                     "dispatch");
   }
   if (replication > 1 && all.ep == 1) {
-    throw InputError(fmt::format(
-        "replication is '{}', and with ep 1 a replica has nowhere else to go", replication));
+    throw InputError(
+        fmt::format("replication is '{}', and with ep 1 a replica has nowhere else to go",
+                    replication),
+        "replication");
   }
   if (of.expert_ffn % (all.gpus / all.ep) != 0) {
     throw InputError(fmt::format("gpus / ep, '{}', does not divide {}'s expert_ffn, {}",
-                                 all.gpus / all.ep, of.name, of.expert_ffn));
+                                 all.gpus / all.ep, of.name, of.expert_ffn),
+                     "ep");
   }
   return all;
 }

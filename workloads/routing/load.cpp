@@ -99,7 +99,7 @@ ExpertLoad load_for(const Model& model, const std::string& reference, double ske
   if (name == "zipf") return zipf_load(model, skew, seed);
   std::error_code ignored;
   if (!is_path(reference) && !std::filesystem::exists(reference, ignored))
-    throw InputError(unknown("load", reference, Names{"uniform", "zipf"}) + ", or a file");
+    throw InputError(unknown("load", reference, Names{"uniform", "zipf"}) + ", or a file", "load");
   ExpertLoad load = parse_load(read_text(reference), reference);
   at_place(reference, [&] { match(load, model); });
   for (std::string& warning : load.warnings) warning.insert(0, reference + ": ");

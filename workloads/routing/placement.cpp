@@ -101,10 +101,12 @@ Count slots_for(Count experts, double replication, Count gpus) {
   const auto option = [&](Count count) {
     return fmt::format("{:.6g} gives {}", real(count) / real(experts), count);
   };
-  throw InputError(fmt::format(
-      "replication '{}' of {} experts gives {} slots, which do not divide among {} GPUs; {}{}",
-      replication, experts, slots, gpus,
-      more - gpus >= experts ? option(more - gpus) + ", and " : "", option(more)));
+  throw InputError(
+      fmt::format(
+          "replication '{}' of {} experts gives {} slots, which do not divide among {} GPUs; {}{}",
+          replication, experts, slots, gpus,
+          more - gpus >= experts ? option(more - gpus) + ", and " : "", option(more)),
+      "replication");
 }
 
 Placement contiguous_placement(Count experts, Count slots, Count gpus) {

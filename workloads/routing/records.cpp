@@ -50,15 +50,18 @@ Json parsed(std::string_view text, const std::string& source, Count first_line) 
 
 double amount_of(std::string_view what, const Json& value) {
   if (!value.is_number())
-    throw InputError(fmt::format("{} must be a number, and is a JSON {}", what, value.type_name()));
+    throw InputError(fmt::format("{} must be a number, and is a JSON {}", what, value.type_name()),
+                     std::string(what));
   const auto number = value.get<double>();
   if (number >= 0 && number <= kAmount.max) return number;
-  throw InputError(fmt::format("{} must be from 0 to 1e18, not '{}'", what, number));
+  throw InputError(fmt::format("{} must be from 0 to 1e18, not '{}'", what, number),
+                   std::string(what));
 }
 
 std::vector<double> amounts_of(std::string_view what, const Json& list) {
   if (!list.is_array())
-    throw InputError(fmt::format("{} must be a list, and is a JSON {}", what, list.type_name()));
+    throw InputError(fmt::format("{} must be a list, and is a JSON {}", what, list.type_name()),
+                     std::string(what));
   std::vector<double> amounts;
   for (const Json& value : list)
     amounts.push_back(amount_of(fmt::format("{}[{}]", what, amounts.size()), value));
@@ -80,7 +83,8 @@ void add_rows(NumberRows& rows, const std::string& what, const Json& table) {
     const std::size_t size = rows.emplace_back(layer++, amounts_of(name, row)).second.size();
     if (size == rows.front().second.size()) continue;
     throw InputError(fmt::format("{} has {} numbers, and the first row has {}", name, size,
-                                 rows.front().second.size()));
+                                 rows.front().second.size()),
+                     name);
   }
 }
 
@@ -159,7 +163,8 @@ NumberRows read_number_rows(std::string_view text, const std::string& source,
   const Json document = parsed(text, source, 1);
   return at_json(source, text, [&] {
     const std::string name(key);
-    if (!document.is_array() && !document.contains(name)) throw InputError(name + " is missing");
+    if (!document.is_array() && !document.contains(name))
+      throw InputError(name + " is missing", name);
     const Json& value = document.is_array() ? document : document[name];
     NumberRows rows;
     if (holds_lists(value) && holds_lists(value[0])) {

@@ -54,7 +54,8 @@ std::string without_non_numbers(std::string_view text) {
 [[noreturn]] void refuse(std::string_view key, std::string_view wanted, const Json& value) {
   const std::string text = value.dump(-1, ' ', true).substr(0, kLongestQuote);
   throw InputError(fmt::format("{0} must be {1}, not {3}{2}{3}", key, wanted, text,
-                               value.is_string() ? "" : "'"));
+                               value.is_string() ? "" : "'"),
+                   std::string(key));
 }
 
 Count count_of(std::string_view key, const Json& value) {

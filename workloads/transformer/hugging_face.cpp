@@ -73,7 +73,8 @@ constexpr auto kFamilyDefaults = std::to_array<FamilyDefault>({
 
 [[noreturn]] void refuse_layer(std::string_view kind, std::string_view key) {
   throw InputError(
-      fmt::format("this model has {} layers (see {}), which are not modelled", kind, key));
+      fmt::format("this model has {} layers (see {}), which are not modelled", kind, key),
+      std::string(key));
 }
 
 bool is_hybrid(std::string_view family) { return family.starts_with("nemotron_h"); }
@@ -154,7 +155,8 @@ class Reader {
   }
   bool take(std::string_view name, Config::Keys keys) { return take(name, keys, config_); }
   void need(std::string_view name, Config::Keys keys) {
-    if (!take(name, keys)) throw InputError(fmt::format("{} is missing", *keys.begin()));
+    if (!take(name, keys))
+      throw InputError(fmt::format("{} is missing", *keys.begin()), std::string(*keys.begin()));
   }
 
   template <class Predicate>
@@ -170,13 +172,15 @@ class Reader {
   void check_length(const std::vector<Item>& list, std::string_view key) const {
     if (list.empty() || std::ssize(list) == model_.layers) return;
     throw InputError(
-        fmt::format("{} lists {} layers, and the model has {}", key, list.size(), model_.layers));
+        fmt::format("{} lists {} layers, and the model has {}", key, list.size(), model_.layers),
+        std::string(key));
   }
 
   [[nodiscard]] Count period(Config::Keys keys, Count usual) const {
     const Count every = config_.count(keys).value_or(usual);
     if (every > 0) return every;
-    throw InputError(fmt::format("{} must be above zero, not '{}'", *keys.begin(), every));
+    throw InputError(fmt::format("{} must be above zero, not '{}'", *keys.begin(), every),
+                     std::string(*keys.begin()));
   }
 
   void read_attention() {
@@ -202,7 +206,8 @@ class Reader {
   /// Its Mamba layers carry the position, so attention has no rotation.
   void read_hybrid() {
     model_.pattern = config_.word({"hybrid_override_pattern"});
-    if (model_.pattern.empty()) throw InputError("hybrid_override_pattern is missing");
+    if (model_.pattern.empty())
+      throw InputError("hybrid_override_pattern is missing", "hybrid_override_pattern");
     if (contains(model_.pattern, 'e'))
       refuse_layer("Mamba and expert ('E')", "hybrid_override_pattern");
     std::ranges::replace(model_.pattern, 'm', 'M');
@@ -303,10 +308,12 @@ class Reader {
     const Counts dense = config_.counts({"mlp_only_layers"});
     for (const Count layer : dense) {
       if (layer < 0 || layer >= model_.layers)
-        throw InputError(fmt::format("mlp_only_layers has '{}', which is no layer", layer));
+        throw InputError(fmt::format("mlp_only_layers has '{}', which is no layer", layer),
+                         "mlp_only_layers");
     }
     if (first < 0)
-      throw InputError(fmt::format("first_k_dense_replace must be at least 0, not '{}'", first));
+      throw InputError(fmt::format("first_k_dense_replace must be at least 0, not '{}'", first),
+                       "first_k_dense_replace");
     const Counts sparse = config_.counts({"moe_layers"});
     model_.dense_layers = layers_where([&](Count layer) {
       if (config_.has("moe_layers")) return !contains(sparse, layer);

@@ -11,25 +11,30 @@ constexpr double kMostLayers = 4096;
 constexpr std::string_view kPatternMarks = "*-M";  // in the order of Mixer, from attention
 
 void require_key(Count value, std::string_view name) {
-  if (value == 0) throw InputError(fmt::format("{} is missing", name));
+  if (value == 0) throw InputError(fmt::format("{} is missing", name), std::string(name));
 }
 
-void require_multiple(Count value, std::string_view name, Count of, std::string_view of_name) {
+void require_multiple(Count value, std::string_view name, Count of, std::string_view of_name,
+                      std::string_view preface = "") {
   if (value % of == 0) return;
-  throw InputError(fmt::format("{} '{}' is not a multiple of {} '{}'", name, value, of_name, of));
+  throw ModelConflict(
+      fmt::format("{}{} '{}' is not a multiple of {} '{}'", preface, name, value, of_name, of),
+      {name, of_name});
 }
 
 void require_at_most(Count value, std::string_view name, Count most, std::string_view most_name) {
   if (value <= most) return;
-  throw InputError(fmt::format("{} '{}' is more than {} '{}'", name, value, most_name, most));
+  throw ModelConflict(fmt::format("{} '{}' is more than {} '{}'", name, value, most_name, most),
+                      {name, most_name});
 }
 
 void tidy_layers(Counts& list, std::string_view name, Count layers) {
   std::ranges::sort(list);
   list.erase(std::unique(list.begin(), list.end()), list.end());
   if (list.empty() || list.back() < layers) return;
-  throw InputError(
-      fmt::format("{} has '{}', and layers run from 0 to {}", name, list.back(), layers - 1));
+  throw ModelConflict(
+      fmt::format("{} has '{}', and layers run from 0 to {}", name, list.back(), layers - 1),
+      {name, "layers"});
 }
 
 void complete_attention(Model& model) {
@@ -37,12 +42,13 @@ void complete_attention(Model& model) {
   require_multiple(model.heads, "heads", model.kv_heads, "kv_heads");
   if (model.head_dim == 0) {
     if (model.is_latent()) require_key(model.head_dim, "head_dim");
-    require_multiple(model.hidden, "with no head_dim, hidden", model.heads, "heads");
+    require_multiple(model.hidden, "hidden", model.heads, "heads", "with no head_dim, ");
     model.head_dim = model.hidden / model.heads;
   }
   if (model.is_latent() && model.rope_dim >= model.head_dim) {
-    throw InputError(fmt::format("rope_dim '{}' is a part of head_dim '{}', and so must be less",
-                                 model.rope_dim, model.head_dim));
+    throw ModelConflict(fmt::format("rope_dim '{}' is a part of head_dim '{}', and so must be less",
+                                    model.rope_dim, model.head_dim),
+                        {"rope_dim", "head_dim"});
   }
   if (!model.is_latent() && model.q_latent_dim + model.rope_dim > 0) require_key(0, "latent_dim");
   if (model.v_head_dim == 0) model.v_head_dim = model.head_dim - model.rope_dim;
@@ -60,8 +66,11 @@ void complete_experts(Model& model) {
   require_at_most(model.topk, "topk", model.experts, "experts");
   require_multiple(model.experts, "experts", model.expert_groups, "expert_groups");
   require_at_most(model.topk_groups, "topk_groups", model.expert_groups, "expert_groups");
-  require_at_most(model.topk, "topk", model.experts / model.expert_groups * model.topk_groups,
-                  "the experts in topk_groups");
+  const Count reachable = model.experts / model.expert_groups * model.topk_groups;
+  if (model.topk <= reachable) return;
+  throw ModelConflict(
+      fmt::format("topk '{}' is more than the experts in topk_groups '{}'", model.topk, reachable),
+      {"topk", "experts", "topk_groups"});
 }
 
 void complete_pattern(const Model& model) {
@@ -69,14 +78,15 @@ void complete_pattern(const Model& model) {
   if (model.pattern.empty()) return;
   if (const std::size_t odd = model.pattern.find_first_not_of(kPatternMarks);
       odd != std::string::npos) {
-    throw InputError(
-        fmt::format("pattern has '{}' at layer {}; it takes * for attention, - for "
-                    "feed-forward and M for Mamba-2",
-                    model.pattern[odd], odd));
+    throw InputError(fmt::format("pattern has '{}' at layer {}; it takes * for attention, - for "
+                                 "feed-forward and M for Mamba-2",
+                                 model.pattern[odd], odd),
+                     "pattern");
   }
   if (std::ssize(model.pattern) != model.layers) {
     throw InputError(fmt::format("pattern lists {} layers, and the model has {}",
-                                 model.pattern.size(), model.layers));
+                                 model.pattern.size(), model.layers),
+                     "pattern");
   }
   if (contains(model.pattern, 'M')) require_key(model.mamba.heads, "mamba_heads");
   require_multiple(model.mamba.heads, "mamba_heads", model.mamba.groups, "mamba_groups");

@@ -46,6 +46,13 @@ struct Mamba {
   [[nodiscard]] Count projected() const { return channels() + inner() + heads; }
 };
 
+/// Values of a model contradict each other. `keys` names them all, and key() is the first.
+struct ModelConflict : InputError {
+  ModelConflict(const std::string& message, const Names& names)
+      : InputError(message, std::string(names.front())), keys(names.begin(), names.end()) {}
+  std::vector<std::string> keys;
+};
+
 struct Model {
   std::string name;
   Count layers = 0;

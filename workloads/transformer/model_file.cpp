@@ -22,12 +22,13 @@ Model read_toml(std::string_view reference) {
   try {
     model.complete();
   } catch (const InputError& error) {
-    const std::string what = error.what();
+    const auto* conflict = dynamic_cast<const ModelConflict*>(&error);
+    const std::vector<std::string> keys = conflict ? conflict->keys : std::vector{error.key()};
     const std::vector<Entry>& entries = chain.back().entries;
     const auto named = std::ranges::find_if(
-        entries, [&](const Entry& entry) { return contains(split(what, ' '), entry.key); });
-    throw InputError((named == entries.end() ? std::string(reference) : named->place) + ": " +
-                     what);
+        entries, [&](const Entry& entry) { return contains(keys, entry.key); });
+    const std::string place = named == entries.end() ? std::string(reference) : named->place;
+    throw InputError(place + ": " + error.what(), error.key());
   }
   return model;
 }
@@ -42,7 +43,8 @@ const Shelf& model_shelf() {
 Model load_model(std::string_view reference) {
   if (reference.empty()) {
     throw MissingInput("model is missing: give --model " + join(model_shelf().names()) +
-                       ", a TOML file, or a Hugging Face config.json or its folder");
+                           ", a TOML file, or a Hugging Face config.json or its folder",
+                       "model");
   }
   if (!model_shelf().builtin_name(reference).empty()) return read_toml(reference);
   std::error_code ignored;
@@ -51,7 +53,7 @@ Model load_model(std::string_view reference) {
   const std::string extension = lowercase(path.extension().string());
   if (extension != ".json" && !fs::exists(path, ignored) && extension != ".toml" &&
       !path.has_parent_path()) {
-    throw InputError(unknown("model", reference, model_shelf().names()));
+    throw InputError(unknown("model", reference, model_shelf().names()), "model");
   }
   // What is read once may be a pipe, so TOML is known by its name.
   if (extension == ".toml") return read_toml(reference);
