@@ -11,7 +11,6 @@ namespace warpline {
 template <class Key>
 inline constexpr std::size_t kCountOf = static_cast<std::size_t>(Key::count_);
 
-/// Every enumerator, in order.
 template <class Key>
 inline constexpr std::array<Key, kCountOf<Key>> kEvery = [] {
   std::array<Key, kCountOf<Key>> keys{};
@@ -40,7 +39,6 @@ class Amounts {
     for (double& value : amounts.values_) value *= factor;
     return amounts;
   }
-  /// Element by element.
   friend constexpr Amounts operator*(Amounts left, const Amounts& right) {
     for (std::size_t i = 0; i < left.values_.size(); ++i) left.values_[i] *= right.values_[i];
     return left;

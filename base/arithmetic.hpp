@@ -16,12 +16,11 @@ constexpr Count ceil_div(Count value, Count divisor) {
   return padded / divisor;
 }
 constexpr Count round_up(Count value, Count step) {
-  const bool power_of_two =
-      (step & (step - 1)) == 0;  // as most are, and then no division is needed
+  const bool power_of_two = (step & (step - 1)) == 0;  // most steps are, which saves a division
   return power_of_two ? (value + step - 1) & -step : ceil_div(value, step) * step;
 }
 
-/// What the `part`-th of `parts` gets of `count`, shared as evenly as can be. The first get most.
+/// The size of piece `part` when `count` is split evenly into `parts`. Larger pieces come first.
 constexpr Count share_of(Count count, Count part, Count parts) {
   return (count + parts - 1 - part) / parts;
 }
@@ -29,7 +28,7 @@ constexpr Count share_of(Count count, Count part, Count parts) {
 /// Counts enter the model's arithmetic through this, so that products cannot overflow.
 constexpr double real(Count value) { return static_cast<double>(value); }
 
-/// For a count of zero or more, as a length or a subscript.
+/// Converts a count of zero or more to a length or a subscript.
 constexpr std::size_t as_size(Count value) { return static_cast<std::size_t>(value); }
 
 /// SplitMix64's finaliser (Steele, Lea and Flood, 2014).
@@ -42,7 +41,7 @@ constexpr std::uint64_t mix_bits(std::uint64_t bits) {
 /// The nearest count to a value of zero or more, without std::llround's library call.
 constexpr Count rounded(double value) { return (static_cast<Count>(2 * value) + 1) / 2; }
 
-/// For a count in which 0 stands for "not given".
+/// Returns `given`, or `usual` if `given` is 0, which stands for "not given".
 constexpr Count or_else(Count given, Count usual) { return given > 0 ? given : usual; }
 
 constexpr double square(double value) { return value * value; }

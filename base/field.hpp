@@ -47,9 +47,9 @@ struct Rule {
   bool required = false;
   /// The model decides unless told. The member's initial value (0 or empty) stands for that.
   bool automatic = false;
-  /// The same, where every value of the member means something: it holds Unset, written "default".
+  /// As `automatic`, for a member whose 0 is a real value. It holds Unset, written "default".
   bool optional = false;
-  /// Its name gives the unit, so a plain number is in the base one.
+  /// The field's name gives the unit, so a bare number is in the base unit.
   bool names_unit = false;
 };
 
@@ -65,9 +65,9 @@ constexpr Rule automatic(Rule rule = {}) {
   return rule;
 }
 
-/// Libraries index a tensor's side with 32 bits.
+/// Libraries index a tensor's dimension with 32 bits.
 inline constexpr double kLargestSide = 2147483647;
-/// Of a tensor: 2^48, so that no count of tiles overflows.
+/// A tensor has at most 2^48 elements, so that no count of tiles overflows.
 inline constexpr double kMostElements = 281474976710656;
 inline constexpr Rule kLength = between(1, kLargestSide);
 inline constexpr Rule kCycles = between(0, 1e9, Dimension::cycles);
@@ -92,7 +92,7 @@ struct FieldInfo {
   [[nodiscard]] bool is_numeric() const { return kind == Kind::count || kind == Kind::quantity; }
 };
 
-/// Throws a MissingInput for the first size that is 0. `whole` is what needs them, as "a gemm".
+/// Throws MissingInput for the first size that is 0. `whole` is what needs it, such as "a gemm".
 void require_given(std::string_view whole,
                    std::initializer_list<std::pair<std::string_view, Count>> sizes);
 

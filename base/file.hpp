@@ -9,10 +9,10 @@
 
 namespace warpline {
 
-/// Bytes of a file that is read whole.
+/// The most bytes that read_text() accepts.
 inline constexpr std::size_t kLongestText = std::size_t{1} << 30U;
 
-/// For a file's bytes as they are. Throws an InputError that names the file.
+/// Opens a file as raw bytes. Throws an InputError that names the file.
 std::ifstream open_input(const std::string& path);
 
 /// The file's text, decoded as decode_text() does. Throws an InputError that names the file.
@@ -20,7 +20,7 @@ std::string read_text(const std::string& path);
 /// `start` is the bytes that have already been taken from the stream.
 std::string read_text(std::istream& stream, std::string_view name, std::string_view start = {});
 
-/// While one exists, it notes the files that its thread reads, so that none is taken for output.
+/// Logs the files that its thread reads while it exists, so that no output overwrites an input.
 class InputLog {
  public:
   InputLog();
@@ -52,7 +52,7 @@ class AtomicFile {
   [[noreturn]] void fail() const;
 
   std::string path_;
-  bool is_device_ = false;  ///< or a pipe: it is written to, and not replaced
+  bool is_device_ = false;  ///< a device or pipe is written in place
   int descriptor_ = -1;
 };
 

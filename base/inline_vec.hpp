@@ -39,7 +39,7 @@ class InlineVec {
   T& emplace(Arguments&&... arguments) {
     return *new (next_slot()) T(std::forward<Arguments>(arguments)...);
   }
-  /// Keeps the first `size` elements, of at least as many.
+  /// Keeps the first `size` elements. There must be at least that many.
   void truncate(std::size_t size) { size_ = size; }
 
   [[nodiscard]] std::size_t size() const { return size_; }

@@ -1,4 +1,4 @@
-// Some of a struct's fields, to be laid over another of its kind.
+// A subset of a struct's fields, which can override those of another instance.
 #pragma once
 
 #include <bit>

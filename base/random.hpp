@@ -1,4 +1,4 @@
-// Seeded random numbers that are the same everywhere, as the standard distributions' are not.
+// Seeded random numbers. Unlike the standard distributions, they are the same on every platform.
 #pragma once
 
 #include <cstdint>
@@ -24,7 +24,7 @@ class Random {
     return static_cast<Count>(((next() >> 32U) * static_cast<std::uint64_t>(limit)) >> 32U);
   }
 
-  /// 0 to count - 1, in any order.
+  /// A random order of 0 to count - 1.
   std::vector<Count> permutation(Count count) {
     std::vector<Count> order(as_size(count));
     std::iota(order.begin(), order.end(), 0);

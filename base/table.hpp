@@ -27,9 +27,8 @@ struct Table {
   std::vector<TableRow> rows;
   char separator = ',';
   std::string_view row_noun = "line";  ///< what a row's number counts
-  char decimal_mark = 0;  ///< as its unambiguous numbers show; 0 if they show neither, or both
+  char decimal_mark = 0;               ///< '.' or ','; 0 if the file's numbers do not settle which
 
-  /// With an empty cell in each row.
   void add_column(const std::string& name);
   void erase_column(std::size_t index);
   [[nodiscard]] std::optional<std::size_t> find(std::string_view column) const;
@@ -50,10 +49,10 @@ std::string column_name(std::string_view title);
 /// One row's trimmed cells, for a file that is read in pieces; nothing if a quote is left open.
 std::optional<std::vector<std::string>> split_row(std::string_view line, char separator);
 
-/// Reads decoded text. The header is the first line with three of the `known` column names, or the
-/// next if that has more (or else the one with most), under whichever of comma, semicolon, tab and
-/// bar splits it best. Lines above it, empty rows, comment lines and repeats of the header are
-/// skipped. Throws InputError.
+/// Parses decoded text, with the separator (comma, semicolon, tab or bar) that fits best. The
+/// header is the first line with three `known` column names, or the next line if that has more;
+/// failing that, the line with most. Lines above the header, empty rows, comments and repeats of
+/// the header are skipped. Throws InputError.
 Table parse_table(std::string_view text, std::string source, const Names& known);
 
 }  // namespace warpline

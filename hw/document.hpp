@@ -39,7 +39,6 @@ struct Entry {
 /// The entries in the order written, without `format`, which is checked. Throws InputError.
 std::vector<Entry> parse_document(std::string_view text, const std::string& file);
 
-/// The text as a TOML string, in quotes.
 std::string toml_string(std::string_view text);
 
 }  // namespace warpline

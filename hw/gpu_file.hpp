@@ -13,9 +13,9 @@ namespace warpline {
 /// A hardware file with everything that it inherits.
 struct GpuFile {
   std::string description;
-  /// Its own name, then its ancestors', as far as the first built-in GPU.
+  /// This file's name, then its ancestors' names, up to the first built-in GPU.
   std::vector<std::string> lineage;
-  std::string builtin_ancestor;  ///< that GPU; empty for a file written from scratch
+  std::string builtin_ancestor;  ///< empty for a file written from scratch
   bool builtin = false;
   GpuSpec spec;
   Provenances provenances;
@@ -28,7 +28,7 @@ const Shelf& gpu_shelf();
 /// Loads a built-in GPU or a TOML file. Throws InputError.
 GpuFile load_gpu(std::string_view reference);
 
-/// A peak depends on the SM count and the clock, so this key is set after the others.
+/// A peak rate depends on the SM count and the clock, so this key is set after all others.
 inline constexpr std::string_view kSetLast = "tensor.rate";
 
 /// As parse_setting(), but an SM's tensor rate may also be given as the GPU's peak ("2 PFLOP/s").

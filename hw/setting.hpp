@@ -28,8 +28,7 @@ void apply_entry(const Schema<Owner>& schema, Owner& owner, std::string_view key
   });
 }
 
-/// Throws InputError if a field with no default, whose initial value breaks its rule, was not
-/// given.
+/// Throws InputError if a field that has no default was not given.
 template <class Owner>
 void check_complete(const Schema<Owner>& schema, const Owner& owner) {
   for (const auto& field : schema.fields()) {

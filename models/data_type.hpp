@@ -38,7 +38,7 @@ struct Format {
   Count weight_scale_rows = 1;  ///< rows of weights that share their scales
 
   [[nodiscard]] constexpr bool quantized() const { return element_bytes < kHalfBytes; }
-  /// Products are written as BF16, or as FP32 from 32-bit operands.
+  /// A GEMM writes BF16, or FP32 if its operands are 32-bit.
   [[nodiscard]] constexpr double result_bytes() const {
     return quantized() ? kHalfBytes : element_bytes;
   }

@@ -6,8 +6,8 @@
 
 namespace warpline {
 
-/// The chance that a line is gone once `pressure` times the data that halves its chances has
-/// passed. The step is smooth, since addresses are hashed and replacement is not exactly LRU.
+/// The chance that a cache line has been evicted after `pressure` times the data that evicts half
+/// of all lines. The step is smooth, since addresses are hashed and replacement is not exactly LRU.
 constexpr double eviction_chance(double pressure) {
   const double odds = square(square(pressure));
   return odds / (1 + odds);
@@ -37,7 +37,7 @@ constexpr Demand demand_of(const Traffic& traffic) {
           {Resource::dram, traffic.dram}};
 }
 
-/// Writes, as the reads that would take as long. The share `miss` pushes as much out to DRAM.
+/// Writes, as the read traffic that would take as long. The share `miss` also goes out to DRAM.
 constexpr Traffic writes(double bytes, double miss, const L2Spec& l2) {
   return {bytes * l2.port_bandwidth / l2.port_write_bandwidth, bytes * l2.write_cost, bytes * miss};
 }
@@ -52,7 +52,7 @@ struct PanelGrid {
   double columns = 0;
   double row_bytes = 0;  ///< of one panel
   double column_bytes = 0;
-  double tile_bytes = 0;  ///< that a tile writes
+  double tile_bytes = 0;  ///< written by one tile
   double band = 0;        ///< rows
   double wave = 0;        ///< tiles that run at once, in this grid and others like it
   double drift = 0;       ///< how far tiles that share a panel run apart, as a share of the panel

@@ -11,7 +11,7 @@ namespace warpline {
 /// their own, and FP32 at the boost clock.
 double peak_flops(const GpuSpec& gpu, DataType type);
 
-/// Of an operation that only moves bytes.
+/// The roofline of an operation that only moves bytes.
 inline Roofline memory_roofline(double bytes, const GpuSpec& gpu) {
   return {.bytes = bytes,
           .peak_flops = peak_flops(gpu, DataType::fp32),

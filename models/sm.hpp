@@ -50,8 +50,8 @@ constexpr Demand demand_of(const Instructions& mix) {
   return work;
 }
 
-/// The mix as two steps of a warp that is alone on its scheduler: everything but the issue slots of
-/// the pipes that are not the busiest, and then those. Such a warp cannot issue while it waits.
+/// Splits the mix into two serial steps, for a warp that is alone on its scheduler and so cannot
+/// issue while it waits. The second step is the issue slots of all pipes but the busiest.
 std::pair<Demand, Demand> in_order(const Instructions& mix, const SmSpec& sm);
 
 }  // namespace warpline

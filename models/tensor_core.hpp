@@ -13,13 +13,13 @@ namespace warpline {
 /// Tensor memory has this many lanes of 32-bit columns.
 inline constexpr Count kTmemLanes = 128;
 
-/// The type's tensor-core rate over BF16's; 0 if the tensor cores lack it, as they do FP32.
+/// The type's tensor-core rate relative to BF16; 0 if tensor cores cannot run it (FP32, say).
 double tensor_ratio(const TensorSpec& tensor, DataType type);
 bool supports(const GpuSpec& gpu, DataType type);
 /// The names of those of `types` that the GPU has, for a message; "none" if it has none.
 std::string supported_among(std::span<const DataType> types, const GpuSpec& gpu);
 
-/// Where the type's products run, and `flop` of them in that resource's unit.
+/// The pipe that runs the type's GEMMs. pipe_work() converts FLOP to that pipe's unit.
 constexpr Resource pipe_of(DataType type) {
   return type == DataType::fp32 ? Resource::fma : Resource::tensor;
 }
@@ -31,15 +31,15 @@ double tensor_activity(const GpuSpec& gpu, DataType type);
 /// The tensor cores as mma.sync sees them, on a GPU of any family.
 TensorSpec sync_view(TensorSpec tensor);
 
-/// One CTA's share of a product, in the instruction's own orientation.
+/// One CTA's share of a GEMM, in the instruction's own orientation.
 struct MmaTile {
   Count m = 0;
   Count n = 0;
   Count k = 0;
-  Count warps = 0;      ///< that hold the accumulators, where those are registers
+  Count warps = 0;      ///< warps that hold accumulators in registers
   bool paired = false;  ///< two CTAs issue together, and each stages half of the n side
   bool wide_fp4 = false;
-  bool a_in_smem = true;   ///< or else in registers or tensor memory; B always is
+  bool a_in_smem = true;   ///< false: A is in registers or TMEM; B is always in SMEM
   bool rows_only = false;  ///< with mma.sync, warps split the rows alone, and each reads all of B
 };
 

@@ -16,9 +16,9 @@ class Room {
         spare_(machine.sm_capacity),
         spare_ctas_(machine.max_ctas_per_sm) {}
 
-  /// Gives the kernel as much as it can use, but for `leaves` on each SM. It takes either the whole
-  /// SMs or the spare room of all, whichever runs it faster. Returns the machine that it then sees,
-  /// or nothing if not one CTA fits.
+  /// Gives the kernel as much as it can use, keeping `leaves` free on each SM. It gets either the
+  /// untouched SMs or the spare room on all SMs, whichever runs it faster. Returns the machine that
+  /// the kernel then sees, or nothing if no CTA fits.
   std::optional<Machine> admit(const Kernel& kernel, const Footprint& leaves);
 
   /// The budget that one more of the last kernel's CTAs would break; `none` if it came first.

@@ -1,4 +1,4 @@
-// The pace of kernels that are on the GPU at once: their shares, at the clock that power allows.
+// The speeds of concurrent kernels: their shares of the GPU, at the clock that power allows.
 #pragma once
 
 #include <span>
@@ -15,7 +15,7 @@ struct Resident {
   Energy energy;
   Count priority = 0;
 
-  /// Less room can pack a last wave better, which is no reason to beat the whole GPU.
+  /// Never less than the time on the whole GPU, even if less room packs the last wave better.
   [[nodiscard]] double seconds(double clock_hz) const {
     return std::max(granted.seconds(clock_hz), whole->seconds(clock_hz));
   }

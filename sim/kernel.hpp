@@ -14,14 +14,14 @@ namespace warpline {
 using Lane = std::uint8_t;
 inline constexpr Lane kMaxLanes = 6;
 
-/// What one CTA does in one trip of one lane. The resources within a step overlap; its waits
-/// follow them.
+/// What one CTA does in one trip (loop iteration) of one lane. The resources within a step overlap,
+/// and its waits come after them.
 struct Step {
   Lane lane = 0;
   Demand work{};
   Latency chain{};
   double in_flight = 1;  ///< trips of this step under way at once, such as pipeline stages
-  /// Only one of those may work at a time. Such steps, undivided, make a lane of their own.
+  /// Only one trip in flight may work at a time. Such steps also add up in a lane of their own.
   bool exclusive = false;
 };
 
@@ -30,11 +30,11 @@ enum class Cadence : std::uint8_t {
   every_wave,
   /// Runs in the first wave alone, as a persistent kernel's set-up does.
   once,
-  /// Runs in every wave, but together with the next wave's instance of the every_wave phase before
-  /// it: their demands pool, and only the steps that share a lane add. The last wave's is exposed.
+  /// Runs in every wave, overlapped with the next wave's preceding every_wave phase. Their demands
+  /// pool, and only steps that share a lane add. In the last wave it has nothing to overlap with.
   trailing,
-  /// Runs in every wave, in turn with the every_wave phase before it, whose loads go on meanwhile.
-  /// The SM's pipes wait for it, unless another CTA is there to use them.
+  /// Runs in every wave, alternating with the preceding every_wave phase, whose loads continue. The
+  /// SM's pipes idle meanwhile, unless another CTA uses them.
   between,
 };
 
@@ -45,17 +45,17 @@ struct Phase {
   InlineVec<Step, 14> steps;
 };
 
-/// What else is known of a phase that a `between` phase follows.
+/// Describes the main loop of a kernel that has a `between` phase.
 struct Loop {
   /// Groups of warps in one CTA that take turns on the pipes, and so sometimes queue for them.
   double contenders = 1;
-  /// The longest CTA's trips over the mean. The others' fall evenly from there.
+  /// The longest CTA's trips relative to the mean. The other CTAs' trips fall evenly from there.
   double longest = 1;
-  /// CTAs start in runs of this many, each from its longest to its shortest.
+  /// CTAs start in runs of this many, each run sorted from longest to shortest.
   Count sorted_run = 1;
 };
 
-/// A grid of like CTAs. For a persistent kernel, a "CTA" is one tile of its work.
+/// A grid of identical CTAs. For a persistent kernel, a "CTA" is one tile of its work.
 struct Kernel {
   std::string_view name;
   Count ctas = 0;

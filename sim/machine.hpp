@@ -19,7 +19,7 @@ struct Footprint {
   bool operator==(const Footprint&) const = default;
 };
 
-/// Budget by budget.
+/// Applies `combine` to each pair of fields.
 template <class Combine>
 constexpr Footprint combined(const Footprint& a, const Footprint& b, Combine combine) {
   return {combine(a.threads, b.threads), combine(a.registers, b.registers),
@@ -31,7 +31,7 @@ constexpr Footprint operator+(const Footprint& a, const Footprint& b) {
 constexpr Footprint operator*(const Footprint& a, Count ctas) {
   return combined(a, {ctas, ctas, ctas, ctas}, std::multiplies());
 }
-/// What is left, which is never less than nothing.
+/// Saturates at zero.
 constexpr Footprint operator-(const Footprint& a, const Footprint& b) {
   return combined(a, b, [](Count have, Count taken) { return std::max<Count>(have - taken, 0); });
 }
@@ -45,7 +45,7 @@ constexpr Footprint most(const Footprint& a, const Footprint& b) {
 struct PowerModel {
   double limit_watts = 0;     ///< what the controller holds under a long load
   double burst_watts = 0;     ///< what a load may draw before the controller acts
-  double settle_seconds = 0;  ///< the length of load at which the cap is halfway between the two
+  double settle_seconds = 0;  ///< load duration at which the cap is halfway from burst to limit
   double idle_watts = 0;      ///< drawn whatever the work
   Amounts<Resource> joules;   ///< for one unit of demand, at the reference clock's voltage
   double reference_hz = 0;
@@ -61,7 +61,7 @@ struct Machine {
   Footprint sm_capacity;
 
   double boost_hz = 0;
-  double tensor_boost = 1;  ///< the share of it that an operation on tensor cores gets
+  double tensor_boost = 1;  ///< share of boost_hz reached while tensor cores run
   /// For one unit of demand: cycles of one SM for Scope::sm, seconds for Scope::gpu.
   Amounts<Resource> cost;
   /// A wait takes its cycles plus its seconds.
@@ -74,8 +74,8 @@ struct Machine {
   double graph_launch_seconds = 0;
   PowerModel power;
 
-  /// The clock that mappings are compared at. Above the reference clock power sets the pace, so a
-  /// higher boost clock is no reason for another tile.
+  /// The clock at which mappings are compared. Power limits any clock above the reference, so a
+  /// higher boost clock should not change the choice of tile.
   [[nodiscard]] double tuning_hz() const {
     return std::min(boost_hz, power.reference_hz) * tensor_boost;
   }

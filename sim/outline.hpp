@@ -1,4 +1,4 @@
-// A first look at a mapping, so that a search lowers only the few that promise most.
+// A rough estimate for a mapping, so that a search lowers only the most promising ones.
 #pragma once
 
 #include <algorithm>
@@ -13,10 +13,10 @@ struct Outline {
   double smem_bytes = 0;
   double port_bytes = 0;
   double l2_bytes = 0;
-  double serial_cycles = 0;  ///< that overlap with those
-  double wave_cycles = 0;    ///< that follow them in every wave
-  double tail_cycles = 0;    ///< that follow the last wave
-  double tail_l2_loads = 0;  ///< that follow those, one after another
+  double serial_cycles = 0;  ///< overlap with the demands above
+  double wave_cycles = 0;    ///< added to every wave
+  double tail_cycles = 0;    ///< added after the last wave
+  double tail_l2_loads = 0;  ///< serial L2 loads after the last wave
 };
 
 class OutlineSolver {

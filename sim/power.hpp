@@ -10,7 +10,7 @@ namespace warpline {
 /// sustained one): the burst power at first, then the limit.
 double power_cap(const PowerModel& power, double load_seconds);
 
-/// Of a kernel's work, at the reference clock's voltage.
+/// The energy of a kernel's work, at the reference clock's voltage.
 class Energy {
  public:
   Energy(const Demand& work, double tensor_activity, const PowerModel& power) {

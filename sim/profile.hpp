@@ -19,8 +19,8 @@ struct Bound {
   }
 };
 
-/// One phase in a run of like waves. Its time is the largest of three bounds (compute, memory and
-/// latency), plus knee * b^3 / largest^2 for each other bound b: queues never overlap perfectly.
+/// One phase over a run of equal waves. Its time is the largest of the compute, memory and latency
+/// bounds, plus knee * b^3 / largest^2 for each other bound b: queues never overlap perfectly.
 struct Stage {
   double waves = 0;
   Bound compute;  ///< the busiest SM resource, or the longest lane that never waits on memory
@@ -37,8 +37,8 @@ class Profile {
 
   /// Time with launch cost, at an SM clock.
   [[nodiscard]] double seconds(double clock_hz) const;
-  /// Adds `seconds`, the time at that clock, to `blame`. Power takes what it exceeds the time at
-  /// the boost clock by, and the bounds that hold at that clock share the rest.
+  /// Divides `seconds`, the time at `clock_hz`, among the limiters in `blame`. Power gets the
+  /// excess over `boost_seconds`, and the bounds that hold at `clock_hz` share the rest.
   void attribute(double clock_hz, double seconds, double boost_seconds,
                  Amounts<Limiter>& blame) const;
   /// All CTAs' demand.
@@ -51,7 +51,7 @@ class Profile {
   double launch_seconds_;
 };
 
-/// Profile(kernel, machine).seconds(clock_hz), for less work.
+/// Equals Profile(kernel, machine).seconds(clock_hz), but is cheaper.
 double seconds_at(double clock_hz, const Kernel& kernel, const Machine& machine);
 
 }  // namespace warpline

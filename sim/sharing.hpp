@@ -11,12 +11,12 @@ namespace warpline {
 struct Sharer {
   Amounts<Resource> utilisation;  ///< if nothing else ran
   Count priority = 0;
-  double speed = 0;                     ///< relative to that, up to 1
-  Resource held_by = Resource::count_;  ///< the full resource that keeps it under 1
+  double speed = 0;                     ///< relative to running alone
+  Resource held_by = Resource::count_;  ///< the saturated resource that slows it
 };
 
-/// Sets the speeds. They rise together until a resource is full; its users stop there, and the rest
-/// go on. Higher priorities rise first.
+/// Sets the speeds by max-min fairness: all rise together until a resource saturates, its users
+/// stop there, and the rest go on. Higher priorities rise first.
 void share(std::span<Sharer> sharers);
 
 }  // namespace warpline

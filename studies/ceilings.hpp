@@ -7,15 +7,15 @@ namespace warpline {
 
 struct Ceiling {
   std::string name;
-  double datasheet = 0;  ///< FLOP/s or B/s, as is the next; 0 if no datasheet gives it
-  double sustained = 0;
-  std::vector<DataType> types;  ///< that run under it
+  double datasheet = 0;         ///< FLOP/s or B/s; 0 if no datasheet gives it
+  double sustained = 0;         ///< FLOP/s or B/s
+  std::vector<DataType> types;  ///< the types that it bounds
 };
 
 /// One for each rate that the GPU has, slowest first. The sustained rate is a large GEMM's.
 std::vector<Ceiling> compute_ceilings(const Platform& platform);
 
-/// Of DRAM, L2 and shared memory, which is sustained at that GEMM's clock in BF16.
+/// The ceilings of DRAM, L2 and shared memory (sustained at a large BF16 GEMM's clock).
 std::vector<Ceiling> memory_ceilings(const Platform& platform);
 
 }  // namespace warpline

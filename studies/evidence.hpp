@@ -18,14 +18,14 @@ struct MeasuredError {
   std::string mask;
   Count head_dim = 0;
   Count rows = 0;
-  double mean = 0;  ///< absolute and relative, on held-out shapes
+  double mean = 0;  ///< mean absolute relative error, on held-out shapes
 };
 
 std::span<const MeasuredError> measured_errors();
 
 struct Evidence {
-  /// For this operation and recipe, in this type if possible, on the built-in GPU that the platform
-  /// is or starts from.
+  /// The measured error for this operation and recipe, in this type if possible, on the built-in
+  /// GPU that the platform starts from.
   const MeasuredError* nearest = nullptr;
   /// The case is of the measured kind, and the GPU is unchanged.
   bool applies = false;

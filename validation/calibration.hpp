@@ -17,9 +17,9 @@ struct FittedConstant {
 };
 
 struct Calibration {
-  /// Those that some measurement bears on.
+  /// The constants that affect at least one measurement.
   std::vector<FittedConstant> constants;
-  /// What the rows' platform has in place of its files' values.
+  /// The overrides that the measurements' platform was given.
   std::vector<Platform::Change> settings;
   std::vector<std::string> untouched;
   /// Sets of constants that the measurements do not pin down one by one.

@@ -13,12 +13,12 @@ struct Counter {
   std::string_view unit;
   Names metrics;  ///< as CUPTI and Nsight Compute name them; they add up
 
-  /// What the model has for it, in its unit.
+  /// The model's value for this counter, in `unit`.
   [[nodiscard]] double modelled(const Estimate& estimate) const;
 };
 
 std::span<const Counter> counters();
-/// Of all the counters.
+/// The metrics of all the counters.
 const Names& counter_metrics();
 
 using MetricValues = std::map<std::string_view, double>;

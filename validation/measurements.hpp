@@ -22,7 +22,7 @@ struct Measurements {
 /// The names that a time's column may have: measured_us, and the same in ns, ms and s.
 const Names& measured_columns();
 
-/// Of one call; 0 if the row has no time. Throws InputError.
+/// The time of one call; 0 if the row has none. Throws InputError.
 double measured_seconds_in(const Table& table, const TableRow& row, const BoundCase& bound);
 
 /// Appends a table's rows. With `overrides.hw`, it takes only the rows measured on that

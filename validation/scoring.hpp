@@ -45,7 +45,7 @@ struct Comparison {
 /// Throws an InputError that gives the row's place.
 std::vector<Comparison> compare(std::span<const Measurement> measurements);
 
-/// Of absolute relative errors, except `bias`, which is the mean signed one. All 0 with no rows.
+/// Statistics of the absolute relative error; `bias` is the signed mean. All 0 with no rows.
 struct ErrorSummary {
   Count rows = 0;
   double mean = 0;

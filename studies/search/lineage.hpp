@@ -1,4 +1,4 @@
-// The way from one attention variant to a faster one, in steps that each fit and each gain.
+// A path from one attention variant to a faster one. Every step fits the GPU and saves time.
 #pragma once
 
 #include "studies/search/scorer.hpp"
@@ -11,7 +11,7 @@ namespace warpline {
 std::vector<ScoredVariant> lineage(const ScoredVariant& start, const ScoredVariant& goal,
                                    Scorer& scorer);
 
-/// The limiter that loses most time in the step.
+/// The limiter whose time falls most from `before` to `after`.
 Limiter relieved(const ScoredVariant& before, const ScoredVariant& after);
 
 }  // namespace warpline

@@ -9,12 +9,12 @@
 
 namespace warpline {
 
-/// A change that gains less than this is not made.
+/// The smallest speed-up for which a change is made.
 inline constexpr double kLeastGain = 1.001;
 
 struct ScoredVariant {
   VariantSettings settings;  ///< laid over each shape's recipe
-  /// As the kernels run. Where shapes differ in a value, it is the one in `settings`, if any.
+  /// The values that the kernels ran with. Where shapes disagree, the one in `settings`, if any.
   VariantSettings used;
   double seconds = 0;       ///< geometric mean
   Amounts<Limiter> shares;  ///< of a shape's time, on average
@@ -28,7 +28,7 @@ class Scorer {
   /// There is at least one shape, and each passes check().
   explicit Scorer(std::vector<BoundCase> shapes);
 
-  /// Nothing if some shape cannot run it.
+  /// Returns nothing if the variant cannot run one of the shapes.
   std::optional<ScoredVariant> score(const VariantSettings& settings);
 
   [[nodiscard]] const std::vector<BoundCase>& shapes() const { return shapes_; }

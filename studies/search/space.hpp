@@ -29,15 +29,15 @@ class SearchSpace {
   /// Allows only these values, of which there is at least one.
   void restrict_to(std::size_t setting, std::vector<Value> values);
 
-  /// The least that brings a recipe inside: `own`'s value of each restricted setting if that is
-  /// allowed, and otherwise the first allowed.
+  /// The smallest change that brings a recipe into the space. Each restricted setting keeps its
+  /// value in `own` if that is allowed, and otherwise takes the first allowed value.
   [[nodiscard]] VariantSettings entry(const VariantSettings& own) const;
 
-  /// A way in that owes nothing to a recipe: the variant's own defaults, which any GPU can run.
+  /// A starting point that needs no recipe: AttentionVariant's defaults, which any GPU can run.
   [[nodiscard]] VariantSettings plainest() const;
 
-  /// The same variant, each change of one setting, and with `pairs` each change of two structural
-  /// ones. A change brings what it needs with it, and is also tried with the sizes worked out anew.
+  /// `from` itself, every change of one setting and, with `pairs`, of two structural settings. A
+  /// change also sets what it depends on, and is tried again with the derived sizes recomputed.
   [[nodiscard]] std::vector<VariantSettings> neighbours(const VariantSettings& from,
                                                         bool pairs) const;
 

@@ -15,7 +15,7 @@ void check_cupti(CUptiResult status, std::string_view call);
 
 struct Activity {
   KernelRecords kernels;
-  std::string device;  ///< the first one's name, if it is among the records
+  std::string device;  ///< the first GPU's name, if recorded
   Count lost = 0;      ///< records that were dropped, cut short, or have no time
 
   void add(Activity more);
@@ -23,7 +23,7 @@ struct Activity {
 
 Activity parse_activity(std::span<std::uint8_t> buffer);
 
-/// Whether the records of a CUPTI with that API version are the ones that this was built for.
+/// Whether this build can read the records of that CUPTI API version.
 bool can_read_records(std::uint32_t version);
 
 /// `take` gets each buffer's records, perhaps on CUPTI's own thread. Throws MeasureError.

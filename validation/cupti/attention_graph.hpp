@@ -1,4 +1,4 @@
-// Forward attention as a graph of cuDNN's backend API, as far as that goes with no GPU.
+// Forward attention as a graph of cuDNN's backend API. Building the graph needs no GPU.
 #pragma once
 
 #include <cudnn.h>
@@ -25,7 +25,7 @@ class Descriptor {
 };
 
 struct AttentionGraph {
-  /// Of Q, K, V, O and the scale of the scores, which is a float on the host.
+  /// Tensor ids of Q, K, V, O and the score scale, which is a float on the host.
   static constexpr std::array<std::int64_t, 5> kIds{1, 2, 3, 4, 5};
 
   /// Each tensor is [batch, heads, tokens, size]. The handle may be null.

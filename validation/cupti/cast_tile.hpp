@@ -26,7 +26,7 @@ struct CastCopy {
 
 struct Cast {
   const std::uint32_t* input = nullptr;
-  std::uint64_t rows = 0;  ///< a multiple of the tile's side, as is the next
+  std::uint64_t rows = 0;  ///< both sizes are multiples of kTileSide
   std::uint64_t columns = 0;
   Element type = Element::e2m1;
   Scaling scaling = Scaling::two_level;
@@ -44,7 +44,7 @@ WARPLINE_BOTH std::uint64_t scale_index(std::uint64_t line, std::uint64_t block,
          block % 4;
 }
 
-/// Of each 16, with fixed random signs. It keeps their energy.
+/// Transforms each 16 values, with fixed random signs. It preserves their energy.
 WARPLINE_BOTH void hadamard(Run& values) {
   constexpr unsigned kSigns = 0x6C29U;
   WARPLINE_UNROLL
@@ -73,7 +73,7 @@ WARPLINE_BOTH float scale_from(const Cast& cast, std::uint32_t stored, float lar
              : decode(Element::e4m3, stored) * (whole / largest_of(Element::e4m3));
 }
 
-/// To a neighbouring value of the type, the upper one with a chance of the way that it has gone.
+/// Stochastic rounding: picks one of the two neighbouring values, the nearer one more often.
 WARPLINE_BOTH float at_random(Element type, float value, std::uint32_t byte) {
   const bool narrow = type == Element::e2m1;
   const std::uint32_t binade =
@@ -83,7 +83,7 @@ WARPLINE_BOTH float at_random(Element type, float value, std::uint32_t byte) {
                    value);
 }
 
-/// It lives in shared memory. `index` counts the tensor's tiles along its rows.
+/// One tile in shared memory. `index` numbers the tensor's tiles in row-major order.
 class CastTile {
  public:
   WARPLINE_BOTH void load(const Cast& cast, std::uint64_t index, unsigned thread) {
@@ -103,7 +103,7 @@ class CastTile {
     }
   }
 
-  /// The largest magnitude in this thread's part of a copy. It also notes that of each 16.
+  /// Returns the largest magnitude in this thread's part of a copy. Also notes it per 16 values.
   WARPLINE_BOTH float survey(const Cast& cast, unsigned copy, unsigned thread) {
     float largest = 0;
     for (unsigned run = thread; run < kTileSide * kRunsInLine; run += kTileThreads) {
@@ -113,7 +113,7 @@ class CastTile {
     return largest;
   }
 
-  /// With square blocks, it follows survey().
+  /// With square blocks, call survey() first.
   template <Element Type>
   WARPLINE_BOTH void store(const Cast& cast, unsigned copy, std::uint64_t index,
                            unsigned thread) const {
@@ -194,7 +194,7 @@ class CastTile {
     return encode(Element::e4m3, block_largest / largest * largest_of(Element::e4m3));
   }
 
-  /// Sixteen elements, from the `first` of the copy on.
+  /// Stores sixteen elements, starting at element `first` of the copy.
   template <Element Type>
   static WARPLINE_BOTH void put(const Cast& cast, const float* values, float scale,
                                 std::uint32_t* data, std::uint64_t first) {

@@ -1,4 +1,4 @@
-// The CUDA runtime's errors as exceptions, and its objects as owners.
+// CUDA runtime errors as exceptions, and RAII owners for CUDA objects.
 #pragma once
 
 #include <memory>
@@ -11,7 +11,7 @@
 
 namespace warpline {
 
-/// Throws Unsupported if memory is short, DeviceLost if the error lasts, and else MeasureError.
+/// Throws Unsupported if out of memory, DeviceLost on a sticky error, and otherwise MeasureError.
 void check_cuda(cudaError_t status, std::string_view call);
 
 template <auto Destroy>
@@ -33,16 +33,16 @@ device::Element element_of(DataType type);
 /// Elements in the current GPU's memory, which are ready when a function returns.
 class DeviceTensor {
  public:
-  /// They are zero.
+  /// Filled with zeros.
   DeviceTensor(device::Element type, Count elements);
   static DeviceTensor random(device::Element type, Count elements);
-  /// Each has these bits.
+  /// Every element has these bits.
   static DeviceTensor constant(device::Element type, Count elements, std::uint32_t bits);
 
   [[nodiscard]] std::uint32_t* data() const { return words_.get(); }
   [[nodiscard]] std::uint64_t word_count() const { return count_; }
   [[nodiscard]] std::vector<std::uint32_t> words(Count first, Count count) const;
-  /// It refers to the tensor.
+  /// The reader must not outlive the tensor.
   [[nodiscard]] ReadElements reader() const;
 
  private:

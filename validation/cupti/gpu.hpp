@@ -14,7 +14,7 @@ std::string missing_gpu();
 
 int gpu_attribute(cudaDeviceAttr attribute);
 
-/// A process has one at most, and only if a GPU is there. Throws MeasureError.
+/// At most one may exist in a process, and it needs a GPU. Throws MeasureError.
 class Gpu final : public Bench {
  public:
   Gpu();
@@ -30,7 +30,7 @@ class Gpu final : public Bench {
   MetricValues count(const std::function<void()>& launch) override;
 
   [[nodiscard]] cudaStream_t stream() const { return streams_[0].get(); }
-  /// What replays a graph of what `launch` puts on that stream.
+  /// Captures what `launch` puts on stream() as a graph, and returns a function that replays it.
   [[nodiscard]] std::function<void()> capture(const std::function<void()>& launch) const;
   /// Enough to fill every SM.
   [[nodiscard]] static unsigned read_ctas();
@@ -41,7 +41,7 @@ class Gpu final : public Bench {
     Activity activity;
   };
   static std::shared_ptr<Inbox> open_inbox();
-  /// What is launched next on the one stream follows all that is on the other.
+  /// Makes stream `next` wait for all work on stream `first`.
   void order(std::size_t first, std::size_t next);
 
   std::shared_ptr<Inbox> inbox_;  ///< first, so that recording starts before the context

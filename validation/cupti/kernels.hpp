@@ -20,7 +20,7 @@ void make_mask(cudaStream_t stream, unsigned ctas, unsigned threads, std::uint32
 void find_largest(cudaStream_t stream, const Cast& cast);
 void cast_tiles(cudaStream_t stream, const Cast& cast);
 
-/// Reads them `passes` times, past L1. The first kernel's name holds kFlushName.
+/// Both read `words`, bypassing L1. The name of flush()'s kernel contains kFlushName.
 void flush(cudaStream_t stream, unsigned ctas, std::uint32_t* words, std::uint64_t count);
 void read_all(cudaStream_t stream, unsigned ctas, std::uint32_t* words, std::uint64_t count,
               unsigned passes);
@@ -38,7 +38,7 @@ void chase(cudaStream_t stream, std::uint32_t* words, unsigned steps, unsigned s
 
 enum class Pipe : std::uint8_t { fma, alu, imul, exp };
 inline constexpr unsigned kPipeInstructions = 1U << 25U;
-/// One SM runs so many thread instructions, and writes the cycles that they take.
+/// Runs kPipeInstructions thread instructions on one SM, and writes the cycles taken.
 void fill_pipe(cudaStream_t stream, Pipe pipe, std::uint32_t* cycles);
 
 }  // namespace warpline::device

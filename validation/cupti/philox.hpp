@@ -37,7 +37,7 @@ WARPLINE_BOTH Words philox(Words counter, Key key, int rounds) {
 struct MaskDraw {
   Key key{};
   Key offset{};
-  std::uint32_t least_kept = 0;  ///< of an element's sample
+  std::uint32_t least_kept = 0;  ///< the smallest sample that keeps an element
 };
 
 /// A bit for each of 32 elements, set if it is kept. The counter wraps after 2^32 calls.

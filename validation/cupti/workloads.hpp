@@ -13,7 +13,7 @@ std::unique_ptr<Workload> mask_workload(const Rng& rng, const Platform& platform
 std::unique_ptr<Workload> cast_workload(const Quantize& cast, const Streams& streams);
 std::unique_ptr<Workload> collective_workload(const Collective& collective, const Streams& streams);
 
-/// As "cuBLASLt 13.1.0". They say so if the harness was built without the library.
+/// Such as "cuBLASLt 13.1.0", or a note that the harness was built without the library.
 std::string cublas_version();
 std::string cudnn_version();
 std::string nccl_version();

@@ -35,12 +35,12 @@ class Workload {
 
   /// Gives it one more set of random operands. Throws Unsupported if memory is short.
   virtual void add_copy() = 0;
-  /// On the first or the second stream.
+  /// `stream` is 0 or 1.
   virtual void launch(Count copy, int stream) = 0;
   /// Compares parts of the first copy's result, after one launch, with the host's. Throws
   /// MeasureError.
   virtual void check() = 0;
-  /// Whether it spans GPUs, and so runs from no graph.
+  /// A collective spans GPUs, so it is not run from a graph.
   [[nodiscard]] virtual bool is_collective() const { return false; }
   /// Does on its other GPUs what Bench::hold() does on the first.
   virtual void hold_peers() {}
@@ -54,21 +54,21 @@ class Bench {
   virtual ~Bench() = default;
 
   [[nodiscard]] virtual const Card& card() const = 0;
-  /// With no copy yet. Throws Unsupported.
+  /// The workload has no operands until add_copy(). Throws Unsupported.
   virtual std::unique_ptr<Workload> workload(const Case& item) = 0;
-  /// What replays a graph of one launch for each copy.
+  /// Returns a function that replays a graph with one launch for each copy.
   virtual std::function<void()> graph_of(Workload& workload, Count copies) = 0;
   /// Both streams wait for this, and it leaves no record.
   virtual void flush_cache() = 0;
   /// Keeps both streams waiting for a few milliseconds, and leaves no record. What is launched
   /// meanwhile then runs at the GPU's pace, and not the host's.
   virtual void hold() = 0;
-  /// Waits for every launch, and then for so long.
+  /// Waits for every launch to finish, and then sleeps.
   virtual void rest(double seconds) = 0;
   /// Waits, and gives the first GPU's records since the last call. Throws MeasureError if any is
   /// lost.
   virtual KernelRecords take_records() = 0;
-  /// Launches a kernel that spins for so many SM cycles. Its name holds kSpinName.
+  /// Launches a kernel that spins for `cycles` SM cycles. Its name contains kSpinName.
   virtual void spin(Count cycles) = 0;
   /// Calls `launch` once for each pass of the counters. Throws Unsupported if they are denied.
   virtual MetricValues count(const std::function<void()>& launch) = 0;

@@ -10,7 +10,7 @@ struct CardValue {
   double value = 0;  ///< in the key's base unit
   bool measured = false;
   std::string source;
-  bool for_comparison = false;  ///< the model means something else by the key, so it is a comment
+  bool for_comparison = false;  ///< written as a comment: the model's key means something else
 };
 
 /// The built-in GPU of that name, or else the usual one with that compute capability. Throws an

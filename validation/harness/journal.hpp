@@ -1,4 +1,4 @@
-// A CSV file that grows a whole row at a time, and that a later run can go on with.
+// A CSV file that grows a whole row at a time, so that a later run can resume it.
 #pragma once
 
 #include <iosfwd>
@@ -16,9 +16,9 @@ class Journal {
   Journal& operator=(const Journal&) = delete;
   ~Journal();
 
-  /// Whether an earlier run wrote a row that starts so. Each row answers once.
+  /// Whether an earlier run wrote a row that begins with `start`. Each row matches only once.
   bool take_earlier(const std::string& start);
-  /// It is on the disk on return. Throws std::system_error, and leaves no part of the row.
+  /// Syncs the row to disk. On failure, throws std::system_error and leaves no partial row.
   void append(const std::string& row);
 
  private:

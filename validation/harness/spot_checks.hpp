@@ -8,7 +8,7 @@
 
 namespace warpline {
 
-/// So many elements of a tensor, from the first.
+/// Reads `count` elements of a tensor, starting at `first`.
 using ReadElements = std::function<std::vector<float>(Count first, Count count)>;
 
 /// Throws if the error's norm is over `tolerance` times that of `expected`, or is not a number.

@@ -31,13 +31,12 @@ using KernelRecords = std::vector<KernelRecord>;
 
 /// From the first start to the last end.
 double span_seconds(std::span<const KernelRecord> records);
-/// In which at least one of them runs.
+/// The time in which at least one kernel runs.
 double busy_seconds(KernelRecords records);
-/// In which kernels of both the first stream to launch and of another run.
+/// The time in which the first stream to launch and another stream both run a kernel.
 double overlap_seconds(std::span<const KernelRecord> records);
 
-/// Sorts them by start, and cuts them into `runs` like parts. Throws MeasureError if there are
-/// none, or they do not divide.
+/// Sorts by start, and splits into `runs` equal parts. Throws MeasureError if that is impossible.
 std::vector<KernelRecords> split_runs(KernelRecords records, Count runs);
 
 /// From the end of each run to the end of the next, which counts the gap between them.
@@ -45,14 +44,14 @@ std::vector<double> periods(std::span<const KernelRecords> runs);
 
 struct Summary {
   double median = 0;
-  double spread = 0;  ///< between the quartiles, over the median
+  double spread = 0;  ///< interquartile range / median
   Count samples = 0;
 };
 
-/// There is at least one.
+/// `samples` must not be empty.
 Summary summary_of(std::vector<double> samples);
 
-/// The distinct ones, in order.
+/// The distinct names, in order.
 std::string kernel_names(std::span<const KernelRecord> records);
 
 }  // namespace warpline

@@ -11,7 +11,7 @@ class JsonRepair {
  public:
   explicit JsonRepair(Source& source) : source_(source) {}
 
-  /// Empty at the end. It lasts until the next call.
+  /// The next piece, valid until the next call; empty at the end.
   std::string_view next();
   [[nodiscard]] Count repairs() const { return repairs_; }
 
@@ -23,15 +23,15 @@ class JsonRepair {
   std::size_t keep(std::string_view bytes);
   std::size_t replace(std::size_t bytes, std::string_view with);
 
-  /// Whether a quote that is followed so ends the string.
+  /// Whether a quote followed by `after` ends the string.
   [[nodiscard]] bool ends_string(std::string_view after) const;
   [[nodiscard]] bool in_object() const { return brackets_.ends_with('{'); }
 
   Source& source_;
   std::string unread_;
   std::string repaired_;
-  std::string brackets_;  ///< that are open
-  char last_ = 0;         ///< outside strings, and no white space
+  std::string brackets_;  ///< the open brackets
+  char last_ = 0;         ///< the last non-space outside a string
   bool in_string_ = false;
   bool in_name_ = false;  ///< the last key was "name"
   bool has_bare_quote_ = false;

@@ -11,7 +11,7 @@ namespace warpline {
 enum class Claim : std::uint8_t {
   none,
   messages,  ///< it has seen its tool's messages
-  table,     ///< and the header of its results
+  table,     ///< it has also seen the results' header
 };
 
 /// Takes a file a line at a time, and passes over what is not its own. Throws InputError.
@@ -36,7 +36,7 @@ class LineParser {
 
 std::unique_ptr<LineParser> nsight_compute_parser();
 std::unique_ptr<LineParser> nsight_systems_parser();
-/// See read_profile() for the two.
+/// See read_profile() for the arguments.
 std::unique_ptr<LineParser> nccl_tests_parser(std::string kind, Count gpus);
 
 /// The line as a table with no rows, under the separator that gives it the most columns.

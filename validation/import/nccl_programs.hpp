@@ -12,10 +12,10 @@ struct NcclProgram {
   Count passes = 0;       ///< see BusRatio; 0 where the ratio does not tell the ranks
 };
 
-/// By its name or its kind; null if there is none.
+/// Looks up by name or by kind; null if there is none.
 const NcclProgram* find_nccl_program(std::string_view name);
 
-/// Weighs the lines before a table.
+/// Infers the program from the lines before a table.
 class ProgramNames {
  public:
   void take(const Names& words, bool in_table);

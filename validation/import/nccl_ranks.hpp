@@ -11,7 +11,7 @@ namespace warpline {
 
 class RankList {
  public:
-  /// Of one process, which is all that a log with no list tells.
+  /// The ranks of one process, which is all that a log with no rank list gives.
   void set_own_ranks(Count ranks) { own_ranks_ = ranks; }
   void add(Count rank, Count group) { groups_[rank] = group; }
   [[nodiscard]] bool empty() const { return groups_.empty(); }
@@ -26,7 +26,7 @@ class RankList {
 /// Bus over algorithm bandwidth is `passes` (n - 1) / n, where an all-reduce has two passes.
 class BusRatio {
  public:
-  /// The two as they are printed. The row whose rounding matters least counts.
+  /// Takes both bandwidths as printed. The row with the least rounding error is used.
   void add_row(std::string_view algorithm, std::string_view bus);
   [[nodiscard]] bool is_known() const { return high_ > 0; }
 
@@ -37,7 +37,7 @@ class BusRatio {
     [[nodiscard]] bool empty() const { return least > most; }
     [[nodiscard]] bool holds(Count ranks) const { return ranks >= least && ranks <= most; }
   };
-  /// The counts that give the ratio, to within its rounding; any count if it is not known.
+  /// The rank counts that give the ratio, within rounding; any count if it is not known.
   [[nodiscard]] Range ranks(Count passes) const;
 
  private:

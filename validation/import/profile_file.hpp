@@ -1,4 +1,4 @@
-// A profiler's file, told by its content.
+// Reads a profiler's file, whose format is detected from its content.
 #pragma once
 
 #include "validation/import/recording.hpp"
@@ -6,11 +6,10 @@
 
 namespace warpline {
 
-/// Whether a file that starts so is a PyTorch trace, or the output of Nsight Compute, Nsight
-/// Systems or nccl-tests.
+/// Whether `head` starts a PyTorch trace, or Nsight Compute, Nsight Systems or nccl-tests output.
 bool is_profile(std::string_view head);
 
-/// Whether it starts as text that is no table of cases, and goes on. Its results may come later.
+/// Whether `head` starts a long text that is not a case table, so that results may come later.
 bool is_long_log(std::string_view head);
 
 /// `kind` names the collective of an nccl-tests log that does not, and `gpus`, unless it is 0,

@@ -17,8 +17,8 @@ struct KernelGroup {
   Count launches = 0;
   Count launches_per_call = 1;    ///< of the operation that the facts describe
   std::optional<double> seconds;  ///< of all launches
-  double shortest = std::numeric_limits<double>::infinity();  ///< of one call, as is the next
-  double longest = 0;
+  double shortest = std::numeric_limits<double>::infinity();  ///< seconds of one call
+  double longest = 0;                                         ///< seconds of one call
   std::string device;  ///< as its driver names it; empty if the file does not
 
   void add_call(double call_seconds);
@@ -29,13 +29,13 @@ struct Recording {
   std::vector<std::string> warnings;
 };
 
-/// The most groups that a profile may have. Throws InputError beyond it.
+/// Throws InputError if a profile has too many groups.
 void check_group_count(std::size_t groups);
 
 /// A row for each group: name, launches, measured_us, op, hw, the facts and the rest.
 Table table_of(const Recording& recording, std::string source);
 
-/// Whether the table is a profile's, and so may have rows that are no case.
+/// Whether the table comes from a profile, and so may have rows that match no case.
 bool is_recording(const Table& table);
 bool is_unmatched(const Table& table, const TableRow& row);
 

@@ -21,12 +21,12 @@ struct Replay {
   std::vector<ReplayedRow> rows;
   std::shared_ptr<const Platform> platform;  ///< of the first case
   double measured_seconds = 0;
-  double modelled_seconds = 0;   ///< the part of that which has predictions
-  double predicted_seconds = 0;  ///< for that part
+  double modelled_seconds = 0;   ///< measured time of the rows that have predictions
+  double predicted_seconds = 0;  ///< for the same rows
   std::vector<std::string> warnings;
 };
 
-/// It refers to the table. Throws InputError.
+/// The result points into `profile`. Throws InputError.
 Replay replay_of(const Table& profile, const Overrides& overrides);
 
 }  // namespace warpline

@@ -22,9 +22,9 @@ class Source {
   Source& operator=(const Source&) = delete;
   ~Source();
 
-  /// The first piece, of a mebibyte or all that there is. It is still to be read.
+  /// Peeks at the first mebibyte, without consuming it.
   [[nodiscard]] std::string_view head() const { return piece_; }
-  /// Empty at the end. It lasts until the next call.
+  /// The next piece, valid until the next call; empty at the end.
   std::string_view next();
   /// All of it, as decode_text() gives it.
   std::string text();
@@ -46,7 +46,7 @@ class LineReader {
  public:
   explicit LineReader(Source& source);
 
-  /// It lasts until the next call.
+  /// The line is valid until the next call.
   std::optional<std::string_view> next();
   [[nodiscard]] Count number() const { return number_; }
 

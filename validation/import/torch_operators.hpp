@@ -14,10 +14,10 @@ enum class OperatorRole : std::uint8_t {
 
 OperatorRole role_of(std::string_view name);
 
-/// Whether its case depends on arguments that are no tensors, and the trace does not have them.
+/// Whether the operator's case depends on non-tensor arguments that the trace lacks.
 bool lacks_values(std::string_view name, const OperatorInputs& inputs);
 
-/// The case that a call of the operator is, given its kernels' names; empty if it is none.
+/// The case for one call of the operator, given its kernels' names; empty if there is none.
 Facts case_of(std::string_view name, const OperatorInputs& inputs, std::string_view kernels);
 Facts case_of(const TracedCollective& collective);
 

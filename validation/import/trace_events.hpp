@@ -14,14 +14,14 @@ namespace warpline {
 struct OperatorInputs {
   std::vector<Counts> sizes;
   std::vector<std::string> types;
-  std::vector<std::string> values;  ///< of those that are no tensors
+  std::vector<std::string> values;  ///< non-tensor arguments
 };
 
 /// The arguments of an NCCL kernel.
 struct TracedCollective {
   std::string name;
   std::string type;
-  Count elements = 0;  ///< the more of those in and out
+  Count elements = 0;  ///< the larger of input and output
   Count ranks = 0;
 };
 
@@ -41,7 +41,7 @@ struct TraceEvent {
   TracedCollective collective;
 };
 
-/// Whether text that starts so is such a trace.
+/// Whether `head` starts such a trace.
 bool is_trace(std::string_view head);
 
 struct TraceSummary {

@@ -18,7 +18,7 @@ struct OperatorEvent {
   Count external_id = -1;
   Id thread = 0;
   Id kind = 0;
-  bool owns_inner = false;  ///< it takes the kernels of operators within it, unless they do too
+  bool owns_inner = false;  ///< it owns nested operators' kernels, unless they also set this
   Id parent = kNoId;
 };
 

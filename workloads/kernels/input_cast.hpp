@@ -1,4 +1,4 @@
-// The kernel with which an inference library casts a product's BF16 input, and finds its scales.
+// The kernel with which an inference library casts a GEMM's BF16 input, and finds its scales.
 #pragma once
 
 #include "hw/spec.hpp"
@@ -9,12 +9,12 @@ namespace warpline {
 
 struct InputCastRecipe {
   Count threads = 0;
-  Count vector = 0;
-  bool by_rows = false;
-  Count warp_rows_from = 0;
-  Count warp_rows_per_sm = 0;
-  double instructions = 0;
-  double latency = 0;
+  Count vector = 0;            ///< elements per load
+  bool by_rows = false;        ///< each CTA loops over one row
+  Count warp_rows_from = 0;    ///< row count from which each warp takes a row; 0 for never
+  Count warp_rows_per_sm = 0;  ///< added to warp_rows_from per SM
+  double instructions = 0;     ///< per element
+  double latency = 0;          ///< SM cycles after each load
 
   static Schema<InputCastRecipe> schema();
 };

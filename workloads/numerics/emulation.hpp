@@ -1,4 +1,4 @@
-// What quantising does to a tensor's values, and to a product of two.
+// What quantising does to a tensor's values, and to a GEMM of two tensors.
 #pragma once
 
 #include "models/data_type.hpp"
@@ -14,35 +14,35 @@ struct Quantizer {
   bool stochastic = false;
 };
 
-/// Of values against the exact ones.
+/// The error of quantised values against the exact ones.
 struct Distortion {
-  double signal = 0;  ///< sums of squares, as is the next
-  double noise = 0;
+  double signal = 0;   ///< the sum of squared exact values
+  double noise = 0;    ///< the sum of squared errors
   double overlap = 0;  ///< the sum of each exact value times its error
 
   /// Infinite if there is no error, and not a number if there is no signal.
   [[nodiscard]] double snr_db() const;
-  /// The relative change in size that would explain most of the error; below zero for a shrinking.
+  /// The scaling error that best explains the noise; negative if the values shrank.
   [[nodiscard]] double bias() const { return overlap / signal; }
 };
 
 struct Emulated {
-  /// Its rows decoded again, and folded into fewer. They stay mixed by any Hadamard transform, and
+  /// The dequantised rows, folded into fewer rows. Any Hadamard transform is not undone, and rows
   /// are padded with zeros to whole blocks.
   Tensor sample;
   Distortion distortion;
-  double underflow = 0;   ///< the share of the elements that are not zero, which become so
-  double saturation = 0;  ///< the share of them that, once scaled, exceed the format's largest
+  double underflow = 0;   ///< share of the non-zero elements that round to zero
+  double saturation = 0;  ///< share of the non-zero elements that overflow once scaled
 };
 
 /// Folds the rows into `sample_rows`, if there are more. The tensor has no NaN or infinity.
 Emulated emulate(const Tensor& tensor, const Quantizer& quantizer, Count sample_rows,
                  Count seed = 0);
 
-/// Folded as by emulate(), from the exact values or after only its Hadamard transform.
+/// Folds the rows as emulate() does, but without quantising them.
 Tensor sampled(const Tensor& tensor, Count sample_rows, bool hadamard = false);
 
-/// Of `left` times `right` transposed, summed in FP32, against that of the exact operands.
+/// The error of `left` x `right`^T, summed in FP32, against the GEMM of the exact operands.
 Distortion product_distortion(const Tensor& left, const Tensor& right, const Tensor& exact_left,
                               const Tensor& exact_right);
 

@@ -1,4 +1,4 @@
-// Matrices whose rows run along a product's reduction axis, and seeded ones.
+// Matrices whose rows run along a GEMM's reduction axis, and random ones from a seed.
 #pragma once
 
 #include <vector>
@@ -10,7 +10,7 @@ namespace warpline {
 inline constexpr Count kMostTensorElements = Count{1} << 28;
 
 struct Tensor {
-  /// Of zeros. Throws InputError if it is empty or too large.
+  /// Filled with zeros. Throws InputError if it is empty or too large.
   Tensor(Count row_count, Count column_count);
 
   Count rows;

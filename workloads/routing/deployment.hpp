@@ -7,27 +7,27 @@
 
 namespace warpline {
 
-/// Each field's meaning is in deployment.cpp. What is 0 or unset takes its default.
+/// A field that is 0, empty or unset takes its default.
 struct Deployment {
-  std::string model;
+  std::string model;  ///< a preset, a TOML file or a Hugging Face config
   std::optional<DataType> dtype;
   std::optional<DataType> kv_dtype;
   Count gpus = 0;
-  Count tp = 0;
-  Count dp = 0;
-  Count ep = 0;
+  Count tp = 0;  ///< tensor-parallel degree
+  Count dp = 0;  ///< data-parallel replicas
+  Count ep = 0;  ///< expert-parallel degree
 
-  double replication = 0;
+  double replication = 0;  ///< expert slots / experts
   std::optional<Policy> policy;
   std::optional<Dispatch> dispatch;
   std::string placement = "eplb";
-  std::string assignment;
-  std::string load;
-  std::string plan_load;
-  std::optional<double> skew;
+  std::string assignment;      ///< a file, for Policy::file
+  std::string load;            ///< expert popularity: "uniform", "zipf" or a file
+  std::string plan_load;       ///< the load that EPLB plans for
+  std::optional<double> skew;  ///< the Zipf exponent
   Count seed = 0;
-  Count draws = 0;
-  Count streams = 1;
+  Count draws = 0;    ///< random batches to draw
+  Count streams = 1;  ///< 2 overlaps the shared experts with the dispatch
 
   std::string engine = "batching";
   std::string gemm_impl;

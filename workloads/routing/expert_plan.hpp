@@ -9,7 +9,7 @@ namespace warpline {
 
 struct ExpertPlan {
   ExpertLoad load;
-  /// For each layer with experts, as are the shares if there is an assignment.
+  /// One entry per MoE layer. `shares` is empty unless there is an assignment.
   std::vector<Placement> placements;
   std::vector<SlotShares> shares;
   std::vector<std::string> warnings;

@@ -10,9 +10,9 @@ struct RoutingProblem;
 
 struct RoutingRecipe {
   Count threads = 0;
-  Count pairs = 0;
-  double choice = 0;
-  double host_solve = 0;
+  Count pairs = 0;        ///< token-expert pairs per thread
+  double choice = 0;      ///< SM cycles to weigh one replica
+  double host_solve = 0;  ///< seconds to solve the assignment on the host
 
   static Schema<RoutingRecipe> schema();
 };

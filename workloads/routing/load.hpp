@@ -11,7 +11,7 @@ namespace warpline {
 struct LayerLoad {
   Count layer = 0;
   std::vector<double> weights;  ///< of each expert, in any unit
-  Counts routes;                ///< where whole tokens were recorded, the topk experts of each
+  Counts routes;                ///< each token's topk experts, if whole tokens were recorded
 };
 
 struct ExpertLoad {
@@ -20,7 +20,7 @@ struct ExpertLoad {
   Count topk = 0;                 ///< 0 where a file has only counts
   std::vector<std::string> warnings;
 
-  /// For the model's `place`-th layer with experts. Too few layers serve in turn.
+  /// The load of the model's `place`-th MoE layer. If there are too few layers, they repeat.
   [[nodiscard]] const LayerLoad& at(Count place) const {
     return layers[as_size(place) % layers.size()];
   }

@@ -7,8 +7,8 @@
 
 namespace warpline {
 
-/// Tells the shape by its content: SGLang's JSON, a CSV of counts, or each token's experts as CSV
-/// or JSON lines. A layer's weights end with the last expert that it names. Throws InputError.
+/// Detects the format: SGLang's JSON, a CSV of counts, or each token's experts as CSV or JSON
+/// lines. A layer's weights end at the last expert that the file names. Throws InputError.
 ExpertLoad parse_load(std::string_view text, const std::string& source);
 
 }  // namespace warpline

@@ -39,7 +39,7 @@ Count slots_for(Count experts, double replication, Count gpus);
 
 /// Experts in order, and then from the first again.
 Placement contiguous_placement(Count experts, Count slots, Count gpus);
-/// The same over a random order of the experts.
+/// As contiguous_placement(), with the experts in a random order.
 Placement shuffled_placement(Count experts, Count slots, Count gpus, Random& random);
 
 /// DeepSeek's EPLB. Groups of experts are packed onto nodes; in each, spare slots go to the experts

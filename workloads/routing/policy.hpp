@@ -19,7 +19,7 @@ enum class Policy : std::uint8_t {
   random,
   balanced,
   file,
-  fastest,  ///< no rule of its own, but the choice among kFastestAmong
+  fastest,  ///< the fastest of kFastestAmong
   count_
 };
 const Choices& choices_of(Policy);
@@ -31,8 +31,8 @@ inline constexpr int kBalancingSweeps = 3;
 
 /// How tokens reach their experts.
 enum class Dispatch : std::uint8_t {
-  all_to_all,  ///< each to its replicas, after a sum of the counts if the policy needs that
-  all_gather,  ///< all to every GPU, which each then route them all
+  all_to_all,  ///< each token goes to its replicas, after any sum of counts that the policy needs
+  all_gather,  ///< every GPU receives all tokens, and routes them all
 };
 const Choices& choices_of(Dispatch);
 
@@ -59,11 +59,11 @@ struct PolicyInfo {
   /// A column for each slot. Every token goes to a replica of its expert.
   TokenMatrix (*route)(const RoutingProblem&) = nullptr;
   Dispatch dispatch = Dispatch::all_to_all;  ///< the usual one
-  /// Times that its kernel weighs each replica in turn. Above 0, it needs every GPU's counts.
+  /// Passes that the routing kernel makes over the replicas. If any, it needs every GPU's counts.
   double sweeps = 0;
-  bool on_host = false;      ///< it is solved there, and not in the kernel
-  bool charged = true;       ///< for its routing
-  bool decode_only = false;  ///< a server routes steps with prefill by `eplb`
+  bool on_host = false;      ///< solved on the host instead of in the kernel
+  bool charged = true;       ///< whether routing takes time
+  bool decode_only = false;  ///< steps that include prefill fall back to `eplb`
 };
 const PolicyInfo& info(Policy policy);
 

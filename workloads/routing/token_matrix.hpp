@@ -25,7 +25,7 @@ class TokenMatrix {
     return cells_[as_size(source * columns_ + column)];
   }
 
-  /// Of each column.
+  /// The sum of each column.
   [[nodiscard]] Counts totals() const {
     Counts sums(as_size(columns_));
     for (Count source = 0, rows = sources(); source < rows; ++source) {

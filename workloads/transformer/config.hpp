@@ -18,7 +18,7 @@ class Config {
   /// Spellings of one key, of which the first that is present counts.
   using Keys = std::initializer_list<std::string_view>;
 
-  /// Of that file's text. Throws an InputError that names the file and the line.
+  /// Parses the text of the file `path`. Throws an InputError that names the file and the line.
   static Config parse(std::string_view json, const std::string& path);
 
   [[nodiscard]] std::vector<std::string> keys() const;

@@ -1,12 +1,12 @@
-// Reads a stock Hugging Face config. It knows a mechanism by its keys, and goes by `model_type`
-// only for what a family leaves unsaid.
+// Reads a stock Hugging Face config. Mechanisms are recognised by their keys, and `model_type` only
+// supplies a family's defaults.
 #pragma once
 
 #include "workloads/transformer/model.hpp"
 
 namespace warpline {
 
-/// With any hf_quant_config.json beside it. Throws InputError.
+/// Also reads any hf_quant_config.json in the same folder. Throws InputError.
 Model read_hugging_face(const std::string& path);
 
 }  // namespace warpline

@@ -14,7 +14,7 @@ namespace warpline {
 enum class Part : std::uint8_t { qkv, attention_out, ffn, experts, shared_experts, head, count_ };
 const Choices& choices_of(Part);
 
-/// What a layer holds. A hybrid model's hold one half of a block each, or Mamba-2.
+/// What a layer holds: a whole block or, in a hybrid model, only attention, FFN or Mamba-2.
 enum class Mixer : std::uint8_t { block, attention, ffn, mamba };
 
 /// What tells one layer from another.
@@ -30,19 +30,19 @@ struct LayerKind {
   bool operator==(const LayerKind&) const = default;
 };
 
-/// Each field's meaning is in model.cpp, as are the next one's.
+/// The sizes of a Mamba-2 layer.
 struct Mamba {
   Count heads = 0;
   Count head_dim = 64;
-  Count state = 128;
-  Count groups = 1;
-  Count convolution = 4;
-  Count chunk = 128;
+  Count state = 128;      ///< state elements per channel
+  Count groups = 1;       ///< groups of heads that share B and C
+  Count convolution = 4;  ///< taps
+  Count chunk = 128;      ///< tokens per chunk of the scan
 
   [[nodiscard]] Count inner() const { return heads * head_dim; }
-  /// Of x, B and C, which the convolution takes.
+  /// The width of the convolution: x, B and C.
   [[nodiscard]] Count channels() const { return inner() + 2 * groups * state; }
-  /// Of those, the gate and the step sizes.
+  /// The width of the input projection: x, B, C, the gate and the step sizes.
   [[nodiscard]] Count projected() const { return channels() + inner() + heads; }
 };
 
@@ -66,32 +66,32 @@ struct Model {
   Count v_head_dim = 0;
   bool rope = true;
   bool qk_norm = false;
-  Count latent_dim = 0;
-  Count q_latent_dim = 0;
-  Count rope_dim = 0;
-  Count window = 0;
-  bool chunked = false;
-  Counts global_layers;
+  Count latent_dim = 0;    ///< MLA: width of the compressed KV; 0 without MLA
+  Count q_latent_dim = 0;  ///< MLA: width of the compressed query
+  Count rope_dim = 0;      ///< MLA: the rotated part of head_dim
+  Count window = 0;        ///< tokens that a local layer attends to
+  bool chunked = false;    ///< fixed chunks instead of a sliding window
+  Counts global_layers;    ///< layers that ignore the window
 
   Count ffn = 0;
   bool gated = true;
   Count experts = 0;
   Count topk = 0;
   Count expert_ffn = 0;
-  Count shared_ffn = 0;
+  Count shared_ffn = 0;  ///< width of all shared experts together
   Count expert_groups = 1;
-  Count topk_groups = 1;
-  Counts dense_layers;
+  Count topk_groups = 1;  ///< groups that a token's experts may span
+  Counts dense_layers;    ///< layers without experts
 
-  std::string pattern;
+  std::string pattern;  ///< a hybrid's layers: * attention, - FFN, M Mamba-2
   Mamba mamba;
 
   DataType dtype = DataType::bf16;
   std::optional<DataType> kv_dtype;
   std::vector<Part> unquantized;
   Counts unquantized_layers;
-  Count first_bf16 = 0;
-  Count last_bf16 = 0;
+  Count first_bf16 = 0;  ///< leading layers that FP4 training keeps in BF16
+  Count last_bf16 = 0;   ///< trailing layers that FP4 training keeps in BF16
 
   /// A quantisation that the file names and that has no DataType, such as AWQ; otherwise empty.
   std::string unmodelled_quantization;
@@ -114,15 +114,15 @@ struct Model {
   }
   [[nodiscard]] DataType type_of(Part part, const LayerKind& kind) const;
 
-  /// Weights of the products and embeddings, without norms and biases.
+  /// Counts the weights of the GEMMs and embeddings, without norms and biases.
   [[nodiscard]] double parameters() const { return parameters_with(experts); }
-  /// Those of one layer.
+  /// The weights of one layer.
   [[nodiscard]] double parameters(const LayerKind& kind) const {
     return layer_parameters(kind, experts);
   }
-  /// Those that one token meets.
+  /// The weights that one token uses.
   [[nodiscard]] double active_parameters() const { return parameters_with(topk); }
-  /// Of a 16-bit cache, over all layers.
+  /// For a 16-bit KV cache, over all layers.
   [[nodiscard]] Count kv_bytes_per_token() const;
 
   static const Schema<Model>& schema();
@@ -133,7 +133,7 @@ struct Model {
   [[nodiscard]] double parameters_with(Count routed_experts) const;
 };
 
-/// "dense", "experts" or a hybrid's kind, and how it attends if that is not to everything.
+/// "dense", "experts" or a hybrid layer's kind, followed by its attention window, if any.
 std::string describe(const LayerKind& kind, const Model& model);
 
 }  // namespace warpline

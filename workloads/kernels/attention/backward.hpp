@@ -8,12 +8,12 @@ namespace warpline {
 
 /// One CTA's demand in one trip, besides the softmax's arithmetic.
 struct BackwardTrip {
-  Demand scores;  ///< the five products
+  Demand scores;  ///< the five GEMMs: S, dP, dV, dK and dQ
   Demand dp;
   Demand dv;
   Demand dk;
   Demand dq;
-  Demand ds_store;     ///< to shared memory, for dQ's product
+  Demand ds_store;     ///< to shared memory, for the dQ GEMM
   Demand ds_exchange;  ///< within a pair, so that each CTA makes half of dQ
   Demand dq_drain;     ///< from the accumulators, on its way to memory
 };

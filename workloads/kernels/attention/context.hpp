@@ -12,7 +12,7 @@ struct AttentionContext {
   const GpuSpec& gpu;
   const Machine& machine;
   double cold = 1;     ///< the share of the operands that comes from or goes to DRAM
-  double kv_cold = 1;  ///< the same for K and V, which an earlier kernel may have left in L2
+  double kv_cold = 1;  ///< as `cold`, for K and V, which an earlier kernel may have left in L2
 };
 
 }  // namespace warpline

@@ -14,12 +14,12 @@ struct AttentionPlan {
   Count v_head_dim = 0;
   bool paired = false;        ///< two CTAs issue each MMA together
   bool transposes_v = false;  ///< in shared memory, since FP8 wgmma takes only one layout
-  Count score_warps = 0;      ///< those softmax warps that hold scores; the rest only hold output
-  Count groups = 0;           ///< of those, that can run apart from each other
+  Count score_warps = 0;      ///< softmax warps that hold scores; the rest only hold output
+  Count groups = 0;           ///< groups of score warps that can run independently
   double scores = 0;          ///< in one trip, with padding
   double outputs = 0;         ///< accumulators that last for the whole tile
-  double stage_bytes = 0;     ///< that one trip loads into this CTA's shared memory
-  double spilled_bytes = 0;   ///< that its threads store and load again in each trip
+  double stage_bytes = 0;     ///< loaded into this CTA's shared memory per trip
+  double spilled_bytes = 0;   ///< registers spilled and reloaded per trip
 
   [[nodiscard]] bool in_tmem() const { return variant.accumulators == Storage::tmem; }
   /// Groups of warps that run out of step.

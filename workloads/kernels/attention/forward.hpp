@@ -5,14 +5,14 @@
 
 namespace warpline {
 
-/// One CTA's products in one trip.
+/// One CTA's GEMMs in one trip.
 struct ForwardProducts {
   Demand scores;  ///< Q K^T
   Demand output;  ///< P V
 };
 ForwardProducts forward_products(const AttentionPlan& plan, DataType type);
 
-/// With the keys in one part.
+/// The grid before any KV split.
 TileGrid forward_grid(const AttentionVariant& variant, const AttentionShape& shape);
 
 void add_forward_kernel(Kernels& kernels, const TileGrid& grid, const AttentionPlan& plan,

@@ -18,13 +18,13 @@ void add_repacking(Kernels& kernels, const AttentionContext& context);
 
 void add_planning(Kernels& kernels, const AttentionContext& context);
 
-/// Sums the parts of a grid that is split.
+/// Sums the partial outputs of a KV split.
 void add_combine(Kernels& kernels, const TileGrid& grid, const AttentionContext& context);
 
 /// Takes the row sums of dO times O, and clears the FP32 sums of the gradients.
 void add_backward_preparation(Kernels& kernels, const AttentionContext& context);
 
-/// Rounds those sums.
+/// Rounds the gradients' FP32 sums to 16 bits.
 void add_gradient_casts(Kernels& kernels, const AttentionContext& context);
 
 }  // namespace warpline

@@ -10,7 +10,7 @@ struct LoweredAttention {
   std::size_t main = 0;      ///< the fused kernel's place among the kernels
   bool spills = false;
   Roofline roofline;
-  double memory_bytes = 0;  ///< that one copy of the operation holds
+  double memory_bytes = 0;  ///< footprint of one copy of the operation
 };
 
 /// Whether the recipe first casts this problem's whole cache to BF16.

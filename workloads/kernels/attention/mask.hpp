@@ -19,11 +19,11 @@ struct Band {
 struct BandTiling {
   Count row_tiles = 0;
   double trips = 0;  ///< over all tiles of rows
-  /// The trips of the one with most, give or take one where it is in the middle.
+  /// Trips of the longest row tile; may be off by one if that tile is in the middle.
   double longest = 0;
 };
 
-/// `repeats` rows in a run stand for each of the band's, as packed query heads do.
+/// Each row of the band stands for `repeats` adjacent rows, as with packed query heads.
 BandTiling tile_band(const Band& band, Count tile_rows, Count tile_columns, Count repeats = 1);
 
 }  // namespace warpline

@@ -10,11 +10,10 @@ const AttentionRecipe& attention_recipe(const Platform& platform, std::string_vi
                                         const AttentionShape& shape);
 
 bool is_attention(const Case& item);
-/// Of such a case, which is of either operation.
+/// The case must satisfy is_attention().
 AttentionShape attention_shape(const Case& item);
 VariantSettings& variant_settings(Case& item);
 
-/// Their entries in the catalogue.
 Operation attention_operation();
 Operation mla_decode_operation();
 

@@ -24,24 +24,24 @@ const Choices& choices_of(AttentionDropout);
 struct DropoutWork {
   Instructions instructions;  ///< for each score
   double mask_bytes = 0;      ///< read for each score
-  Count registers = 0;        ///< of a thread
+  Count registers = 0;        ///< per thread
 };
 
-/// Each field's meaning is in problem.cpp. A size of 0 takes its default.
+/// One fused attention call. A size of 0 takes its default.
 struct Attention {
   Count batch = 1;
-  Count q_len = 0;
-  Count kv_len = 0;
+  Count q_len = 0;   ///< new tokens per sequence; 1 for decode
+  Count kv_len = 0;  ///< includes the new tokens; default q_len
   Count heads = 0;
   Count kv_heads = 0;
   Count head_dim = 0;
   Count v_head_dim = 0;
   DataType dtype = DataType::bf16;
-  std::optional<DataType> kv_dtype;
+  std::optional<DataType> kv_dtype;  ///< of the KV cache; default dtype
   bool causal = false;
-  Count window = 0;
-  bool write_kv = false;
-  bool varlen = true;
+  Count window = 0;       ///< sliding window in tokens; 0 for none
+  bool write_kv = false;  ///< first store the new K and V in a paged cache
+  bool varlen = true;     ///< sequences are packed end to end
   Pass pass = Pass::forward;
   AttentionDropout dropout = AttentionDropout::none;
   Philox philox;
@@ -50,8 +50,8 @@ struct Attention {
   static const Schema<Attention>& schema();
 };
 
-/// Absorbed multi-head latent attention: all heads share one cache entry a token, whose first
-/// `latent_dim` elements also serve as V. The sizes are DeepSeek-V2's and V3's.
+/// Absorbed multi-head latent attention: all heads share one cache entry per token, whose first
+/// `latent_dim` elements also serve as V. The default sizes are DeepSeek-V2's and V3's.
 struct MlaDecode {
   Count batch = 1;
   Count q_len = 1;
@@ -82,13 +82,13 @@ struct AttentionShape {
   Count head_dim;
   Count v_head_dim;
   DataType source;  ///< of Q, and of new keys and values, as they arrive
-  DataType type;    ///< of the cache and the products
+  DataType type;    ///< of the KV cache and the GEMMs
   bool causal;      ///< false if that hides nothing
   Count window;     ///< 0 if it hides nothing
   bool write_kv;
   bool varlen;
   AttentionUse use;
-  DropoutWork dropout;  ///< left for the caller, which has the generator's recipe
+  DropoutWork dropout;  ///< filled in by the caller, which has the RNG recipe
 
   [[nodiscard]] Count group() const { return heads / kv_heads; }
   [[nodiscard]] bool latent() const { return use == AttentionUse::mla_decode; }
@@ -97,7 +97,7 @@ struct AttentionShape {
   [[nodiscard]] Band band() const;
   /// Keys that some query sees.
   [[nodiscard]] Count visible_keys() const;
-  /// Of the products, on scores that the mask leaves.
+  /// FLOP of the GEMMs, counting only unmasked scores.
   [[nodiscard]] double flop() const;
 
   [[nodiscard]] double element_bytes() const { return format_of(type).element_bytes; }

@@ -44,12 +44,13 @@ struct VariantRule {
 /// An elementwise kernel.
 struct CopyRecipe {
   Count threads = 0;
-  Count vector = 0;
-  double instructions = 0;
-  double latency = 0;
+  Count vector = 0;         ///< elements per thread
+  double instructions = 0;  ///< per element
+  double latency = 0;       ///< SM cycles
 };
 
-/// Each field's meaning is in recipe.cpp.
+/// One library's attention kernels. Delays are in SM cycles, `_instructions` count thread
+/// instructions, and a trip is one iteration of the main loop.
 struct AttentionRecipe {
   std::string name;  ///< as `impl` gives it: a built-in name or a path
   bool builtin = false;
@@ -59,41 +60,41 @@ struct AttentionRecipe {
   std::vector<AttentionUse> default_for;
   std::vector<VariantRule> rules;  ///< later ones win
 
-  bool packed_math = false;
-  Count working_registers = 0;
-  double tensor_activity = 1;
-  double score_instructions = 0;
-  double mask_instructions = 0;
-  double copy_instructions = 0;
-  double fp8_copy_instructions = 0;
-  double setup = 0;
-  double tile = 0;
-  double trip = 0;
-  double epilogue = 0;
-  double ragged_store = 0;
-  double vote = 0;
-  double fence = 0;
+  bool packed_math = false;          ///< an instruction does two FMAs or a three-way max
+  Count working_registers = 0;       ///< per thread, besides its tiles
+  double tensor_activity = 1;        ///< MMA energy relative to a GEMM's
+  double score_instructions = 0;     ///< moves and addressing, per score
+  double mask_instructions = 0;      ///< per score of a partly masked tile
+  double copy_instructions = 0;      ///< per 16 bytes copied without TMA
+  double fp8_copy_instructions = 0;  ///< extra, to transpose an FP8 V
+  double setup = 0;                  ///< delay before the first load
+  double tile = 0;                   ///< delay per tile
+  double trip = 0;                   ///< delay per trip
+  double epilogue = 0;               ///< delay to drain 128 accumulators
+  double ragged_store = 0;           ///< extra delay for 128 varlen outputs
+  double vote = 0;                   ///< delay of a conditional rescale's vote
+  double fence = 0;                  ///< delay of the fence after a rescale
   double backward_tile = 0;
   double backward_trip = 0;
 
   Count max_split_kv = 1;
-  Count split_trips = 1;
-  Count max_split_v = 1;
-  bool fused_combine = false;
-  double combine_unroll = 0;
+  Count split_trips = 1;       ///< no KV split up to this many trips
+  Count max_split_v = 1;       ///< most CTAs that share an MLA tile's columns
+  bool fused_combine = false;  ///< the tile's last CTA sums a KV split
+  double combine_unroll = 0;   ///< loads in flight per thread
   double combine_latency = 0;
-  double planning = 0;
-  Count repack_kernels = 0;
-  bool casts_fp8_inputs = false;
-  bool joins_mla_query = false;
-  bool widens_mla_cache = false;
-  bool reloads_mla_values = false;
+  double planning = 0;              ///< delay of a tile-planning kernel
+  Count repack_kernels = 0;         ///< copies of Q and O needed to pack heads
+  bool casts_fp8_inputs = false;    ///< with write_kv, inputs arrive as BF16
+  bool joins_mla_query = false;     ///< a kernel first joins an MLA query's two parts
+  bool widens_mla_cache = false;    ///< an FP8 MLA cache is first cast to BF16
+  bool reloads_mla_values = false;  ///< an MLA cache entry is loaded as K and again as V
   double cache_cast_instructions = 0;
-  Count store_tokens = 1;
+  Count store_tokens = 1;  ///< per CTA of the KV cache write
   CopyRecipe cast;
   CopyRecipe store;
 
-  /// Its own choice for the problem, on that GPU.
+  /// The variant that the library picks for this problem and GPU.
   [[nodiscard]] AttentionVariant variant_for(const AttentionShape& shape, const GpuSpec& gpu) const;
 
   static const Schema<AttentionRecipe>& schema();

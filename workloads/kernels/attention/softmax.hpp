@@ -1,4 +1,4 @@
-// What the arithmetic between attention's products asks of an SM, for all of a CTA's warps.
+// What the arithmetic between attention's GEMMs asks of an SM, for all of a CTA's warps.
 #pragma once
 
 #include "workloads/kernels/attention/cta_plan.hpp"
@@ -10,7 +10,7 @@ class Softmax {
   Softmax(const AttentionPlan& plan, const AttentionContext& context)
       : plan_(plan), recipe_(context.recipe), element_bytes_(context.shape.element_bytes()) {}
 
-  /// Fetches one trip's scores, and masks them if the tile is among the share `masked`.
+  /// Fetches one trip's scores. `masked` is the share of tiles that need masking.
   [[nodiscard]] Demand fetch(double masked) const;
   /// Moves and addressing, besides the arithmetic.
   [[nodiscard]] Demand bookkeeping() const;
@@ -19,7 +19,7 @@ class Softmax {
   [[nodiscard]] Demand exponentials() const;
   /// FP32 operations on each score, such as the row sum's one.
   [[nodiscard]] Demand per_score(double operations) const;
-  /// Rounds a tile like the scores to the products' type, and puts it in `place`.
+  /// Rounds a score-sized tile to the GEMMs' type, and puts it in `place`.
   [[nodiscard]] Demand hand_over(Storage place) const;
   /// Multiplies the output by its rows' factors.
   [[nodiscard]] Demand rescale() const;

@@ -7,15 +7,14 @@ namespace warpline {
 
 struct Split {
   Count parts = 1;
-  /// FlashAttention-3 settles on the GPU whether to split, so it launches the sum if it might.
+  /// Whether the combine kernel runs. FlashAttention-3 launches it whenever a split is possible.
   bool combines = false;
 };
 
-/// For a grid in one part.
+/// `grid` must not be split yet.
 Split choose_split(const TileGrid& grid, const AttentionVariant& variant,
                    const AttentionContext& context);
 
-/// The grid with each tile in that many parts.
 TileGrid split_grid(TileGrid grid, Count parts);
 
 /// CTAs that each work out all of a tile's scores, and a slice of its output's columns.

@@ -12,7 +12,7 @@ namespace warpline {
 
 inline constexpr Lane kLoadLane = 0;
 inline constexpr Lane kSoftmaxLane = 1;
-inline constexpr Lane kMmaLane = 2;  ///< products that no softmax warp waits for
+inline constexpr Lane kMmaLane = 2;  ///< GEMMs that no softmax warp waits for
 inline constexpr Lane kProducerLane = 3;
 inline constexpr Lane kCorrectionLane = 4;
 
@@ -23,12 +23,12 @@ constexpr double piece_bytes(double stage_bytes) { return std::min(stage_bytes /
 /// A grid's tiles, and their trips.
 struct TileGrid {
   Count streams = 0;     ///< distinct operands that tiles stream through, such as KV heads
-  Count heads = 1;       ///< that share a stream
+  Count heads = 1;       ///< heads that share a stream
   Count tiles = 0;       ///< of one head, with padding to whole groups of CTAs
-  Count parts = 1;       ///< that each tile is split into
+  Count parts = 1;       ///< KV splits of each tile
   double trips = 0;      ///< of the mean CTA
   double longest = 0;    ///< the longest CTA's trips
-  double masked = 0;     ///< edges of the mask, or the sequence's end, in the mean trip
+  double masked = 0;     ///< mask or sequence edges in the mean trip
   double filled = 1;     ///< the share of a streamed tile that lies within the sequence
   bool falling = false;  ///< in their natural order, tiles get shorter
 
@@ -39,8 +39,8 @@ struct TileGrid {
 TileGrid tile_grid(const Band& band, Count tile_rows, Count tile_columns, Count repeats,
                    Count cta_group);
 
-/// What a byte of a stage takes of the L2 port. The copy engine fetches a row in requests as wide
-/// as the widest swizzle that divides it.
+/// L2 port bytes charged per byte of a stage. The copy engine (TMA) fetches a row in requests as
+/// wide as the widest swizzle that divides it.
 double request_cost(const AttentionPlan& plan, const AttentionShape& shape, const L2Spec& l2);
 
 /// Bytes that the whole kernel moves, besides its stages.
@@ -58,7 +58,7 @@ Phase& start_tiled_kernel(Kernel& kernel, const TileGrid& grid, const TileTraffi
 /// of them waits for `chain`.
 Step& add_turn(Phase& phase, const Demand& work, const Latency& chain, const AttentionPlan& plan);
 
-/// Ends the kernel with what a CTA does once for each tile, of which `exposed` of the drain shows.
+/// Adds the CTA's work between tiles. `exposed` is the unhidden share of the output's drain.
 void finish_tiled_kernel(Kernel& kernel, Count parts, double exposed, const AttentionPlan& plan,
                          const AttentionContext& context);
 

@@ -9,7 +9,7 @@ namespace warpline {
 
 enum class SoftmaxSchedule : std::uint8_t {
   serial,     ///< all warps multiply together, and then take the softmax together
-  ping_pong,  ///< one warpgroup takes its softmax while another's products run
+  ping_pong,  ///< one warpgroup computes its softmax while another's GEMMs run
 };
 const Choices& choices_of(SoftmaxSchedule);
 
@@ -32,7 +32,7 @@ enum class TileOrder : std::uint8_t {
 };
 const Choices& choices_of(TileOrder);
 
-/// How a library picks the number of parts of the keys.
+/// How a library picks the number of KV splits.
 enum class SplitRule : std::uint8_t {
   none,
   fill_waves,   ///< FlashAttention-2: the fewest that fill the waves nearly as well as any
@@ -41,39 +41,39 @@ enum class SplitRule : std::uint8_t {
 };
 const Choices& choices_of(SplitRule);
 
-/// Each field's meaning is in variant.cpp. Where a number may be 0, the kernel's plan fills it in.
+/// Where a number defaults to 0, the kernel's plan chooses the value.
 struct AttentionVariant {
-  Count tile_m = 128;
-  Count tile_n = 128;
-  double stages = 0;
-  Count cta_group = 1;
+  Count tile_m = 128;   ///< query rows
+  Count tile_n = 128;   ///< keys
+  double stages = 0;    ///< pipeline stages; K and V are half a stage each
+  Count cta_group = 1;  ///< CTAs that share the streamed tiles
 
   Count softmax_warps = 0;
-  bool producer = false;
-  bool correction_warps = false;
+  bool producer = false;          ///< a dedicated warpgroup issues the loads
+  bool correction_warps = false;  ///< a dedicated warpgroup rescales the output
   Count softmax_registers = 0;
   Count correction_registers = 0;
   Count producer_registers = 0;
 
   SoftmaxSchedule softmax = SoftmaxSchedule::serial;
-  bool overlap_softmax = false;
+  bool overlap_softmax = false;  ///< a warpgroup's GEMMs overlap its own softmax
   Storage accumulators = Storage::registers;
-  Storage p_in = Storage::registers;
-  double early_p = 0;
-  double emulated_exp = 0;
+  Storage p_in = Storage::registers;  ///< where P is held for P V
+  double early_p = 0;                 ///< share of P multiplied before the rest is ready
+  double emulated_exp = 0;            ///< share of exponentials run on the FMA pipe
   Rescale rescale = Rescale::always;
-  bool overlap_correction = false;
+  bool overlap_correction = false;  ///< one warpgroup's output drain overlaps another's last GEMM
 
   TileOrder order = TileOrder::natural;
   bool persistent = false;
-  bool pack_heads = false;
-  bool swap_operands = false;
+  bool pack_heads = false;     ///< query heads of one KV head share tiles
+  bool swap_operands = false;  ///< keys lie along the MMA's rows
   SplitRule split_rule = SplitRule::none;
   Count split_kv = 0;
 
-  bool async_mma = false;
+  bool async_mma = false;  ///< wgmma or tcgen05 instead of mma.sync
   bool tma = false;
-  Count head_step = 16;
+  Count head_step = 16;  ///< head sizes are padded to a multiple of this
 
   static const Schema<AttentionVariant>& schema();
 };

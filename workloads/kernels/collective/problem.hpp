@@ -36,13 +36,13 @@ struct CollectiveMapping {
   static const Schema<CollectiveMapping>& schema();
 };
 
-/// Each field's meaning is in problem.cpp.
+/// One NCCL-style collective. What `mapping` leaves unset, the recipe chooses.
 struct Collective {
   CollectiveKind kind = CollectiveKind::all_reduce;
   Count gpus = 0;
-  Count bytes = 0;
+  Count bytes = 0;  ///< one GPU's larger buffer, as nccl-tests counts it
   CollectiveMapping mapping;
-  Count stride = 1;
+  Count stride = 1;  ///< the group is every stride-th GPU
 
   /// Steps of a ring, in each of which a GPU passes on 1 / gpus of the bytes.
   [[nodiscard]] Count ring_steps() const {

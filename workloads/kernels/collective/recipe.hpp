@@ -1,4 +1,6 @@
-// How one library moves a collective's bytes, and how it chooses among its ways.
+// How one library runs a collective, and how it picks an algorithm and a protocol. A channel is one
+// CTA. Sizes are in bytes, rates in B/clk per channel, and delays in SM cycles. The `rule_` fields
+// are the tuner's own estimates (seconds, B/s and shares), which only rank mappings.
 #pragma once
 
 #include <array>
@@ -8,13 +10,12 @@
 
 namespace warpline {
 
-/// Each field's meaning is in recipe.cpp, as are the next one's.
 struct ProtocolRecipe {
-  double payload = 0;
-  double least_piece = 0;
-  double piece = 0;
+  double payload = 0;      ///< share of the bytes that are data, not flags
+  double least_piece = 0;  ///< bytes per step before another channel is added
+  double piece = 0;        ///< most bytes per channel and step
   double rate = 0;
-  double sync = 0;
+  double sync = 0;  ///< delay per step
 
   double rule_base = 0;
   double rule_ring_step = 0;
@@ -32,16 +33,16 @@ struct CollectiveRecipe {
   Count channels = 0;
   Count threads = 0;
   Count thread_registers = 0;
-  double setup = 0;
-  double slice = 0;
+  double setup = 0;  ///< delay before the first send
+  double slice = 0;  ///< bytes sent before the peer can start on them
   double copy_rate = 0;
   std::array<ProtocolRecipe, kCountOf<Protocol>> protocols;
 
   double pairwise_setup = 0;
-  double pairwise_peer = 0;
+  double pairwise_peer = 0;  ///< extra set-up delay per GPU
   double pairwise_rate = 0;
   double pairwise_sync = 0;
-  Count switch_from = 0;
+  Count switch_from = 0;  ///< fewest GPUs in a domain for in-switch reduction
   double switch_piece = 0;
   double switch_sync = 0;
 

@@ -1,4 +1,4 @@
-// The memory-bound kernels between a block's products, on 16-bit activations.
+// The memory-bound kernels between a block's GEMMs, on 16-bit activations.
 #pragma once
 
 #include <string>
@@ -25,14 +25,14 @@ enum class ElementwiseKind : std::uint8_t {
 };
 const Choices& choices_of(ElementwiseKind);
 
-/// Each field's meaning is in kernel.cpp.
+/// One elementwise kernel over a rows x columns tensor.
 struct Elementwise {
   ElementwiseKind kind = ElementwiseKind::residual;
-  Count rows = 0;
-  Count columns = 0;
-  Count topk = 1;
+  Count rows = 0;     ///< tokens
+  Count columns = 0;  ///< of the output, if gated
+  Count topk = 1;     ///< experts per token, for scatter and combine
   Pass pass = Pass::forward;
-  bool warm = false;
+  bool warm = false;  ///< input and output can stay in L2
 
   /// Throws InputError if a size is missing or too large.
   void check() const;
@@ -46,11 +46,11 @@ struct ElementwiseRecipe {
   std::string name;
   bool builtin = false;
   Count threads = 0;
-  Count vector = 0;
-  double convert_instructions = 0;
-  double reduction = 0;
+  Count vector = 0;                       ///< elements per thread
+  double convert_instructions = 0;        ///< to widen or round an element
+  double reduction = 0;                   ///< SM cycles for a sum over a row
   Amounts<ElementwiseKind> instructions;  ///< for an element, forward
-  double backward_ratio = 0;
+  double backward_ratio = 0;              ///< backward arithmetic relative to forward
 
   static const Schema<ElementwiseRecipe>& schema();
   static const RecipeFamily& family();

@@ -4,7 +4,6 @@
 
 namespace warpline {
 
-/// Its entry in the catalogue.
 Operation elementwise_operation();
 
 }  // namespace warpline

@@ -11,28 +11,28 @@ namespace warpline {
 enum class ExchangePhase : std::uint8_t { dispatch, combine };
 const Choices& choices_of(ExchangePhase);
 
-/// Each field's meaning is in kernel.cpp, as are the recipe's.
+/// One MoE all-to-all.
 struct Exchange {
   ExchangePhase phase = ExchangePhase::dispatch;
   Count gpus = 0;
-  Count tokens = 0;
+  Count tokens = 0;  ///< per GPU
   Count hidden = 0;
   Count topk = 0;
-  Count experts = 0;
+  Count experts = 0;  ///< over all GPUs
   DataType dtype = DataType::bf16;
-  Counts traffic;
+  Counts traffic;  ///< optional gpus x gpus matrix of token-expert pairs, row-major
 
-  /// Of one token, with its scales.
+  /// The size of one token, with its scales.
   [[nodiscard]] double message_bytes() const;
 
   static const Schema<Exchange>& schema();
 };
 
 struct ExchangePhaseRecipe {
-  double setup = 0;
-  double message = 0;
-  double network_hops = 0;
-  double nvlink_cost = 0;
+  double setup = 0;         ///< cycles
+  double message = 0;       ///< cycles for a warp to copy one KiB
+  double network_hops = 0;  ///< network latencies per phase
+  double nvlink_cost = 0;   ///< NVLink time per byte, relative to a ring
 };
 
 struct ExchangeRecipe {
@@ -40,7 +40,7 @@ struct ExchangeRecipe {
   bool builtin = false;
   Count threads = 0;
   Count thread_registers = 0;
-  double header = 0;
+  double header = 0;  ///< bytes sent with each token
   double cast_instructions = 0;
   ExchangePhaseRecipe dispatch;
   ExchangePhaseRecipe combine;

@@ -15,8 +15,8 @@ struct ExpertsContext {
   Count replay_copies = 0;
 };
 
-/// Appends every kernel. The mapping and the main kernel are the first product's, and the roofline
-/// is the whole layer's. Throws InputError.
+/// Appends every kernel. The result has the first GEMM's mapping and main kernel, and the whole
+/// layer's roofline. Throws InputError.
 LoweredGemm lower_experts(Kernels& kernels, const ExpertsContext& context);
 
 }  // namespace warpline

@@ -15,8 +15,8 @@ struct GemmContext {
   double input_bytes = 0;
   double weight_bytes = 0;
   double cold = 1;            ///< the share of W and C that comes from or goes to DRAM
-  double input_cold = 1;      ///< the same for A, which a cast may have just left in L2
-  double result_traffic = 1;  ///< bytes of C that are moved, over those of a plain result
+  double input_cold = 1;      ///< as `cold`, for A, which a cast may have just left in L2
+  double result_traffic = 1;  ///< bytes of C moved, relative to writing it once
 };
 
 }  // namespace warpline

@@ -15,7 +15,7 @@ struct CtaPlan {
   bool overlaps = false;  ///< a second accumulator lets the epilogue run beside the next main loop
   bool spills = false;
   bool fits_registers = true;  ///< of one thread
-  /// Groups of four warps that multiply the tile together, so that one's wait hides behind another.
+  /// Warpgroups that multiply the tile together, so that one's waits hide behind another's work.
   Count math_groups = 1;
   /// The share of each operand's tile that this CTA stages; a pair of CTAs splits one of them.
   double input_share = 1;

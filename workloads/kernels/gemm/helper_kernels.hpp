@@ -6,7 +6,7 @@
 
 namespace warpline {
 
-/// Adds up the FP32 results of `parts` parts of k.
+/// Sums the FP32 partial results of a split-K GEMM.
 void add_split_sum(Kernels& kernels, Count parts, const GemmContext& context);
 
 /// Where the recipe does so, copies each block's weight scales to every row, and packs them.

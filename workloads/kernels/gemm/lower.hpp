@@ -9,10 +9,10 @@ struct LoweredGemm {
   GemmMapping mapping;   ///< complete
   std::size_t main = 0;  ///< the tiled kernel's place among the kernels
   Roofline roofline;
-  double memory_bytes = 0;  ///< that one copy of the operation holds
+  double memory_bytes = 0;  ///< footprint of one copy of the operation
 };
 
-/// Appends the product alone, with what `mapping` leaves open chosen. Throws InputError.
+/// Appends only the GEMM's kernels, choosing whatever `mapping` leaves open. Throws InputError.
 LoweredGemm lower_product(Kernels& kernels, const GemmMapping& mapping, const GemmContext& context);
 
 /// Appends every kernel of the operation. The GPU and the recipe must have the type.

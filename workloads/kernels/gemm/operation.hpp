@@ -6,7 +6,7 @@ namespace warpline {
 
 Operation gemm_operation();
 
-/// Of an operation whose main kernel is a GEMM: its tile, and its waves.
+/// Describes the tile and the waves of an operation whose main kernel is a GEMM.
 std::string describe_tiles(const Lowered& lowered, const Machine& machine);
 
 }  // namespace warpline

@@ -6,7 +6,7 @@
 
 namespace warpline {
 
-/// How the product is cut among CTAs. In a request, 0 leaves that part to the recipe.
+/// How the GEMM is divided among CTAs. In a request, 0 leaves that field to the recipe.
 struct GemmMapping {
   Count tile_m = 0;
   Count tile_n = 0;
@@ -25,18 +25,18 @@ struct Gemm {
   Count n = 0;
   Count k = 0;
   DataType dtype = DataType::bf16;
-  bool quantize_input = false;
+  bool quantize_input = false;  ///< first cast A from BF16 to dtype
   Count batch = 1;
-  Count groups = 1;
-  Counts group_m;
+  Count groups = 1;  ///< weight matrices that share the m rows evenly
+  Counts group_m;    ///< rows of each group, in place of m
   GemmMapping mapping;
-  bool packed_scales = false;
-  bool accumulate = false;
+  bool packed_scales = false;  ///< the weight scales were laid out ahead
+  bool accumulate = false;     ///< add to an FP32 C
 
   static const Schema<Gemm>& schema();
 };
 
-/// A checked problem, as a set of products that each have their own weights. It refers to the Gemm.
+/// A checked problem, as a set of GEMMs with separate weights. It must not outlive the Gemm.
 class GemmShape {
  public:
   /// Throws InputError if sizes are missing, too large or at odds.
@@ -45,10 +45,10 @@ class GemmShape {
   Count n;
   Count k;
   DataType dtype;
-  Count products = 0;  ///< batches times groups that have rows
-  Count rows = 0;      ///< of A, over all products
+  Count products = 0;  ///< GEMMs: batches times groups that have rows
+  Count rows = 0;      ///< of A, over all GEMMs
 
-  /// Row tiles over all products, each product's rounded up to whole clusters.
+  /// Row tiles over all GEMMs, each GEMM's count rounded up to whole clusters.
   [[nodiscard]] Count row_tiles(Count tile_m, Count cluster_m = 1) const {
     if (products == 1) return cluster_m * ceil_div(rows, tile_m * cluster_m);
     return cluster_m * grouped_row_tiles(tile_m * cluster_m);

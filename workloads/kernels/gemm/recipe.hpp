@@ -21,7 +21,7 @@ enum class TileRule : std::uint8_t {
 };
 const Choices& choices_of(TileRule);
 
-/// One kernel that the library can pick, while a product's m and n are within its bounds.
+/// One kernel that the library can pick when a GEMM's m and n are within these bounds.
 struct TileOption {
   Count tile_m = 0;
   Count tile_n = 0;
@@ -36,13 +36,13 @@ struct TileOption {
 
 struct HelperRecipe {
   Count threads = 0;
-  double unroll = 0;
-  Count layout_kernels = 0;
-  Count layout_rows = 1;
-  double layout_latency = 0;
+  double unroll = 0;          ///< loads in flight per thread
+  Count layout_kernels = 0;   ///< kernels that lay out the weight scales
+  Count layout_rows = 1;      ///< rows of scales per CTA
+  double layout_latency = 0;  ///< SM cycles
 };
 
-/// Each field's meaning is in recipe.cpp.
+/// One library's GEMM kernels. Delays are in SM cycles; a trip is one main-loop iteration.
 struct GemmRecipe {
   std::string name;  ///< as `impl` gives it: a built-in name or a path
   bool builtin = false;
@@ -51,31 +51,31 @@ struct GemmRecipe {
 
   std::vector<TileOption> tiles;
   TileRule tile_rule = TileRule::fastest;
-  double rule_l2_rate = 1;
-  Count shortlist = 2;
-  double shortlist_margin = 1.1;
+  double rule_l2_rate = 1;        ///< B/clk per SM, as least_traffic assumes
+  Count shortlist = 2;            ///< mappings that the `fastest` rule solves in full
+  double shortlist_margin = 1.1;  ///< limit on their rough time, relative to the best
   Count max_stages = 0;
   Count max_split_k = 1;
-  Count split_trips = 1;
-  Count split_waves = 1;
+  Count split_trips = 1;  ///< fewest trips per split of k
+  Count split_waves = 1;  ///< most waves that split-K may fill
 
   bool persistent = false;
   bool pad_clusters = true;
   bool shorter_side_first = true;
-  Count band = 0;
-  double drift = 0;
-  double strided_share = 1;
+  Count band = 0;            ///< tiles per rasterisation band; 0 for one band
+  double drift = 0;          ///< how far CTAs drift apart, as a share of k
+  double strided_share = 1;  ///< share of DRAM reads that pay dram.strided_cost
 
   bool swap_operands = false;
   bool overlap_epilogue = false;
   bool wide_fp4 = false;
-  Count thread_registers = 0;
-  Count spill_from = 0;
+  Count thread_registers = 0;  ///< besides accumulators
+  Count spill_from = 0;        ///< accumulators per thread that cause a spill; 0 for never
   double spill_registers = 0;
-  double setup = 0;
-  double trip = 0;
-  double epilogue = 0;
-  double group_switch = 0;
+  double setup = 0;         ///< delay before the first load
+  double trip = 0;          ///< delay per trip
+  double epilogue = 0;      ///< delay to drain 128 accumulators
+  double group_switch = 0;  ///< delay to switch to another group's operands
 
   InputCastRecipe quantize;
   HelperRecipe helpers;

@@ -4,8 +4,8 @@
 
 namespace warpline {
 
-/// Completes `mapping` as the recipe's library would, and then does as add_gemm_kernels(). If no
-/// tile fits the GPU, it takes the one that the library would have liked.
+/// Completes `mapping` as the recipe's library would, and then acts as add_gemm_kernels(). If no
+/// tile fits the GPU, it takes the library's first choice.
 TileFit add_chosen_gemm_kernels(Kernels& kernels, GemmMapping& mapping, const GemmContext& context);
 
 }  // namespace warpline

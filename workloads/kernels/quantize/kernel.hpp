@@ -1,4 +1,4 @@
-// The kernels that quantise a BF16 tensor for training's products.
+// The kernels that quantise a BF16 tensor for training's GEMMs.
 #pragma once
 
 #include "models/data_type.hpp"
@@ -7,24 +7,24 @@
 
 namespace warpline {
 
-/// The axis that blocks run along, which must be the one that a product sums over.
+/// The axis that scale blocks run along, which must be the GEMM's reduction axis.
 enum class Orientation : std::uint8_t { rows, columns, both };
 const Choices& choices_of(Orientation);
 
 enum class QuantizePart : std::uint8_t { all, amax, cast };
 const Choices& choices_of(QuantizePart);
 
-/// Each field's meaning is in kernel.cpp, as are the recipe's.
+/// The quantisation of one rows x columns tensor.
 struct Quantize {
   Count rows = 0;
   Count columns = 0;
   DataType dtype = DataType::nvfp4;
   Orientation orientation = Orientation::rows;
-  bool square_blocks = false;
-  bool hadamard = false;
+  bool square_blocks = false;  ///< 2D scales: 16x16 blocks instead of 1x16
+  bool hadamard = false;       ///< first apply a random 16x16 Hadamard transform
   bool stochastic = false;
-  Count rounds = 10;
-  bool fused = true;
+  Count rounds = 10;  ///< of Philox, for stochastic rounding
+  bool fused = true;  ///< one kernel transforms, casts and swizzles
   QuantizePart part = QuantizePart::all;
 
   /// Throws InputError if a size is missing or too large, or the type has no such part.
@@ -34,12 +34,13 @@ struct Quantize {
     return dtype == DataType::nvfp4 || dtype == DataType::fp8;
   }
   [[nodiscard]] double input_bytes() const { return real(rows) * real(columns) * kHalfBytes; }
-  /// Of every copy, with its padded scales.
+  /// The size of all copies, with their padded scales.
   [[nodiscard]] double output_bytes() const;
 
   static const Schema<Quantize>& schema();
 };
 
+/// Set-up times are in SM cycles, and `_instructions` are per element.
 struct QuantizeRecipe {
   std::string name;
   bool builtin = false;

@@ -6,7 +6,7 @@
 
 namespace warpline {
 
-/// The mask for these scores. Each field's meaning is in operation.cpp.
+/// The dropout mask for an attention call with these sizes.
 struct Rng {
   Count batch = 1;
   Count q_len = 0;
@@ -17,8 +17,7 @@ struct Rng {
   Philox philox;
 };
 
-/// The elements that it makes: those of every tile that the attention mask leaves. Throws
-/// InputError.
+/// Counts the elements of every tile that is not wholly masked out. Throws InputError.
 double mask_elements(const Rng& problem, const RngRecipe& recipe);
 
 /// `cold` is the share of the mask that reaches DRAM.

@@ -7,7 +7,6 @@ namespace warpline {
 /// The named recipe or, for an empty name, the built-in one.
 const RngRecipe& rng_recipe(const Platform& platform, std::string_view impl = "");
 
-/// Its entry in the catalogue.
 Operation rng_operation();
 
 }  // namespace warpline

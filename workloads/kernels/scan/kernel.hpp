@@ -7,24 +7,24 @@
 
 namespace warpline {
 
-/// Each field's meaning is in kernel.cpp, as are the recipe's.
+/// One scan over a batch of sequences.
 struct Scan {
   Count batch = 1;
-  Count seq_len = 0;
+  Count seq_len = 0;  ///< 1 updates a stored state
   Count heads = 0;
   Count head_dim = 64;
-  Count state = 128;
-  Count groups = 1;
-  Count chunk = 128;
+  Count state = 128;  ///< state elements per channel
+  Count groups = 1;   ///< groups of heads that share B and C
+  Count chunk = 128;  ///< tokens per chunk
   Pass pass = Pass::forward;
 
   /// Throws InputError if a size is missing, too large or at odds.
   void check() const;
-  /// Of all sequences' FP32 states at one point.
+  /// The size of all sequences' FP32 states at one position.
   [[nodiscard]] double state_bytes() const {
     return real(batch) * real(heads) * real(head_dim) * real(state) * kFloatBytes;
   }
-  /// Of the 16-bit inputs x, B, C and the step sizes, and the output.
+  /// The size of the 16-bit inputs (x, B, C and the step sizes) and the output.
   [[nodiscard]] double token_bytes() const;
 
   static const Schema<Scan>& schema();
@@ -34,8 +34,8 @@ struct ScanRecipe {
   std::string name;
   bool builtin = false;
   Count threads = 0;
-  double decay_instructions = 0;
-  double backward_ratio = 0;
+  double decay_instructions = 0;  ///< per pair of tokens in a chunk
+  double backward_ratio = 0;      ///< backward work relative to forward
 
   static const Schema<ScanRecipe>& schema();
   static const RecipeFamily& family();
