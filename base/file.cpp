@@ -60,7 +60,7 @@ bool save_as(int unnamed, const std::string& name) {
   return ::close(copy) == 0 && whole;
 }
 
-/// While one exists, signals to its thread wait.
+/// Blocks signals to its thread while it exists.
 class HeldSignals {
  public:
   HeldSignals() {

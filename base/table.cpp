@@ -68,14 +68,14 @@ std::vector<std::string> column_names(const TableRow& row) {
   return names;
 }
 
-/// A scanner that stands at the header, and its separator.
+/// Returns a scanner positioned at the header, and the separator.
 std::optional<std::pair<RowScanner, char>> find_header(std::string_view text, const Names& known) {
-  constexpr std::ptrdiff_t kSure = 3;  // known names, which few titles have
+  constexpr std::ptrdiff_t kSure = 3;  // a title line seldom has this many known names
   std::optional<std::pair<RowScanner, char>> best;
   std::ptrdiff_t best_hits = 0;
   for (std::size_t line = 1; line <= kLastHeaderLine && !text.empty(); ++line) {
     const std::size_t end = std::min(text.find('\n'), text.size() - 1) + 1;
-    // Only the next line can show a likely header to be a title, so that no row is passed over.
+    // Only the very next line may replace a likely header, so that no data row is skipped.
     const bool is_last_try = best_hits >= kSure && text.find_first_not_of(",;\t| \n") < end;
     // A comment is the header only if no plain line could be.
     const bool comment = text.starts_with('#');
@@ -149,7 +149,7 @@ char decimal_mark_of(const Table& table, const Names& known) {
   return found;
 }
 
-/// Of "1,234" or "1.234". Failing the file's other numbers, its separator is a hint.
+/// Decides "1,234" or "1.234" by the file's other numbers, or failing that by its separator.
 bool marks_thousands(const Table& table, std::string_view digits, char mark, bool whole) {
   if (table.decimal_mark != 0 && (whole || table.separator != ',' || mark == ','))
     return mark != table.decimal_mark;

@@ -9,7 +9,7 @@ namespace warpline {
 namespace {
 
 constexpr std::size_t kMostListed = 12;
-constexpr std::size_t kLongestWord = 100;  // nothing longer is a slip for a name
+constexpr std::size_t kLongestWord = 100;  // a longer word is no misspelt name
 
 /// Edits between two words, where swapping neighbours is one edit.
 std::size_t edit_distance(std::string_view from, std::string_view to) {

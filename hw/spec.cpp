@@ -20,7 +20,7 @@ Schema<ClockSpec> clock_schema() {
   return Schema<ClockSpec>()
       .add("max", &ClockSpec::max, "SM clock when power allows", kClock)
       .add("tensor_share", &ClockSpec::tensor_share,
-           "share of that clock that is reached while tensor cores are in use", between(0.01, 1))
+           "share of clock.max reached while tensor cores run", between(0.01, 1))
       .add("datasheet", &ClockSpec::datasheet, "SM clock behind the datasheet's tensor peaks",
            kClock)
       .add("min", &ClockSpec::min, "lowest SM clock that the power limit can force", kClock);
@@ -51,16 +51,16 @@ Schema<TensorSpec> tensor_schema() {
       .add("instruction", &TensorSpec::instruction, "family of matrix instructions")
       .add("rate", &TensorSpec::rate, "dense BF16 rate of one SM; every type scales with it",
            between(1, 1e9, flop_per_cycle))
-      .add("tf32_ratio", &TensorSpec::tf32_ratio, "TF32 rate over BF16's; 0 if absent", kRatio)
-      .add("fp8_ratio", &TensorSpec::fp8_ratio, "FP8 rate over BF16's; 0 if absent", kRatio)
-      .add("fp4_ratio", &TensorSpec::fp4_ratio, "FP4 rate over BF16's; 0 if absent", kRatio)
+      .add("tf32_ratio", &TensorSpec::tf32_ratio, "TF32 rate relative to BF16; 0 if absent", kRatio)
+      .add("fp8_ratio", &TensorSpec::fp8_ratio, "FP8 rate relative to BF16; 0 if absent", kRatio)
+      .add("fp4_ratio", &TensorSpec::fp4_ratio, "FP4 rate relative to BF16; 0 if absent", kRatio)
       .add("wide_fp4_gain", &TensorSpec::wide_fp4_gain,
            "further FP4 gain of the deeper two-CTA instruction, for recipes that use it",
            between(1, 1024))
-      .add("sync_ratio", &TensorSpec::sync_ratio,
-           "rate of mma.sync over that of the GPU's own family", kShare)
+      .add("sync_ratio", &TensorSpec::sync_ratio, "rate of mma.sync relative to tensor.rate",
+           kShare)
       .add("accumulator_cost", &TensorSpec::accumulator_cost,
-           "register bandwidth that an accumulator's byte takes, relative to an operand's",
+           "register bandwidth per accumulator byte, relative to an operand byte",
            between(0.01, 1024))
       .add("block_scales", &TensorSpec::block_scales, "tensor cores apply block scales themselves")
       .add("shape_m", &TensorSpec::shape_m, "rows of one SM's instruction at full rate", kUnits)
@@ -75,41 +75,41 @@ Schema<TensorSpec> tensor_schema() {
 Schema<SmemSpec> smem_schema() {
   return Schema<SmemSpec>()
       .add("size", &SmemSpec::size, "shared memory of an SM", between(1, 1e12, bytes))
-      .add("reserved", &SmemSpec::reserved, "what the system takes for each CTA",
+      .add("reserved", &SmemSpec::reserved, "shared memory that the system takes per CTA",
            between(0, 1e12, bytes))
       .add("bandwidth", &SmemSpec::bandwidth, "shared-memory bandwidth of an SM", kSmRate)
       .add("fill_share", &SmemSpec::fill_share,
-           "bandwidth that a byte of an asynchronous copy takes, relative to a read", between(0, 1))
+           "cost of an asynchronously copied byte, relative to a read", between(0, 1))
       .add("copy_latency", &SmemSpec::copy_latency,
-           "what an asynchronous copy and its barrier add to a load", kCycles);
+           "latency that an asynchronous copy and its barrier add", kCycles);
 }
 
 Schema<TmemSpec> tmem_schema() {
   return Schema<TmemSpec>()
       .add("size", &TmemSpec::size, "tensor memory of an SM; 0 if absent", between(0, 1e12, bytes))
-      .add("bandwidth", &TmemSpec::bandwidth, "between tensor memory and registers",
+      .add("bandwidth", &TmemSpec::bandwidth, "bandwidth between tensor memory and registers",
            between(0, 1e9, bytes_per_cycle));
 }
 
 Schema<L2Spec> l2_schema() {
   return Schema<L2Spec>()
       .add("size", &L2Spec::size, "L2 capacity", between(1, 1e15, bytes))
-      .add("usable", &L2Spec::usable,
-           "share of L2 at which half of the data written or read once is gone", kShare)
+      .add("usable", &L2Spec::usable, "share of L2 after which half of single-use data is evicted",
+           kShare)
       .add("reuse_reach", &L2Spec::reuse_reach,
-           "the same for data that many CTAs read, which replacement favours", between(0.01, 4))
-      .add("bandwidth", &L2Spec::bandwidth, "from L2 to all SMs", kLinkRate)
-      .add("port_bandwidth", &L2Spec::port_bandwidth, "from L2 to one SM", kSmRate)
-      .add("port_write_bandwidth", &L2Spec::port_write_bandwidth, "from one SM to L2", kSmRate)
-      .add("write_cost", &L2Spec::write_cost,
-           "bandwidth that a written byte takes, relative to a read one", between(1, 1024))
+           "share of L2 after which half of data shared by many CTAs is evicted", between(0.01, 4))
+      .add("bandwidth", &L2Spec::bandwidth, "bandwidth from L2 to all SMs", kLinkRate)
+      .add("port_bandwidth", &L2Spec::port_bandwidth, "bandwidth from L2 to one SM", kSmRate)
+      .add("port_write_bandwidth", &L2Spec::port_write_bandwidth, "bandwidth from an SM to L2",
+           kSmRate)
+      .add("write_cost", &L2Spec::write_cost, "cost of a written byte, relative to a read",
+           between(1, 1024))
       .add("edge_cost", &L2Spec::edge_cost,
-           "bandwidth that a copy takes for a byte past a matrix's edge, relative to a real one",
-           kRatio)
+           "cost of copying a byte past a matrix's edge, relative to a real byte", kRatio)
       .add("narrow_request", &L2Spec::narrow_request,
            "port bandwidth that the copy engine takes for a request of under 128 B",
            between(0, 1e6, bytes))
-      .add("latency", &L2Spec::latency, "of a load that hits L2", kDelay);
+      .add("latency", &L2Spec::latency, "latency of an L2 hit", kDelay);
 }
 
 Schema<DramSpec> dram_schema() {
@@ -118,59 +118,59 @@ Schema<DramSpec> dram_schema() {
       .add("bandwidth", &DramSpec::bandwidth, "peak memory bandwidth", kLinkRate)
       .add("efficiency", &DramSpec::efficiency, "share of the peak that streaming reaches", kShare)
       .add("strided_cost", &DramSpec::strided_cost,
-           "of a byte read in short pieces of many rows, over one that is streamed",
-           between(1, 100))
-      .add("latency", &DramSpec::latency, "of a load that misses L2", kDelay);
+           "cost of reading short pieces of many rows, relative to streaming", between(1, 100))
+      .add("latency", &DramSpec::latency, "latency of an L2 miss", kDelay);
 }
 
 Schema<LaunchSpec> launch_schema() {
   return Schema<LaunchSpec>()
-      .add("kernel", &LaunchSpec::kernel, "an empty kernel, between two others in a graph", kDelay)
-      .add("cta", &LaunchSpec::cta, "between the starts of two CTAs, anywhere on the GPU", kDelay)
-      .add("graph", &LaunchSpec::graph, "from one replay of a graph to the next", kDelay);
+      .add("kernel", &LaunchSpec::kernel, "time of an empty kernel within a graph", kDelay)
+      .add("cta", &LaunchSpec::cta, "time between two CTA starts anywhere on the GPU", kDelay)
+      .add("graph", &LaunchSpec::graph, "time between two replays of a graph", kDelay);
 }
 
 Schema<PowerSpec> power_schema() {
   return Schema<PowerSpec>()
       .add("limit", &PowerSpec::limit, "power held under a long load", between(1, 1e12, power))
-      .add("burst", &PowerSpec::burst, "what a short load may draw above the limit",
+      .add("burst", &PowerSpec::burst, "extra power that a short load may draw",
            between(0, 1e12, power))
-      .add("settle", &PowerSpec::settle, "length of load at which half of the burst is gone",
+      .add("settle", &PowerSpec::settle, "time under load until half of the burst is gone",
            between(1e-9, 1e3, duration))
       .add("idle", &PowerSpec::idle, "power drawn whatever the work", between(0, 1e12, power))
       .add("reference_clock", &PowerSpec::reference_clock, "clock at which the energies hold",
            kClock)
       .add("voltage_slope", &PowerSpec::voltage_slope,
            "relative change in voltage for a relative change in clock", between(0, 1))
-      .add("tensor_energy", &PowerSpec::tensor_energy, "of a BF16 FLOP on random data", kEnergy)
+      .add("tensor_energy", &PowerSpec::tensor_energy, "energy per BF16 FLOP on random data",
+           kEnergy)
       .add("fp8_activity", &PowerSpec::fp8_activity, "energy of an FP8 tensor cycle over BF16's",
            kRatio)
       .add("fp4_activity", &PowerSpec::fp4_activity, "energy of an FP4 tensor cycle over BF16's",
            kRatio)
-      .add("instruction_energy", &PowerSpec::instruction_energy, "of a warp instruction", kEnergy)
-      .add("smem_energy", &PowerSpec::smem_energy, "of a byte of shared memory", kEnergy)
-      .add("l2_energy", &PowerSpec::l2_energy, "of a byte between L2 and an SM", kEnergy)
-      .add("dram_energy", &PowerSpec::dram_energy, "of a byte between DRAM and L2", kEnergy);
+      .add("instruction_energy", &PowerSpec::instruction_energy, "energy per warp instruction",
+           kEnergy)
+      .add("smem_energy", &PowerSpec::smem_energy, "energy per byte of shared memory", kEnergy)
+      .add("l2_energy", &PowerSpec::l2_energy, "energy per byte between L2 and an SM", kEnergy)
+      .add("dram_energy", &PowerSpec::dram_energy, "energy per byte between DRAM and L2", kEnergy);
 }
 
 Schema<NvlinkSpec> nvlink_schema() {
   return Schema<NvlinkSpec>()
-      .add("bandwidth", &NvlinkSpec::bandwidth, "NVLink of one GPU, each way", kLinkRate)
+      .add("bandwidth", &NvlinkSpec::bandwidth, "NVLink bandwidth per GPU, each way", kLinkRate)
       .add("domain", &NvlinkSpec::domain, "GPUs that share NVLink switches", kUnits)
-      .add("efficiency", &NvlinkSpec::efficiency, "share of that bandwidth that SMs' stores reach",
+      .add("efficiency", &NvlinkSpec::efficiency, "share of nvlink.bandwidth that stores reach",
            kShare)
       .add("switch_share", &NvlinkSpec::switch_share,
-           "share of that rate at which the switches sum and broadcast; 0 if they cannot",
-           between(0, 1))
-      .add("latency", &NvlinkSpec::latency, "from a store until a polling peer sees it", kDelay);
+           "rate of in-switch reduction relative to stores; 0 if absent", between(0, 1))
+      .add("latency", &NvlinkSpec::latency, "time until a polling peer sees a store", kDelay);
 }
 
 Schema<NetworkSpec> network_schema() {
   return Schema<NetworkSpec>()
-      .add("bandwidth", &NetworkSpec::bandwidth, "network of one GPU, each way", kLinkRate)
-      .add("efficiency", &NetworkSpec::efficiency, "share of that bandwidth that is payload",
+      .add("bandwidth", &NetworkSpec::bandwidth, "network bandwidth per GPU, each way", kLinkRate)
+      .add("efficiency", &NetworkSpec::efficiency, "share of network.bandwidth that is payload",
            kShare)
-      .add("latency", &NetworkSpec::latency, "from posting a write until its peer sees it", kDelay);
+      .add("latency", &NetworkSpec::latency, "time until a peer sees a posted write", kDelay);
 }
 
 }  // namespace

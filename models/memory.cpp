@@ -7,9 +7,9 @@ namespace warpline {
 
 namespace {
 
-/// Of the tiles that share a panel, those that find it gone: the ones further behind the next
-/// than L2 remembers. `lag` is the spread of their progress, in units of that memory. Gaps are
-/// taken as exponential, with a mean that falls as the root of the number of tiles, which bunch.
+/// How many of the tiles that share a panel find it evicted, because they lag too far behind the
+/// tile ahead. `lag` is the spread of their progress, relative to what L2 holds. Tiles bunch, so
+/// gaps are taken as exponential, with a mean that falls as the root of their number.
 double stragglers(double sharers, double lag) {
   constexpr double kNegligible = 30;  // e to the minus this is lost in any sum
   const double bunches = std::sqrt(sharers);

@@ -27,7 +27,7 @@ Misfit tightest(const Kernel& kernel, const Machine& machine) {
   const Occupancy fit = occupancy(kernel, machine);
   if (fit.misfit != Misfit::none) return fit.misfit;
   const Misfit next = misfit_of(kernel.footprint * (fit.ctas_per_sm + 1), machine.sm_capacity);
-  return next == Misfit::none ? Misfit::threads : next;  // or it is the count of CTAs
+  return next == Misfit::none ? Misfit::threads : next;  // or the CTA limit
 }
 
 }  // namespace
@@ -57,7 +57,7 @@ std::optional<Machine> Room::admit(const Kernel& kernel, const Footprint& leaves
   if (shares_sms || is_first) {
     spare_ = spare_ - taken;
     spare_ctas_ -= resident;
-  } else {  // other SMs than before, so the fuller kind counts
+  } else {  // a different set of SMs, so keep the smaller spare room
     spare_ = least(spare_, machine_.sm_capacity - taken);
     spare_ctas_ = std::min(spare_ctas_, machine_.max_ctas_per_sm - resident);
   }

@@ -54,7 +54,7 @@ std::size_t busiest_phase(const Kernel& kernel, Resource resource) {
                                   kernel.phases.begin());
 }
 
-/// Why the counted resource has more to do than the roofline says, and why its rate differs.
+/// Names the last two items: work beyond the roofline's count, and the difference in rate.
 std::pair<std::string_view, std::string_view> last_causes(const Roofline& roofline) {
   if (roofline.compute_bound()) return {"tile padding", "rate at boost clock"};
   if (roofline.carrier == Resource::dram) return {"L2 hits and re-reads", "DRAM efficiency"};

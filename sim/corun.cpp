@@ -26,7 +26,7 @@ Pace pace_at(std::span<const Resident> residents, double clock_hz, const Machine
 Pace pace_of(std::span<const Resident> residents, double boost_hz, double cap_watts,
              const Machine& machine) {
   if (Pace pace = pace_at(residents, boost_hz, machine); pace.watts <= cap_watts) return pace;
-  // Shares have corners, which the secant method of operating_point() would trip over.
+  // Bisect, since the shares have kinks that would upset the secant method.
   double low = std::min(machine.power.min_hz, boost_hz);
   double high = boost_hz;
   for (int step = 0; step < kBisections; ++step) {

@@ -26,8 +26,8 @@ double largest(const Amounts<Resource>& cost) {
   }
 }
 
-/// What one CTA asks for in a phase, or in two that run together. `kBlames` has it name the
-/// limiters too, which a search does without.
+/// One CTA's demand in a phase, or in two overlapped phases. With `kBlames` it also names the
+/// limiters, which a search does not need.
 template <bool kBlames>
 class CtaLoad {
  public:
@@ -45,8 +45,8 @@ class CtaLoad {
     }
   }
 
-  /// Adds the phase that trails from the wave before, which has these multiples of this wave's
-  /// CTAs on one SM and in all.
+  /// Adds the previous wave's trailing phase. `on_sm` and `in_all` are that wave's CTAs relative to
+  /// this wave's, on one SM and on the whole GPU.
   void pool(const CtaLoad& trailing, double on_sm, double in_all) {
     for (const Resource resource : kEvery<Resource>) {
       cost_[resource] += trailing.cost_[resource] * (resource < kFirstShared ? on_sm : in_all);
@@ -61,7 +61,7 @@ class CtaLoad {
     }
   }
 
-  /// The bounds on one CTA. Those of resources grow with the CTAs that share them; lanes' do not.
+  /// The bounds on one CTA. Resource bounds grow with the CTAs that share them; lane bounds do not.
   struct Bounds {
     Bound pipe;
     double port_cycles = 0;
@@ -201,7 +201,7 @@ class LoopStages {
     return other.at(period_) > one.at(period_) ? other : one;
   }
 
-  /// Of whole CTAs' times, in which the `between` phase is the same for all.
+  /// The spread of whole CTAs' times. The `between` phase is the same in every CTA.
   [[nodiscard]] double spread(const Stage& full) const {
     const double loop = std::max(loop_.pipe.cycles, loop_.math_lane.cycles) * period_;
     const auto [compute, memory, latency] = bounds_at(full, period_);
@@ -237,7 +237,7 @@ class LoopStages {
   double between_pipe_ = 0;
 };
 
-/// Calls `take` with each of the kernel's stages. Of lanes, the longest at `period` counts.
+/// Calls `take` with each of the kernel's stages. Lanes are compared at the clock `period`.
 template <bool kBlames, class Take>
 void for_each_stage(const Kernel& kernel, const Waves& waves, const Machine& machine, double period,
                     Take take) {

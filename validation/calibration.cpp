@@ -14,7 +14,7 @@ constexpr double kDefaultReach = 4;
 constexpr int kExactDigits = 15;
 constexpr int kDigits = 4;  // finer than any measurement, and stable from one machine to the next
 
-/// Those with a fit range, among the keys that start so.
+/// The keys that begin with `start` and have a fit range.
 std::vector<Platform::Key> fittable_keys(const Platform& platform, std::string_view start) {
   std::vector<Platform::Key> keys = platform.keys();
   std::erase_if(keys, [&](const Platform::Key& key) {
@@ -125,7 +125,7 @@ Calibration calibrate(std::span<const Measurement> rows, std::span<const std::st
 
   Calibration result{.settings = start.changes()};
   Platform after = start;
-  const auto is_measured = [&](std::size_t owner) {  // or else it is a recipe that no row uses
+  const auto is_measured = [&](std::size_t owner) {  // false for a recipe that no row uses
     for (std::size_t i = 0; i < keys.size(); ++i) {
       if (keys[i].owner == owner && !contains(fit.idle, i)) return true;
     }

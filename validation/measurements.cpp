@@ -30,7 +30,7 @@ constexpr auto kTimeUnits = std::to_array<Alias>({{"ns", "ns"},
                                                   {"sec", "s"},
                                                   {"seconds", "s"}});
 
-/// The one that the column's name ends in; or empty.
+/// The time unit that ends the column's name; empty if none does.
 std::string_view time_unit_of(std::string_view column) {
   const auto* found =
       std::ranges::find(kTimeUnits, column.substr(column.find_last_of("_/") + 1), &Alias::spelling);
@@ -106,7 +106,7 @@ std::string refusal_of(const BoundCase& bound) {
   }
 }
 
-/// The spellings in the hw column whose rows `hw` stands for: those of its nearest ancestor there.
+/// The values in the hw column that name the nearest ancestor of `hw` found there.
 Names gpus_taken(const Table& table, const std::string& hw) {
   Names spellings;
   for (const TableRow& row : table.rows) {

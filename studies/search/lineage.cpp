@@ -15,7 +15,7 @@ constexpr int kLargestStep = 4;
 
 SettingSet bit_of(std::size_t setting) { return SettingSet{1} << setting; }
 
-/// Each setting that differs and, as one more change, all the sizes among them.
+/// One change per setting that differs, plus one that changes all the differing sizes together.
 std::vector<SettingSet> changes_between(const VariantSettings& from, const VariantSettings& to) {
   std::vector<SettingSet> changes;
   SettingSet sizes = 0;

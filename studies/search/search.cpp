@@ -11,8 +11,8 @@
 namespace warpline {
 namespace {
 
-/// Variants whose neighbours are tried. The count, and not a clock, ends a search, so that it gives
-/// the same answer on every machine.
+/// How many variants have their neighbours tried. A count, unlike a time limit, gives the same
+/// answer on every machine.
 constexpr int kExpansions = 96;
 /// The first few also have pairs of structural settings changed.
 constexpr int kPairedExpansions = 8;
@@ -34,8 +34,8 @@ std::string key_of(const VariantSettings& variant, Wanted wanted) {
   return key;
 }
 
-/// Keeps the fastest variant of each structure, and always climbs from the fastest that it has not
-/// yet climbed from. A structure that starts out slow so gets its turn.
+/// Keeps the fastest variant of each structure, and always expands the fastest one not yet
+/// expanded, so that a structure that starts out slow still gets its turn.
 class Search {
  public:
   Search(Scorer& scorer, const SearchSpace& space) : scorer_(scorer), space_(space) {}

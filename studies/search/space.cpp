@@ -30,7 +30,7 @@ constexpr auto kStructure =
     std::to_array<Text>({"tile_m", "tile_n", "cta_group", "softmax", "overlap_softmax",
                          "accumulators", "swap_operands", "async_mma"});
 
-/// A value, and one that it cannot do without. cta_plan.cpp has the reasons.
+/// A setting, and another that it requires. cta_plan.cpp has the reasons.
 constexpr auto kNeeds = std::to_array<std::pair<Text, Text>>({
     {"swap_operands=true", "p_in=smem"},
     {"softmax=ping_pong", "producer=true"},

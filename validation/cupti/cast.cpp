@@ -8,7 +8,7 @@ namespace {
 using device::Element;
 using device::Scaling;
 
-/// Of the error's norm, over that of the values. It allows for square blocks and random rounding.
+/// Limits on the relative error norm. They allow for square blocks and stochastic rounding.
 constexpr double kFp4Tolerance = 0.45;
 constexpr double kFp8Tolerance = 0.08;
 
@@ -79,7 +79,7 @@ class CastWorkload final : public Workload {
             {Element::fp32, 1}};
   }
 
-  /// Without the transform, both copies have the same.
+  /// Without the Hadamard transform, both copies share one maximum.
   [[nodiscard]] const DeviceTensor& largest_of(const Operands& operands, std::size_t copy) const {
     return operands.outputs.at(wants(0) && !problem_.hadamard ? 0 : copy).largest;
   }

@@ -17,7 +17,7 @@ void check_nccl(ncclResult_t status, std::string_view call) {
     throw MeasureError(fmt::format("{} failed: {}", call, ncclGetErrorString(status)));
 }
 
-/// They take seconds to set up, so they last as long as the process.
+/// Communicators take seconds to set up, so they last as long as the process.
 const std::vector<ncclComm_t>& communicators(Count gpus) {
   static std::map<Count, std::vector<ncclComm_t>> known;
   if (!known.contains(gpus)) {

@@ -33,7 +33,7 @@ Card card_here() {
                   cuda_version(CUDART_VERSION), cublas_version(), cudnn_version(), nccl_version())};
 }
 
-/// The mask kernel's grid follows from the SMs alone, so any GPU can lend the rest.
+/// The mask kernel's grid depends only on the SMs, so any built-in GPU can supply the rest.
 Platform platform_here() {
   Platform platform(gpu_shelf().names().front());
   platform.set("sm.count", std::to_string(gpu_attribute(cudaDevAttrMultiProcessorCount)));
@@ -135,7 +135,7 @@ void Gpu::order(std::size_t first, std::size_t next) {
   check_cuda(cudaStreamWaitEvent(streams_.at(next).get(), event_.get()), "cudaStreamWaitEvent");
 }
 
-// It reads, since written lines would go to DRAM in the case's time.
+// Flushes by reading, since dirty lines would be written back while the case is timed.
 void Gpu::flush_cache() {
   order(1, 0);
   device::flush(stream(), read_ctas(), flushed_.data(), flushed_.word_count());

@@ -9,7 +9,7 @@ using device::Element;
 
 constexpr Count kRuns = 9;
 
-/// Of one launch, after one to warm up.
+/// The median time of a launch, after one warm-up.
 double median_seconds(Gpu& gpu, const std::function<void()>& launch) {
   launch();
   gpu.take_records();
@@ -45,7 +45,7 @@ double pipe_rate(Gpu& gpu, device::Pipe pipe) {
   return real(device::kPipeInstructions) / real(cycles.words(0, 1).front());
 }
 
-/// Of a graph of empty kernels that is replayed back to back: from one kernel's end to the next's.
+/// The time from one kernel's end to the next, in a graph of empty kernels replayed back to back.
 double empty_period(Gpu& gpu, Count kernels, Count replays) {
   const auto replay = gpu.capture([&] {
     for (Count i = 0; i < kernels; ++i) device::do_nothing(gpu.stream());

@@ -42,7 +42,7 @@ void disable(CUpti_RangeProfiler_Object* profiler) {
   cuptiRangeProfilerDisable(&parameters);
 }
 
-/// Returns whether it was the last.
+/// Returns whether this was the last pass.
 bool run_pass(CUpti_RangeProfiler_Object* profiler, const std::function<void()>& launch) {
   WARPLINE_CUPTI(cuptiRangeProfilerStart, CUpti_RangeProfiler_Start_Params,
                  .pRangeProfilerObject = profiler);
@@ -83,7 +83,7 @@ MetricSet::MetricSet(const std::string& chip, const Names& metrics,
         count};
     return cuptiProfilerHostConfigAddMetrics(&parameters);
   };
-  // Only metrics that are added together share passes, but then an error names none.
+  // Metrics share passes only if added together, but then an error does not name the metric.
   if (const CUptiResult status = open_with(names_.data(), names_.size()); status != CUPTI_SUCCESS) {
     for (const char*& name : names_)
       check_cupti(open_with(&name, 1), std::string("adding the metric ") + name);

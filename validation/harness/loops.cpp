@@ -68,10 +68,10 @@ class Loops {
   }
 
  private:
-  /// That the host makes for a round.
+  /// How many launches the host makes per round.
   enum class Launches : std::uint8_t { one, several };
 
-  /// Each sample runs from the end of one replay to the end of the next, so it has their launch.
+  /// Each sample runs from the end of one replay to the end of the next, so it includes the launch.
   Timed back_to_back(const Ready& ready, const std::function<void()>& replay, Count replays) {
     const double seconds = ready.seconds * real(ready.copies);
     settle(replay, seconds);
@@ -87,8 +87,8 @@ class Loops {
     return timed;
   }
 
-  /// One kernel among others, with a cold L2: each copy but the first, from the end of the one
-  /// before.
+  /// Times a kernel among others, with a cold L2. Each copy but the first is timed from the end of
+  /// the one before.
   Timed cold(Ready& ready) {
     ready.grow_to(
         rounded(std::clamp(kColdGraphSeconds / ready.seconds, 1.0, real(kMostColdCopies))));
@@ -104,7 +104,7 @@ class Loops {
     return timed;
   }
 
-  /// Without the warm-ups. Unless the load is sustained, the GPU rests before each.
+  /// The records of each round after the warm-ups. The GPU rests before each, unless sustained.
   std::vector<KernelRecords> rounds(const std::function<void()>& launch, double seconds,
                                     Launches launches, Timed& timed) {
     const Count count = std::max(run_.replays, kWarmUps + kLeastSamples);

@@ -24,7 +24,7 @@ const Names& result_columns() {
   return columns;
 }
 
-/// Another run's results, or a profile's.
+/// Whether the column holds results from another run or from a profile.
 bool is_stale(const std::string& column) {
   static const Names others{
       "measured_tflops", "launches", "launches_per_call", "total_us", "min_us", "max_us", "grid"};

@@ -25,7 +25,7 @@ std::string_view after_spaces(std::string_view text) {
   return text.substr(leading(text, is_space).size());
 }
 
-/// The key in `, "key":`, if the text starts so. It is empty if the text ends too soon to tell.
+/// The key of a leading `, "key":`. It is empty if the text ends too soon to tell.
 std::optional<std::string_view> next_key(std::string_view text) {
   if (!text.starts_with(',')) return std::nullopt;
   text = after_spaces(text.substr(1));
@@ -52,7 +52,7 @@ std::string code_unit(std::string_view text) {
   return whole ? lowercase(text.substr(2, 4)) : "";
 }
 
-/// Of the escape that starts the text; 0 if JSON has no such escape.
+/// The length of the escape that starts the text; 0 if JSON has no such escape.
 std::size_t escape_size(std::string_view text) {
   constexpr std::size_t kUnit = 6;
   if (text.size() > 1 && is_one_of(text[1], "\"\\/bfnrt")) return 2;
@@ -63,7 +63,7 @@ std::size_t escape_size(std::string_view text) {
   return first < "dc00" && second >= "dc00" && second < "e000" ? 2 * kUnit : 0;
 }
 
-/// Of the character of several bytes that starts the text; 0 if it is not UTF-8.
+/// The length of the multi-byte character that starts the text; 0 if it is not UTF-8.
 std::size_t utf8_size(std::string_view text) {
   const unsigned lead = static_cast<unsigned char>(text.front());
   if (lead < 0xC2 || lead > 0xF4) return 0;

@@ -37,14 +37,14 @@ Names words_of(std::string_view text) {
   return words;
 }
 
-/// After any prefix, such as a time or a host's name; empty if the line is no comment.
+/// The comment after any prefix, such as a time or a host name; empty if there is none.
 std::string_view comment_in(std::string_view text) {
   const std::size_t at = text.find('#');
   if (at == std::string_view::npos) return {};
   return at == 0 || contains(std::string_view(" ]:"), text[at - 1]) ? text.substr(at) : "";
 }
 
-/// After any prefix: the words from a size, a count and a type on. Empty if the line is no row.
+/// A row's words from its size, count and type on, without any prefix; empty if it is no row.
 Names row_in(const Names& words) {
   const auto is_type = [](std::string_view word) {
     return std::ranges::any_of(
@@ -184,7 +184,7 @@ class NcclTests final : public LineParser {
     check_group_count(recording_.groups.size() + rows_.size());
   }
 
-  /// Its kind and its ranks are settled by all of its rows.
+  /// Settles the table's collective and rank count from all of its rows.
   void end_table() {
     titles_.clear();
     if (rows_.empty()) return;
@@ -224,7 +224,7 @@ class NcclTests final : public LineParser {
                      like_all_reduce ? ", though its bus bandwidth is all_reduce's" : ""));
   }
 
-  /// 0 if they cannot be told.
+  /// Returns 0 if the rank count is unknown.
   Count checked_ranks(const NcclProgram& program, bool is_named) {
     const Count listed = run_.ranks.ranks();
     const BusRatio::Range fitting = ratio_.ranks(program.passes);
@@ -255,8 +255,8 @@ class NcclTests final : public LineParser {
   ProgramNames next_names_;
   Run run_;
   std::vector<std::string> titles_;  ///< empty outside a table
-  std::vector<Row> rows_;            ///< of the last table, as is the ratio
-  BusRatio ratio_;
+  std::vector<Row> rows_;            ///< of the last table
+  BusRatio ratio_;                   ///< of the last table
   double seconds_ = kMicro;
   Count broken_ = 0;
   Count wrong_ = 0;

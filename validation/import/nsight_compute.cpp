@@ -35,7 +35,7 @@ std::string_view wanted_metric(std::string_view name) {
   return found == counter_metrics().end() ? std::string_view() : *found;
 }
 
-/// To seconds, hertz or bytes. Its multiples are decimal.
+/// The factor to seconds, hertz or bytes. Nsight Compute's prefixes are decimal.
 double scale_of(std::string_view metric, const std::string& unit) {
   if (const auto seconds = seconds_in(unit)) return *seconds;
   if (const auto seconds = seconds_in(unit.starts_with("cycle/") ? unit.substr(6) : ""))
@@ -186,8 +186,8 @@ class NsightCompute final : public LineParser {
   }
 
   Table header_;
-  Names metrics_;  ///< for each column, as are the units
-  std::vector<std::string> units_;
+  Names metrics_;                   ///< one per column
+  std::vector<std::string> units_;  ///< one per column
   std::string open_row_;
   std::string error_;                          ///< the first
   std::string warning_;                        ///< the last, or the one that no kernel ran

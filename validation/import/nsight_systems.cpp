@@ -108,8 +108,8 @@ class NsightSystems final : public LineParser {
     previous_ = line;
   }
 
-  /// Other reports have like columns: the API's count `Num Calls`, NVTX's name a `Range`, and
-  /// MPI's have a `Source`.
+  /// Other reports have similar columns, but the API report has `Num Calls`, NVTX has `Range` and
+  /// MPI has `Source`.
   void take_header(Table header, std::vector<std::size_t> ruler) {
     if (header.columns.size() < 3) return;
     const bool is_trace = header.find("grdx").has_value();
@@ -139,8 +139,8 @@ class NsightSystems final : public LineParser {
     reading_ = true;
   }
 
-  /// By its time, since its first cell may be empty or NaN. One that is cut short starts as rows
-  /// do.
+  /// Recognises a row by its time, since the first cell may be empty or NaN. A truncated row is
+  /// recognised by its first cell.
   [[nodiscard]] bool is_row(const std::vector<std::string>& cells) const {
     const bool has_time = cells.size() > time_.index && is_figure(cells[time_.index]);
     return (has_time && (cells.size() > name_ || cells.front().empty())) ||

@@ -9,9 +9,9 @@ namespace {
 
 constexpr std::size_t kAbsent = 1000;  // the place of an argument that an operator does not have
 
-/// It names its scales' blocks in its fourth argument.
+/// This operator gives its scaling type in its fourth argument.
 constexpr std::string_view kScaledV2 = "aten::_scaled_mm_v2";
-/// Every FlashAttention has one, and its arguments move from release to release.
+/// Every FlashAttention release has this function, but its arguments move between releases.
 constexpr std::string_view kFlashFunction = "FlashAttnFunc";
 
 struct ProductOperator {
@@ -85,7 +85,7 @@ Item at(const std::vector<Item>& items, std::size_t index) {
   return index < items.size() ? items[index] : Item();
 }
 
-/// Empty if it has no elements, or an impossible number.
+/// The tensor's sizes; empty if any is out of range.
 Counts tensor_at(const OperatorInputs& inputs, std::size_t index) {
   const Counts sizes = at(inputs.sizes, index);
   const auto is_side = [](Count side) { return side > 0 && real(side) <= kLargestSide; };
@@ -123,7 +123,7 @@ bool has_whole_scales(const OperatorInputs& inputs, std::size_t index, Count lin
   return scales == 1 || scales == real(lines);
 }
 
-/// Of a product of `type`, which is fp8 or nvfp4, by its scales.
+/// The exact type of an fp8 or nvfp4 GEMM, judging by its scales.
 std::string scaled_type(std::string_view name, const OperatorInputs& inputs,
                         const std::string& type, Count m, Count n) {
   constexpr double kBlocksOf32 = 3;  // in PyTorch's ScalingType, where blocks of 128 follow
@@ -244,7 +244,7 @@ Facts attention_case(const AttentionOperator& form, const OperatorInputs& inputs
   return facts;
 }
 
-/// Only where it runs as the model's kernels do: vectorised, on whole 16-bit tensors.
+/// Matches only kernels that run as the model's do: vectorised, on whole 16-bit tensors.
 Facts elementwise_case(std::string_view function, const OperatorInputs& inputs,
                        std::string_view kernels) {
   const Counts sizes = tensor_at(inputs, 0);
@@ -261,7 +261,7 @@ Facts elementwise_case(std::string_view function, const OperatorInputs& inputs,
           {"warm", "true"}};
 }
 
-/// By PyTorch's name for the type; 0 for one that is not known.
+/// Takes PyTorch's name for the type, and returns 0 if it is unknown.
 Count element_bytes(std::string_view type) {
   if (contains(Names{"Byte", "Char", "Bool", "Float4_e2m1fn_x2"}, type) ||
       type.starts_with("Float8_"))

@@ -104,7 +104,7 @@ class TraceReader {
                               kernel_kind(event), static_cast<Id>(event.device)});
   }
 
-  /// One with no known number ran on the only kind that there is, or else on none that is known.
+  /// If the kernel's device number is unknown, gives the trace's only GPU model, or else nothing.
   [[nodiscard]] std::string_view device_of(const KernelEvent& kernel) const {
     const auto& devices = summary_.devices;
     if (const auto found = devices.find(kernel.device); found != devices.end())
@@ -234,7 +234,7 @@ class TraceReader {
   std::map<std::tuple<Id, Count, std::vector<Id>, std::string_view>, Group> groups_;
   bool has_shapes_ = false;
   bool lacks_shapes_ = false;
-  std::string lacks_values_;  ///< an operator that does
+  std::string lacks_values_;  ///< an operator whose argument values are missing
   Count untimed_ = 0;
   std::string first_untimed_;
   Recording recording_;

@@ -202,9 +202,9 @@ class EventReader {
   int depth_ = 0;
   int event_depth_ = 0;  ///< 0 outside the list of events
   bool has_events_ = false;
-  std::string section_;  ///< the last key at the top, in an event, and in its arguments
-  std::string member_;
-  std::string argument_;
+  std::string section_;   ///< the last top-level key
+  std::string member_;    ///< the last key in an event
+  std::string argument_;  ///< the last key in its arguments
   std::pair<Count, std::string> device_;
   std::map<Count, std::string> devices_;
   TraceEvent event_;

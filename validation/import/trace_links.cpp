@@ -16,7 +16,7 @@ constexpr int kMostAncestors = 64;
 
 using Operators = std::deque<OperatorEvent>;
 
-/// Sorts them by thread and start, outer ones first, and gives each its parent.
+/// Sorts operators by thread and start, outer ones first, and sets each one's parent.
 void nest(Operators& operators) {
   std::ranges::sort(operators, {}, [](const OperatorEvent& event) {
     return std::tuple(event.thread, event.start_us, -event.end_us, event.external_id);
@@ -30,7 +30,7 @@ void nest(Operators& operators) {
   }
 }
 
-/// The first that is `wanted` of an operator and those around it.
+/// The innermost `wanted` operator among `id` and its ancestors.
 template <class Predicate>
 Id climb(const Operators& operators, Id id, Predicate wanted) {
   for (int step = 0; step < kMostAncestors && id != kNoId; ++step, id = operators[id].parent) {
@@ -53,7 +53,7 @@ std::pair<Count, double> order_of(const LaunchEvent& launch) {
   return {launch.correlation, launch.start_us};
 }
 
-/// Joined traces repeat their numbers, so it is the last before the kernel, or else the first.
+/// Joined traces repeat ids, so this takes the last launch before the kernel, or else the first.
 const LaunchEvent* launch_of(const std::deque<LaunchEvent>& launches, const KernelEvent& kernel) {
   if (kernel.correlation < 0) return nullptr;
   const auto after = std::ranges::upper_bound(

@@ -30,10 +30,10 @@ Schema<InputCastRecipe> InputCastRecipe::schema() {
       .add("threads", &InputCastRecipe::threads, "threads in a CTA", between(32, 1024))
       .add("vector", &InputCastRecipe::vector, "elements that a thread loads at once",
            between(1, 1024))
-      .add("by_rows", &InputCastRecipe::by_rows, "a CTA loops over one row, and not a flat share")
+      .add("by_rows", &InputCastRecipe::by_rows, "each CTA loops over one row")
       .add("warp_rows_from", &InputCastRecipe::warp_rows_from,
-           "rows from which a warp takes a row, and not a CTA; 0 for never", between(0, 1e9))
-      .add("warp_rows_per_sm", &InputCastRecipe::warp_rows_per_sm, "added to that for each SM",
+           "row count from which each warp takes a row; 0 for never", between(0, 1e9))
+      .add("warp_rows_per_sm", &InputCastRecipe::warp_rows_per_sm, "added to warp_rows_from per SM",
            between(0, 1e6))
       .add("instructions", &InputCastRecipe::instructions, "thread instructions for an element",
            between(0, 1e4))

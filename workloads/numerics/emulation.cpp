@@ -136,7 +136,7 @@ class Emulator {
     decoded_ *= scales_;
   }
 
-  /// Sixteen bits each, at the middle of their interval.
+  /// Draws 16-bit uniform samples, each centred in its interval.
   void draw_uniforms() {
     for (Count i = 0; i < width_;) {
       std::uint64_t bits = random_.next();
@@ -176,7 +176,8 @@ class Emulator {
   Random random_;
   float largest_ = 0;
   Matrix band_;
-  Row scales_;  ///< for each column, as are the next three
+  // Each Row has one value per column.
+  Row scales_;
   Row uniform_;
   Row scaled_;
   Row decoded_;

@@ -144,7 +144,7 @@ Tensor read_values(std::istream& stream, const Element& element, Count rows, Cou
   return tensor;
 }
 
-/// From the first axis changing fastest, to the last.
+/// Converts Fortran order to C order.
 void reorder(std::vector<float>& values, const Counts& shape) {
   const std::vector<float> stored = values;
   for (Count from = 0; from < std::ssize(stored); ++from) {

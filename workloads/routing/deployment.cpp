@@ -88,36 +88,37 @@ const Schema<Deployment>& Deployment::schema() {
           .add("dtype", &D::dtype, "type of the linear layers (default the model's own)",
                {.optional = true})
           .add("kv_dtype", &D::kv_dtype,
-               "type of the cache (default fp8 if dtype is, or the model's own)",
+               "type of the KV cache (default fp8 if dtype is fp8, else the model's own)",
                {.optional = true})
           .add("gpus", &D::gpus, "GPUs in all (default tp x dp)", kGpus)
-          .add("tp", &D::tp,
-               "GPUs that share attention's weights (default 1 with experts, or else all)", kGpus)
-          .add("dp", &D::dp, "replicas of those, each with requests of its own", kGpus)
-          .add("ep", &D::ep,
-               "ways in which all GPUs divide the experts, and not their width (default all, but 1 "
-               "in serve with one replica and no routing option)",
+          .add("tp", &D::tp, "tensor-parallel degree (default 1 with experts, else all GPUs)",
                kGpus)
-          .add("replication", &D::replication, "expert slots over experts (default 1)",
+          .add("dp", &D::dp, "data-parallel replicas, each with its own requests", kGpus)
+          .add("ep", &D::ep,
+               "expert-parallel degree (default all GPUs, but 1 in serve with one replica and no "
+               "routing option)",
+               kGpus)
+          .add("replication", &D::replication, "expert slots per expert (default 1)",
                automatic(between(1, 64)))
-          .add("policy", &D::policy, "which replica a token goes to", {.optional = true})
-          .add("dispatch", &D::dispatch, "how it gets there (default the policy's own)",
+          .add("policy", &D::policy, "how a token picks an expert's replica", {.optional = true})
+          .add("dispatch", &D::dispatch, "how tokens reach experts (default set by policy)",
                {.optional = true})
-          .add("placement", &D::placement, "eplb, hierarchical, contiguous, shuffled or a file")
+          .add("placement", &D::placement,
+               "expert placement: eplb, hierarchical, contiguous, shuffled or a file")
           .add("assignment", &D::assignment, "a file of experts and their GPUs, for policy file",
                automatic())
           .add("load", &D::load,
                "how often each expert is picked: uniform, zipf or a file (default uniform, or zipf "
                "with a skew)",
                automatic())
-          .add("plan_load", &D::plan_load, "the load that EPLB plans on (default the same)",
+          .add("plan_load", &D::plan_load, "the load that EPLB plans for (default load)",
                automatic())
           .add("skew", &D::skew, "exponent of a zipf load (default 1)",
                {.max = 4, .optional = true})
-          .add("seed", &D::seed, "of every random draw", between(0, 9e15))
-          .add("draws", &D::draws, "batches that are drawn, for the layers with experts in turn",
+          .add("seed", &D::seed, "random seed", between(0, 9e15))
+          .add("draws", &D::draws, "random batches to draw, cycling through the MoE layers",
                automatic(between(1, 1e6)))
-          .add("streams", &D::streams, "2 runs the shared experts beside the dispatch",
+          .add("streams", &D::streams, "CUDA streams; 2 overlaps shared experts with dispatch",
                between(1, 2))
           .add("engine", &D::engine, "recipe of the serving engine")
           .add("gemm_impl", &D::gemm_impl, "recipe of the linear layers", automatic())

@@ -8,13 +8,12 @@ namespace warpline {
 Schema<RoutingRecipe> RoutingRecipe::schema() {
   using R = RoutingRecipe;
   return Schema<R>()
-      .add("threads", &R::threads, "threads in a CTA of the kernel that picks replicas",
-           between(32, 1024))
-      .add("pairs", &R::pairs, "token-expert pairs of such a thread", between(1, 1e6))
-      .add("choice", &R::choice, "to weigh one replica, which every GPU does in the same order",
+      .add("threads", &R::threads, "threads in a CTA of the routing kernel", between(32, 1024))
+      .add("pairs", &R::pairs, "token-expert pairs per routing thread", between(1, 1e6))
+      .add("choice", &R::choice, "time to weigh one replica; every GPU weighs them all",
            between(0, 1e9, Dimension::cycles))
       .add("host_solve", &R::host_solve,
-           "to copy the picks to the host, and find the optimal assignment there",
+           "time to copy the picks to the host and solve the assignment there",
            between(0, 10, Dimension::duration));
 }
 

@@ -12,12 +12,12 @@ namespace {
 
 using Weights = std::vector<double>;
 
-/// A heap that gives the least key, and of equals the lowest index.
+/// A min-heap on the key; ties go to the lowest index.
 using Least = std::priority_queue<std::pair<double, Count>, std::vector<std::pair<double, Count>>,
                                   std::greater<>>;
 
-/// The items, bin after bin. Heaviest first, each goes to the lightest bin that has room. Of equal
-/// weights, those of one `kind` follow each other, so that an even load's replicas end up apart.
+/// Packs items, heaviest first, into the lightest bin with room, and returns them bin by bin. Ties
+/// are grouped by `kind`, so that the replicas of an even load end up apart.
 Counts packed(const Weights& weights, Count bins, const Counts& kind = {}) {
   Counts order(weights.size());
   std::iota(order.begin(), order.end(), 0);

@@ -7,7 +7,7 @@ namespace warpline {
 namespace {
 
 constexpr Count kAllWeight = Count{1} << 30;
-constexpr int kTries = 16;  // at a draw from all experts, before one from those allowed
+constexpr int kTries = 16;  // draws from all experts, before falling back to the allowed ones
 
 class TokenSampler {
  public:
@@ -76,14 +76,14 @@ class TokenSampler {
   const Model& model_;
   Random& random_;
   Counts weights_;
-  Counts ends_;  ///< their running sums
+  Counts ends_;  ///< running sums of the weights
   std::vector<std::size_t> groups_of_;
   std::vector<std::size_t> guide_;
   int guide_shift_ = 0;
-  Counts expert_taken_by_;  ///< the last token to take each, as is the next
-  Counts group_taken_by_;
+  Counts expert_taken_by_;  ///< the last token to take each expert
+  Counts group_taken_by_;   ///< the last token to take each group
   Count token_ = 0;
-  Count groups_ = 0;  ///< that the token in hand has taken
+  Count groups_ = 0;  ///< groups that the current token has taken
 };
 
 void deal_recorded(const LayerLoad& load, Count topk, std::span<const Count> tokens, Random& random,

@@ -12,7 +12,7 @@
 namespace warpline {
 namespace {
 
-/// A key that starts like this, and the kind of layer that it gives away.
+/// Key prefixes, each with the unmodelled kind of layer that it reveals.
 constexpr auto kOtherLayers = std::to_array<Alias>({
     {"hybrid_override_pattern", "Mamba"},
     {"mamba_", "Mamba"},
@@ -35,13 +35,13 @@ constexpr auto kOtherLayers = std::to_array<Alias>({
     {"zero_expert_num", "zero-computation expert"},
     {"moe_latent_size", "latent expert"},
 });
-/// The same, if it is true.
+/// Flags that reveal an unmodelled kind of layer when true.
 constexpr auto kOtherSwitches =
     std::to_array<Alias>({{"is_encoder_decoder", "cross-attention"},
                           {"attn_output_gate", "gated attention"},
                           {"parallel_attn_mlp_res", "residual expert"}});
 
-/// The same, by how its model_type starts.
+/// Prefixes of model_type that reveal an unmodelled kind of layer.
 constexpr auto kOtherFamilies = std::to_array<Alias>({{"mamba", "Mamba"},
                                                       {"jamba", "Mamba"},
                                                       {"falcon_h1", "Mamba"},

@@ -120,19 +120,19 @@ const Schema<Model>& Model::schema() {
           .add("v_head_dim", &M::v_head_dim, "width of a value (default head_dim - rope_dim)",
                automatic(kHead))
           .add("rope", &M::rope, "queries and keys are rotated by their position")
-          .add("qk_norm", &M::qk_norm, "and normalised first")
+          .add("qk_norm", &M::qk_norm, "queries and keys are normalised")
           .add("latent_dim", &M::latent_dim, "MLA: width of the compressed keys and values",
                between(0, kHead.max))
-          .add("q_latent_dim", &M::q_latent_dim, "MLA: width of the compressed query, if it is",
+          .add("q_latent_dim", &M::q_latent_dim, "MLA: width of the compressed query; 0 for none",
                between(0, kWidth.max))
           .add("rope_dim", &M::rope_dim,
-               "MLA: the part of head_dim that is rotated, and cached beside it",
+               "MLA: the part of head_dim that is rotated and cached separately",
                between(0, kHead.max))
           .add("window", &M::window, "tokens that a local layer attends to",
                between(0, kLargestSide))
-          .add("chunked", &M::chunked, "in fixed chunks of that size, and not a sliding window")
-          .add("global_layers", &M::global_layers,
-               "layers that attend to everything all the same, from 0", kLayers)
+          .add("chunked", &M::chunked, "the window is a fixed chunk instead of sliding")
+          .add("global_layers", &M::global_layers, "layers that ignore the window, numbered from 0",
+               kLayers)
           .add("ffn", &M::ffn, "width of a dense feed-forward layer", between(0, kWidth.max))
           .add("gated", &M::gated, "feed-forward layers have a gate, and so three matrices")
           .add("experts", &M::experts, "routed experts of a layer", between(0, kFew.max))
@@ -142,25 +142,26 @@ const Schema<Model>& Model::schema() {
                between(0, kWidth.max))
           .add("expert_groups", &M::expert_groups, "groups that the experts form", kFew)
           .add("topk_groups", &M::topk_groups, "groups that a token's experts may lie in", kFew)
-          .add("dense_layers", &M::dense_layers, "layers that have no experts all the same",
-               kLayers)
-          .add("pattern", &M::pattern,
-               "of a hybrid's layers: * attention, - feed-forward, M Mamba-2", automatic())
+          .add("dense_layers", &M::dense_layers, "layers without experts, numbered from 0", kLayers)
+          .add("pattern", &M::pattern, "a hybrid's layers: * attention, - feed-forward, M Mamba-2",
+               automatic())
           .nest("mamba_", &M::mamba,
                 Schema<Mamba>()
                     .add("heads", &Mamba::heads, "heads of a Mamba-2 layer", automatic(kFew))
-                    .add("head_dim", &Mamba::head_dim, "channels of each", kHead)
+                    .add("head_dim", &Mamba::head_dim, "channels of a Mamba-2 head", kHead)
                     .add("state", &Mamba::state, "elements of a channel's state", kHead)
                     .add("groups", &Mamba::groups, "groups of heads that share B and C", kFew)
                     .add("convolution", &Mamba::convolution, "taps of the convolution", kHead)
-                    .add("chunk", &Mamba::chunk, "tokens that are scanned as one product", kHead))
+                    .add("chunk", &Mamba::chunk, "tokens per chunk of the scan", kHead))
           .add("dtype", &M::dtype, "type of the linear layers")
-          .add("kv_dtype", &M::kv_dtype, "type of the cache (default 16-bit)", {.optional = true})
+          .add("kv_dtype", &M::kv_dtype, "type of the KV cache (default 16-bit)",
+               {.optional = true})
           .add("unquantized", &M::unquantized, "parts that stay 16-bit", automatic())
-          .add("unquantized_layers", &M::unquantized_layers, "whole layers that do", kLayers)
+          .add("unquantized_layers", &M::unquantized_layers, "layers that stay 16-bit", kLayers)
           .add("first_bf16", &M::first_bf16, "first layers that FP4 training keeps in BF16",
                between(0, kMostLayers))
-          .add("last_bf16", &M::last_bf16, "and last ones", between(0, kMostLayers));
+          .add("last_bf16", &M::last_bf16, "last layers that FP4 training keeps in BF16",
+               between(0, kMostLayers));
   return schema;
 }
 

@@ -55,7 +55,7 @@ Model load_model(std::string_view reference) {
       !path.has_parent_path()) {
     throw InputError(unknown("model", reference, model_shelf().names()), "model");
   }
-  // What is read once may be a pipe, so TOML is known by its name.
+  // A pipe can be read only once, so TOML is recognised by the file's name.
   if (extension == ".toml") return read_toml(reference);
   Model model = read_hugging_face(path.string());
   model.name = reference;

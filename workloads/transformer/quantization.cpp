@@ -139,7 +139,7 @@ class Exclusions {
     }
   }
 
-  /// Of one matrix, by each of its names.
+  /// Whether a matrix, given by all of its names, is left unquantised.
   [[nodiscard]] bool has(const Names& modules, Count layer) const {
     return ignored_.has_any(modules, layer) ||
            (!targets_.empty() && !targets_.has_any(modules, layer));

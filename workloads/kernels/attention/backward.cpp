@@ -8,8 +8,8 @@ namespace {
 
 constexpr double kGradientOperations = 2;  // dS = P (dP - D)
 
-/// A product either way round, whichever pads less. Only its first operand can be out of shared
-/// memory, and only the right way round.
+/// A GEMM in whichever orientation pads less. Only its first operand can be outside shared memory,
+/// and only when it is not transposed.
 Demand product(MmaTile tile, const AttentionPlan& plan, DataType type) {
   tile.warps = plan.score_warps;
   tile.paired = plan.paired;

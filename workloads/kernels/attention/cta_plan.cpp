@@ -14,7 +14,7 @@ namespace {
 
 constexpr Count kWarpgroupWarps = kWarpgroupThreads / kWarpThreads;
 constexpr Count kRegisterStep = 8;  // of setmaxnreg, and of the allocator
-// What a role holds besides its working registers, after FlashAttention-3's and 4's own splits.
+// A role's registers besides its working ones, following FlashAttention-3 and 4.
 constexpr Count kAddressRegisters = 8;  // of a producer that copies, transposes or issues MMAs
 constexpr Count kChunkRegisters = 32;   // of a thread that moves tensor memory's columns in chunks
 

@@ -38,7 +38,7 @@ void add_exponentials(Phase& loop, Demand work, const AttentionPlan& plan) {
 }
 
 /// A group's trip is one chain: scores, maxima, exponentials, rescale and output. With
-/// overlap_softmax, products leave the chain: P V, and in tensor memory the next scores too.
+/// overlap_softmax, GEMMs leave the chain: P V, and in tensor memory the next scores too.
 void add_forward_trip(Phase& loop, double masked, const AttentionPlan& plan,
                       const AttentionContext& context) {
   const AttentionVariant& variant = plan.variant;
@@ -66,7 +66,7 @@ void add_forward_trip(Phase& loop, double masked, const AttentionPlan& plan,
     loop.steps.add({kMmaLane, products.output});
     return;
   }
-  // Tensor memory's products queue behind each other, so only the scores are waited for.
+  // GEMMs in tensor memory queue behind each other, so only the scores are waited for.
   Step& output = add_turn(loop, products.output, plan.in_tmem() ? Latency{} : mma, plan);
   output.in_flight /= 1 - variant.early_p;
 }

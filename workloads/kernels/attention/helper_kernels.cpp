@@ -117,7 +117,7 @@ void add_combine(Kernels& kernels, const TileGrid& grid, const AttentionContext&
   Kernel& kernel = add_stream_kernel(kernels, "split-KV combine", ctas, kVectorCopy.threads);
   kernel.fused = recipe.fused_combine;
   StreamPass pass{.name = "combine"};
-  if (grid.parts > 1) {  // or else each CTA finds that out, and ends
+  if (grid.parts > 1) {  // if unsplit, each CTA exits at once
     const double parts = real(grid.parts);
     pass.trips = 2 + parts / recipe.combine_unroll;  // the parts' row sums come first
     pass.read_bytes = elements * parts * kFloatBytes;

@@ -53,8 +53,8 @@ const Schema<Attention>& Attention::schema() {
   static const auto schema =
       Schema<A>()
           .add("dtype", &A::dtype, "type of Q, K and V")
-          .add("kv_dtype", &A::kv_dtype,
-               "type of the cache, and so of the products (default dtype)", {.optional = true})
+          .add("kv_dtype", &A::kv_dtype, "type of the KV cache and the GEMMs (default dtype)",
+               {.optional = true})
           .add("batch", &A::batch, "sequences", kLength)
           .add("q_len", &A::q_len, "new tokens of a sequence; 1 for decode", required(kLength))
           .add("kv_len", &A::kv_len, "tokens of a sequence, with the new ones (default q_len)",
@@ -66,13 +66,13 @@ const Schema<Attention>& Attention::schema() {
                automatic(kWidth))
           .add("causal", &A::causal, "a query sees no later key")
           .add("window", &A::window,
-               "a query sees only keys fewer than this many tokens away; 0 for all",
+               "sliding window in tokens, counting the query's own; 0 for none",
                between(0, kLength.max))
           .add("write_kv", &A::write_kv, "first store the new keys and values in a paged cache")
           .add("varlen", &A::varlen,
-               "sequences are packed end to end, as engines call it, and not one dense tensor")
+               "sequences are packed end to end, as engines do, instead of in a dense tensor")
           .add("pass", &A::pass, "which pass")
-          .add("dropout", &A::dropout, "whether it draws random numbers, or reads a mask")
+          .add("dropout", &A::dropout, "source of the dropout mask")
           .nest("", &A::philox, Philox::schema())
           .nest("", &A::variant, VariantSettings::schema());
   return schema;
@@ -82,14 +82,14 @@ const Schema<MlaDecode>& MlaDecode::schema() {
   using M = MlaDecode;
   static const auto schema =
       Schema<M>()
-          .add("kv_dtype", &M::kv_dtype, "type of the cache")
+          .add("kv_dtype", &M::kv_dtype, "type of the KV cache")
           .add("batch", &M::batch, "sequences", kLength)
           .add("q_len", &M::q_len, "new tokens of a sequence", kLength)
           .add("kv_len", &M::kv_len, "tokens of a sequence, with the new ones", required(kLength))
           .add("heads", &M::heads, "query heads", required(kHeads))
           .add("latent_dim", &M::latent_dim, "elements of a cache entry that serve as K and as V",
                kWidth)
-          .add("rope_dim", &M::rope_dim, "further elements, which serve only as K",
+          .add("rope_dim", &M::rope_dim, "elements of a cache entry that serve only as K",
                between(0, kWidth.max))
           .nest("", &M::variant, VariantSettings::schema());
   return schema;
@@ -172,7 +172,7 @@ Band AttentionShape::band() const {
 Count AttentionShape::visible_keys() const { return kv_len - std::max<Count>(band().first, 0); }
 
 double AttentionShape::flop() const {
-  // Backward makes the scores again, and then has two products for each of forward's.
+  // Backward recomputes the scores, and then has two GEMMs for each forward one.
   const Count depth = backward() ? 3 * head_dim + 2 * v_head_dim : head_dim + v_head_dim;
   return 2 * real(batch) * real(heads) * tile_band(band(), 1, 1).trips * real(depth);
 }

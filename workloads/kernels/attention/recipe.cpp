@@ -14,7 +14,7 @@ constexpr Rule kInstructions = between(0, 1e4);
 Schema<CopyRecipe> copy_schema() {
   return Schema<CopyRecipe>()
       .add("threads", &CopyRecipe::threads, "threads in a CTA", between(32, 1024))
-      .add("vector", &CopyRecipe::vector, "elements of a thread", between(1, 1024))
+      .add("vector", &CopyRecipe::vector, "elements per thread", between(1, 1024))
       .add("instructions", &CopyRecipe::instructions, "thread instructions for an element",
            kInstructions)
       .add("latency", &CopyRecipe::latency, "serial instructions in a thread", kCycles);
@@ -79,8 +79,8 @@ void check_known(std::string_view key, const Entry& entry) {
   if (!contains(names, key)) throw InputError(entry.place + ": " + unknown("key", key, names));
 }
 
-/// A file's own settings of the variant make a rule that always holds, ahead of its [[variants]].
-/// All come after the rules that it inherits.
+/// A file's top-level variant settings form a rule that always holds. The order is: inherited
+/// rules, that rule, and then the file's [[variants]].
 void read_layer(const Layer& layer, AttentionRecipe& recipe, GpuFile& gpu) {
   const std::size_t general = recipe.rules.size();
   recipe.rules.emplace_back();
@@ -127,51 +127,46 @@ const Schema<AttentionRecipe>& AttentionRecipe::schema() {
   static const auto schema =
       Schema<R>()
           .add("types", &R::types, "types that the library has forward kernels for")
-          .add("backward_types", &R::backward_types, "and backward kernels")
-          .add("uses", &R::uses, "what it has kernels for")
-          .add("default_for", &R::default_for, "uses for which it is the usual choice")
+          .add("backward_types", &R::backward_types, "types that it has backward kernels for")
+          .add("uses", &R::uses, "uses that the library has kernels for")
+          .add("default_for", &R::default_for, "uses for which this recipe is the default")
           .add("packed_math", &R::packed_math,
                "one instruction does two FMAs, or takes the largest of three")
           .add("working_registers", &R::working_registers, "a thread's registers besides its tiles",
                between(0, 1024))
-          .add("tensor_activity", &R::tensor_activity, "energy of a product over a GEMM's",
+          .add("tensor_activity", &R::tensor_activity, "MMA energy relative to a GEMM's",
                between(0, 100))
           .add("score_instructions", &R::score_instructions,
-               "moves and addressing for each score, besides the softmax's arithmetic",
-               kInstructions)
+               "move and address instructions per score", kInstructions)
           .add("mask_instructions", &R::mask_instructions,
-               "for each score of a tile that the mask cuts", kInstructions)
+               "instructions per score of a partly masked tile", kInstructions)
           .add("copy_instructions", &R::copy_instructions,
-               "for each 16 bytes that threads copy, without tma", kInstructions)
+               "instructions per 16 bytes copied without TMA", kInstructions)
           .add("fp8_copy_instructions", &R::fp8_copy_instructions,
-               "more for each 16 bytes, where the same threads also transpose V", kInstructions)
-          .add("setup", &R::setup, "from the kernel's start to its first load", kCycles)
-          .add("tile", &R::tile, "to find the next tile, and to fill and drain its pipeline",
-               kCycles)
-          .add("trip", &R::trip, "barriers and row reductions in one trip of a warpgroup", kCycles)
-          .add("epilogue", &R::epilogue, "for one warpgroup to drain 128 accumulators", kCycles)
+               "extra instructions per 16 bytes to transpose an FP8 V", kInstructions)
+          .add("setup", &R::setup, "delay before the kernel's first load", kCycles)
+          .add("tile", &R::tile, "delay to find a tile, and fill and drain its pipeline", kCycles)
+          .add("trip", &R::trip, "barrier and row-reduction delay per loop trip", kCycles)
+          .add("epilogue", &R::epilogue, "delay for a warpgroup to drain 128 accumulators", kCycles)
           .add("ragged_store", &R::ragged_store,
-               "more for 128 outputs with varlen, where threads store them and not tma", kCycles)
-          .add("vote", &R::vote, "for a warp to agree on a conditional rescale, and to branch",
-               kCycles)
-          .add("fence", &R::fence, "a blocking fence after correction warps rescale", kCycles)
-          .add("backward_tile", &R::backward_tile, "as tile, in the backward kernel", kCycles)
-          .add("backward_trip", &R::backward_trip, "as trip, in the backward kernel", kCycles)
-          .add("max_split_kv", &R::max_split_kv, "most parts that its rule splits the keys into",
-               between(1, 4096))
-          .add("split_trips", &R::split_trips, "trips up to which it does not split them",
+               "extra delay per 128 varlen outputs, which are stored without TMA", kCycles)
+          .add("vote", &R::vote, "delay of a warp's vote on a conditional rescale", kCycles)
+          .add("fence", &R::fence, "delay of the blocking fence after a rescale", kCycles)
+          .add("backward_tile", &R::backward_tile, "backward kernel's delay per tile", kCycles)
+          .add("backward_trip", &R::backward_trip, "backward kernel's delay per loop trip", kCycles)
+          .add("max_split_kv", &R::max_split_kv, "most KV splits", between(1, 4096))
+          .add("split_trips", &R::split_trips, "loop trips up to which KV is not split",
                between(1, 1e6))
           .add("max_split_v", &R::max_split_v,
                "most CTAs that share an MLA tile's output columns, while SMs are idle",
                between(1, 16))
           .add("fused_combine", &R::fused_combine,
-               "a tile's last CTA sums the parts, and not another kernel")
-          .add("combine_unroll", &R::combine_unroll,
-               "parts that a thread of that sum has in flight", between(0.1, 1024))
-          .add("combine_latency", &R::combine_latency, "serial instructions in that sum", kCycles)
+               "a tile's last CTA sums the KV splits, with no extra kernel")
+          .add("combine_unroll", &R::combine_unroll, "KV splits in flight per thread while summing",
+               between(0.1, 1024))
+          .add("combine_latency", &R::combine_latency, "delay of summing the KV splits", kCycles)
           .add("planning", &R::planning,
-               "serial instructions of a one-CTA kernel that plans the tiles; 0 if there is none",
-               kCycles)
+               "delay of a one-CTA kernel that plans the tiles; 0 for none", kCycles)
           .add("repack_kernels", &R::repack_kernels,
                "copies of Q and O that packing several KV heads' queries takes", between(0, 64))
           .add("casts_fp8_inputs", &R::casts_fp8_inputs,
@@ -179,11 +174,11 @@ const Schema<AttentionRecipe>& AttentionRecipe::schema() {
           .add("joins_mla_query", &R::joins_mla_query,
                "one kernel first joins the two parts of an MLA query, and does any casts")
           .add("widens_mla_cache", &R::widens_mla_cache,
-               "an FP8 MLA cache is cast to BF16, whole, before each call")
+               "the whole FP8 MLA cache is cast to BF16 before each call")
           .add("reloads_mla_values", &R::reloads_mla_values,
                "an MLA cache entry is loaded once as K and again as V")
           .add("cache_cast_instructions", &R::cache_cast_instructions,
-               "for an element of the new K and V; auto for cast.instructions",
+               "instructions to cast a new K or V element; auto for cast.instructions",
                automatic(kInstructions))
           .add("store_tokens", &R::store_tokens, "most tokens that a CTA writes to the cache",
                between(1, 1e6))

@@ -42,8 +42,7 @@ Count sorted_run(const TileGrid& grid, double stream_bytes, TileOrder order, con
   return grid.ctas();
 }
 
-/// Tiles that run at once share a read. Later ones find it only if L2 holds all the streams that
-/// are open at a time.
+/// Concurrent tiles share a read. Later tiles hit L2 only if it holds all the open streams.
 double reread_bytes(const TileGrid& grid, double stream_bytes, double loaded_bytes, double run,
                     double wave, const L2Spec& l2) {
   const double sharers = real(grid.heads * grid.tiles * grid.parts);
@@ -77,7 +76,7 @@ void add_copy_work(Phase& loop, const AttentionPlan& plan, const AttentionContex
   loop.steps.add({plan.variant.producer ? kProducerLane : kSoftmaxLane, work});
 }
 
-/// It runs in the softmax warps' own instruction stream.
+/// Dropout runs in the softmax warps' own instruction stream.
 void add_dropout(Phase& loop, const AttentionPlan& plan, const AttentionContext& context) {
   const Instructions& mix = context.shape.dropout.instructions;
   if (mix.alu + mix.wide_imul == 0) return;

@@ -85,7 +85,7 @@ class Channels {
     if (fenced) add("last copy", 1, {}, {{Wait::cycle, last_copy(share, rate)}});
   }
 
-  /// Data doubles as its own flag in one shot. Two shots have a barrier before and after each.
+  /// In one shot, the data is its own flag. With two shots, each has a barrier before and after.
   void direct(double shots) {
     const double share = start(bytes_, recipe_.setup);
     const bool whole = shots == 1 && context_.problem.kind == CollectiveKind::all_reduce;
@@ -102,7 +102,7 @@ class Channels {
     return std::min(share, recipe_.slice) / rate;
   }
 
-  /// Settles the channels that share `bytes`, and returns one's share.
+  /// Picks the number of channels, and returns one channel's share of `bytes`.
   double start(double bytes, double setup_cycles) {
     const double wanted = std::min(std::ceil(bytes / protocol_.least_piece), real(most()));
     mapping_.channels = or_else(mapping_.channels, static_cast<Count>(wanted));
@@ -114,7 +114,7 @@ class Channels {
     return bytes / real(mapping_.channels);
   }
 
-  /// A domain sends its sum up the tree and the result down. Of two, each does half of both.
+  /// A domain sends its sum up the tree and the result down. With two domains, each does half.
   [[nodiscard]] double between_domains(double bytes) const {
     return bytes * (topology_.domains > 2 ? 2 : 1) / real(topology_.fewest());
   }

@@ -29,8 +29,8 @@ const Schema<CollectiveMapping>& CollectiveMapping::schema() {
   static const auto schema =
       Schema<M>()
           .add("algorithm", &M::algorithm, "the path that the data takes", {.optional = true})
-          .add("protocol", &M::protocol, "how its arrival is signalled", {.optional = true})
-          .add("channels", &M::channels, "CTAs that move it", automatic(between(1, 1024)));
+          .add("protocol", &M::protocol, "how data's arrival is signalled", {.optional = true})
+          .add("channels", &M::channels, "CTAs that move the data", automatic(between(1, 1024)));
   return schema;
 }
 
@@ -48,7 +48,7 @@ const Schema<Collective>& Collective::schema() {
                 .required = true,
                 .names_unit = true})
           .add("stride", &Collective::stride,
-               "the group is every so-manyth GPU, as data-parallel ranks are",
+               "distance between the group's GPUs, as for data-parallel ranks",
                between(1, kMostGpus))
           .nest("", &Collective::mapping, CollectiveMapping::schema());
   return schema;

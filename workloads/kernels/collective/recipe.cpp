@@ -15,19 +15,19 @@ Schema<ProtocolRecipe> protocol_schema() {
   using P = ProtocolRecipe;
   return Schema<P>()
       .add("payload", &P::payload, "share of the bytes sent that are data, and not flags", kShare)
-      .add("least_piece", &P::least_piece, "what a channel moves in a step before another joins",
-           kPiece)
-      .add("piece", &P::piece, "the most that it moves in a step", kPiece)
-      .add("rate", &P::rate, "at which it moves that data", kRate)
-      .add("sync", &P::sync, "barriers and fences of a step", kCycles)
-      .add("rule.base", &P::rule_base, "the tuner's fixed latency", kDelay)
-      .add("rule.ring_step", &P::rule_ring_step, "its latency of a ring's NVLink step", kDelay)
-      .add("rule.ring_network_step", &P::rule_ring_network_step, "and of a network step", kDelay)
-      .add("rule.tree_step", &P::rule_tree_step, "its latency of a tree's NVLink step", kDelay)
-      .add("rule.tree_network_step", &P::rule_tree_network_step, "and of a network step", kDelay)
-      .add("rule.ring_share", &P::rule_ring_share, "share of rule.bandwidth that it gives a ring",
-           kShare)
-      .add("rule.tree_share", &P::rule_tree_share, "and a tree", kShare);
+      .add("least_piece", &P::least_piece, "bytes per step before another channel is added", kPiece)
+      .add("piece", &P::piece, "most bytes that a channel moves per step", kPiece)
+      .add("rate", &P::rate, "data rate of one channel", kRate)
+      .add("sync", &P::sync, "barrier and fence delay per step", kCycles)
+      .add("rule.base", &P::rule_base, "tuner's fixed latency", kDelay)
+      .add("rule.ring_step", &P::rule_ring_step, "tuner's NVLink latency per ring step", kDelay)
+      .add("rule.ring_network_step", &P::rule_ring_network_step,
+           "tuner's network latency per ring step", kDelay)
+      .add("rule.tree_step", &P::rule_tree_step, "tuner's NVLink latency per tree step", kDelay)
+      .add("rule.tree_network_step", &P::rule_tree_network_step,
+           "tuner's network latency per tree step", kDelay)
+      .add("rule.ring_share", &P::rule_ring_share, "share of rule.bandwidth for a ring", kShare)
+      .add("rule.tree_share", &P::rule_tree_share, "share of rule.bandwidth for a tree", kShare);
 }
 
 }  // namespace
@@ -37,27 +37,27 @@ const Schema<CollectiveRecipe>& CollectiveRecipe::schema() {
   static const auto schema = [] {
     auto fields =
         Schema<R>()
-            .add("algorithms", &R::algorithms, "those that the library has")
-            .add("channels", &R::channels, "most CTAs", between(1, 1024))
+            .add("algorithms", &R::algorithms, "algorithms that the library has")
+            .add("channels", &R::channels, "most channels (CTAs)", between(1, 1024))
             .add("threads", &R::threads, "threads in a CTA", between(32, 1024))
             .add("thread_registers", &R::thread_registers, "a thread's registers", between(1, 255))
-            .add("setup", &R::setup, "from the kernel's start to its first send", kCycles)
-            .add("slice", &R::slice, "what a channel sends before its peer may start on it", kPiece)
-            .add("copy_rate", &R::copy_rate, "of a channel's copy within its own GPU", kRate)
-            .add("pairwise.setup", &R::pairwise_setup, "the same for sends and receives", kCycles)
-            .add("pairwise.peer", &R::pairwise_peer, "added to that for each GPU", kCycles)
-            .add("pairwise.rate", &R::pairwise_rate, "of a channel that does those, fenced", kRate)
-            .add("pairwise.sync", &R::pairwise_sync, "its barriers and fences in a step", kCycles)
+            .add("setup", &R::setup, "delay before the kernel's first send", kCycles)
+            .add("slice", &R::slice, "bytes sent before the peer can start on them", kPiece)
+            .add("copy_rate", &R::copy_rate, "rate of a channel's local copy", kRate)
+            .add("pairwise.setup", &R::pairwise_setup, "set-up delay of send/receive", kCycles)
+            .add("pairwise.peer", &R::pairwise_peer, "extra send/receive set-up per GPU", kCycles)
+            .add("pairwise.rate", &R::pairwise_rate, "fenced send/receive rate per channel", kRate)
+            .add("pairwise.sync", &R::pairwise_sync, "send/receive sync delay per step", kCycles)
             .add("in_switch.from", &R::switch_from, "fewest GPUs of a domain that use the switch",
                  between(2, 1e6))
-            .add("in_switch.piece", &R::switch_piece, "the most that a channel owns in a step",
+            .add("in_switch.piece", &R::switch_piece, "most bytes per channel and in-switch step",
                  kPiece)
-            .add("in_switch.sync", &R::switch_sync, "its barriers and fences in a step", kCycles)
-            .add("rule.bandwidth", &R::rule_bandwidth, "NVLink bandwidth, as the tuner plans it",
+            .add("in_switch.sync", &R::switch_sync, "sync delay per in-switch step", kCycles)
+            .add("rule.bandwidth", &R::rule_bandwidth, "NVLink bandwidth that the tuner assumes",
                  between(1e6, 1e18, Dimension::byte_rate))
-            .add("rule.switch_step", &R::rule_switch_step, "its latency of the switch", kDelay)
+            .add("rule.switch_step", &R::rule_switch_step, "tuner's NVLink switch latency", kDelay)
             .add("rule.switch_network_step", &R::rule_switch_network_step,
-                 "and of a network step between switches", kDelay);
+                 "tuner's network latency per in-switch step", kDelay);
     for (const Protocol protocol : kEvery<Protocol>) {
       const auto index = static_cast<std::size_t>(protocol);
       fields.nest(

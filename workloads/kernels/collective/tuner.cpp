@@ -27,7 +27,7 @@ std::string_view unmet_need(Algorithm algorithm, const CollectiveContext& contex
   return stays_local && topology.domains > 1 ? "all GPUs in one nvlink.domain" : "";
 }
 
-/// Whether the library considers it unasked.
+/// Whether the library considers the algorithm without being asked to.
 bool is_offered(Algorithm algorithm, const CollectiveContext& context) {
   if (algorithm == Algorithm::tree) return context.topology.domains > 1;
   return algorithm != Algorithm::in_switch ||

@@ -82,12 +82,12 @@ const Schema<Elementwise>& Elementwise::schema() {
   constexpr Rule kSide = required(kLength);
   static const auto schema =
       Schema<E>()
-          .add("function", &E::kind, "what it does")
+          .add("function", &E::kind, "the function applied")
           .add("rows", &E::rows, "tokens", kSide)
           .add("columns", &E::columns, "elements of a token; of the output, if gated", kSide)
           .add("topk", &E::topk, "experts of a token, for scatter and combine", between(1, 65536))
           .add("pass", &E::pass, "which pass")
-          .add("warm", &E::warm, "its neighbours write its input and read its output, through L2");
+          .add("warm", &E::warm, "input and output can stay in L2 between kernels");
   return schema;
 }
 
@@ -97,13 +97,13 @@ const Schema<ElementwiseRecipe>& ElementwiseRecipe::schema() {
   static const auto schema = [&] {
     auto fields = Schema<R>()
                       .add("threads", &R::threads, "threads in a CTA", between(32, 1024))
-                      .add("vector", &R::vector, "elements of a thread", between(1, 1024))
+                      .add("vector", &R::vector, "elements per thread", between(1, 1024))
                       .add("convert_instructions", &R::convert_instructions,
-                           "to widen or round an element that is read or written", kInstructions)
-                      .add("reduction", &R::reduction, "shuffles and barriers of a sum over a row",
+                           "instructions to widen or round an element", kInstructions)
+                      .add("reduction", &R::reduction, "delay of a sum over a row",
                            between(0, 1e6, Dimension::cycles))
                       .add("backward_ratio", &R::backward_ratio,
-                           "backward's arithmetic over forward's", between(0, 100));
+                           "backward arithmetic relative to forward", between(0, 100));
     for (const ElementwiseKind kind : kEvery<ElementwiseKind>) {
       fields.add(
           {{"instructions." + std::string(warpline::name(kind)), "FP32 operations for an element",

@@ -24,7 +24,7 @@ const Schema<Exchange>& Exchange::schema() {
   constexpr Rule kSize = required(kLength);
   static const auto schema =
       Schema<E>()
-          .add("phase", &E::phase, "to the experts, or back")
+          .add("phase", &E::phase, "direction of the all-to-all")
           .add("gpus", &E::gpus, "GPUs that take part; nvlink.domain says how they link",
                required(between(1, kMostGpus)))
           .add("tokens", &E::tokens, "tokens of one GPU", kSize)
@@ -33,8 +33,8 @@ const Schema<Exchange>& Exchange::schema() {
           .add("experts", &E::experts, "experts on all GPUs together", kSize)
           .add("dtype", &E::dtype, "type in which tokens travel")
           .add("traffic", &E::traffic,
-               "token-expert pairs that each GPU dispatches to each, row after row, as in 3+1+0+4, "
-               "in place of tokens that pick at random",
+               "token-expert pairs from each GPU to each GPU, row by row, as in 3+1+0+4, "
+               "in place of random routing",
                automatic(between(0, 1e12)));
   return schema;
 }
@@ -44,20 +44,20 @@ const Schema<ExchangeRecipe>& ExchangeRecipe::schema() {
   using P = ExchangePhaseRecipe;
   static const auto phase =
       Schema<P>()
-          .add("setup", &P::setup, "indices, counts and barriers, whatever the size", kCycles)
-          .add("message", &P::message, "for a warp to copy a KiB of a message",
+          .add("setup", &P::setup, "fixed delay for indices, counts and barriers", kCycles)
+          .add("message", &P::message, "time for a warp to copy one KiB",
                between(0, 1e6, Dimension::cycles))
           .add("network_hops", &P::network_hops, "network latencies from first post to last flag",
                between(0, 100))
           .add("nvlink_cost", &P::nvlink_cost,
-               "NVLink time that a byte takes, relative to a ring's, as senders collide",
-               between(1, 100));
+               "NVLink time per byte relative to a ring, since senders collide", between(1, 100));
   static const auto schema =
       Schema<R>()
           .add("threads", &R::threads, "threads in a CTA", between(32, 1024))
           .add("thread_registers", &R::thread_registers, "a thread's registers", between(1, 255))
-          .add("header", &R::header, "sent with each token", between(0, 1e6, Dimension::bytes))
-          .add("cast_instructions", &R::cast_instructions, "to quantise an element",
+          .add("header", &R::header, "bytes sent with each token",
+               between(0, 1e6, Dimension::bytes))
+          .add("cast_instructions", &R::cast_instructions, "instructions to quantise an element",
                between(0, 1e4))
           .nest("dispatch.", &R::dispatch, phase)
           .nest("combine.", &R::combine, phase);

@@ -79,27 +79,28 @@ const Schema<Experts>& Experts::schema() {
   constexpr Rule kExperts = between(1, 65536);
   static const auto schema =
       Schema<E>()
-          .add("dtype", &E::dtype, "type of the weights and of the products' inputs")
+          .add("dtype", &E::dtype, "type of the weights and of the GEMMs' inputs")
           .add("tokens", &E::tokens, "tokens that pick experts", kSide)
           .add("hidden", &E::hidden, "elements of a token", kSide)
           .add("ffn", &E::ffn, "width of one expert on this GPU", kSide)
           .add("topk", &E::topk, "experts of a token", required(kExperts))
           .add("experts", &E::experts, "experts to pick from", required(kExperts))
-          .add("local_experts", &E::local_experts, "those on this GPU (default all)",
+          .add("local_experts", &E::local_experts, "experts on this GPU (default all)",
                automatic(kExperts))
           .add("active_experts", &E::active_experts,
-               "those of them that get tokens (default what even routing gives)",
+               "local experts that get tokens (default what even routing gives)",
                automatic(kExperts))
           .add("routed_tokens", &E::routed_tokens,
-               "token-expert pairs, which they share evenly (default this GPU's share)",
+               "token-expert pairs, split evenly among active experts (default this GPU's share)",
                automatic(between(1, 2 * kLargestSize - 1)))
           .add("expert_tokens", &E::expert_tokens,
-               "each local expert's tokens, as in 512+40+0+7, in place of those two",
+               "tokens per local expert, as in 512+40+0+7; sets active_experts and routed_tokens",
                automatic(between(0, kLargestSize)))
           .add("gated", &E::gated, "an expert has a gate, as SwiGLU does")
           .add("permute", &E::permute,
-               "it finds the top k and groups the rows by expert; false if a dispatch has")
-          .add("unpermute", &E::unpermute, "it sums each token's results; false if a combine will");
+               "find the top k and group rows by expert; false if a dispatch has done so")
+          .add("unpermute", &E::unpermute,
+               "sum each token's results; false if a combine will do so");
   return schema;
 }
 

@@ -10,38 +10,36 @@ const Schema<ExpertsRecipe>& ExpertsRecipe::schema() {
   static const auto schema =
       Schema<R>()
           .add("types", &R::types, "types that the library has kernels for")
-          .add("default_for", &R::default_for, "types for which it is the usual choice")
-          .add("gemm", &R::gemm, "built-in recipe of its grouped GEMMs")
-          .add("block_gemm", &R::block_gemm, "the same, for fp8_block")
+          .add("default_for", &R::default_for, "types for which this recipe is the default")
+          .add("gemm", &R::gemm, "built-in recipe of the grouped GEMMs")
+          .add("block_gemm", &R::block_gemm, "built-in GEMM recipe for fp8_block")
           .add("row_padding", &R::row_padding,
                "an expert's rows are read and written in multiples of this", between(1, 4096))
           .add("benchmark_activity", &R::benchmark_activity,
-               "energy of its tensor work in a benchmark loop, relative to a plain GEMM's",
-               between(0.01, 4))
+               "tensor energy in a benchmark loop, relative to a plain GEMM", between(0.01, 4))
           .add("threads", &R::threads, "threads in a CTA that works on a row", between(32, 1024))
           .add("index_kernels", &R::index_kernels,
                "small kernels that turn the counts into the GEMMs' addresses", between(0, 64))
           .add("fused_sort_tokens", &R::fused_sort_tokens,
                "most tokens that one CTA sorts; more take three kernels", between(0, 1e9))
-          .add("kernel_latency", &R::kernel_latency,
-               "serial instructions of top-k, of a sort and of an index kernel", kCycles)
+          .add("kernel_latency", &R::kernel_latency, "delay of each top-k, sort or index kernel",
+               kCycles)
           .add("cold_misses", &R::cold_misses,
-               "loads from DRAM, one after another, before a kernel that L2 has lost can work",
-               between(0, 1e3))
+               "serial DRAM loads before a kernel can start with a cold L2", between(0, 1e3))
           .add("activation_instructions", &R::activation_instructions,
-               "for an element of the activation", kInstructions)
+               "instructions per activation element", kInstructions)
           .add("sum_instructions", &R::sum_instructions,
-               "for a thread to visit one of a token's picks, in the final sum", kInstructions)
-          .add("cast_instructions", &R::cast_instructions, "to quantise an element of the input",
-               kInstructions)
+               "instructions per thread and pick, in the final sum", kInstructions)
+          .add("cast_instructions", &R::cast_instructions,
+               "instructions to quantise an input element", kInstructions)
           .add("block_cast_instructions", &R::block_cast_instructions,
-               "to quantise an element to fp8_block, in a kernel of its own", kInstructions)
+               "instructions per element of the separate fp8_block cast", kInstructions)
           .add("microscale_instructions", &R::microscale_instructions,
-               "of each thread in a row's CTA, to place the row's microscales", kInstructions)
+               "instructions per thread to place a row's microscales", kInstructions)
           .add("padding_instructions", &R::padding_instructions,
-               "the same, for a row that pads an expert's scales to a whole tile", kInstructions)
+               "instructions per thread for a padding row of scales", kInstructions)
           .add("expert_latency", &R::expert_latency,
-               "to look up a local expert's rows, in that loop or an fp8_block GEMM's start",
+               "delay per local expert, when padding scales or starting an fp8_block GEMM",
                kCycles);
   return schema;
 }

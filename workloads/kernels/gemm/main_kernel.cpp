@@ -71,7 +71,7 @@ class TiledKernel {
     return chain;
   }
 
-  /// The grid of one product, in clusters, which share their loads and so move together.
+  /// The grid of one GEMM, in clusters, which share their loads and so move together.
   [[nodiscard]] PanelGrid panel_grid(double input_panel, double weight_panel, double wave) const {
     const double cluster_m = real(map_.cluster_m);
     const double cluster_n = real(map_.cluster_n);
@@ -94,7 +94,7 @@ class TiledKernel {
     return grid;
   }
 
-  /// Of one tile. Panels have their mean size; the rest of a tile lies past the matrix's edge.
+  /// One tile's traffic. Panels have their mean size; the rest of a tile is past the matrix's edge.
   [[nodiscard]] Traffic operand_traffic(double wave) const {
     const double parts = real(map_.split_k);
     const double input = context_.input_bytes / (real(rows_) * parts);
@@ -127,7 +127,7 @@ class TiledKernel {
     load.in_flight = pipelined ? real(plan_.stages - 1) : 1;  // one stage is being multiplied
   }
 
-  /// A CTA's next tile is a wave further on, and so may be another product's. Its loads then stall.
+  /// A CTA's next tile is a wave further on, and may belong to another GEMM. Its loads then stall.
   void add_group_switch(Phase& loop, double wave) const {
     const double chance = std::min(1.0, wave * real(shape_.products - 1) / real(ctas_));
     loop.steps.add({kLoadLane, {}, {{Wait::cycle, recipe_.group_switch * chance / trips_}}});
@@ -184,8 +184,8 @@ class TiledKernel {
   const GemmRecipe& recipe_;
   const L2Spec& l2_;
   const Format& format_;
-  Count rows_;     ///< of tiles, over all products
-  Count columns_;  ///< of tiles
+  Count rows_;     ///< tile rows, over all GEMMs
+  Count columns_;  ///< tile columns
   Count ctas_;
   double trips_;
   double area_;

@@ -50,10 +50,9 @@ const Schema<Gemm>& Gemm::schema() {
           .add("k", &Gemm::k, "depth of the sum (input features)", required(kLength))
           .add("quantize_input", &Gemm::quantize_input, "first cast A from bf16 to dtype")
           .add("packed_scales", &Gemm::packed_scales,
-               "the weights' scales were laid out ahead, as an engine does at load")
-          .add("accumulate", &Gemm::accumulate,
-               "C is FP32 and is added to, as a weight gradient is")
-          .add("batch", &Gemm::batch, "like products, each with its own A and W", kLength)
+               "the weight scales were laid out ahead, as an engine does at load")
+          .add("accumulate", &Gemm::accumulate, "add to an FP32 C, as for a weight gradient")
+          .add("batch", &Gemm::batch, "equal GEMMs, each with its own A and W", kLength)
           .add("groups", &Gemm::groups, "weight matrices that share the m rows evenly", kLength)
           .add("group_m", &Gemm::group_m, "each group's rows, as in 512+40+7, in place of m",
                automatic(between(0, kLargestSide)))

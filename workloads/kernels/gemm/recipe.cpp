@@ -13,13 +13,12 @@ Schema<HelperRecipe> helper_schema() {
   using H = HelperRecipe;
   return Schema<H>()
       .add("threads", &H::threads, "threads in a CTA of a helper kernel", between(32, 1024))
-      .add("unroll", &H::unroll, "loads that such a thread has in flight", between(0.1, 1024))
+      .add("unroll", &H::unroll, "loads in flight per helper thread", between(0.1, 1024))
       .add("layout_kernels", &H::layout_kernels,
            "kernels that lay out the weights' scales whenever the input is quantised",
            between(0, 64))
-      .add("layout_rows", &H::layout_rows, "rows of scales that one of their CTAs packs",
-           between(1, 1e6))
-      .add("layout_latency", &H::layout_latency, "serial instructions in each of them", kCycles);
+      .add("layout_rows", &H::layout_rows, "rows of scales per layout CTA", between(1, 1e6))
+      .add("layout_latency", &H::layout_latency, "delay of each layout kernel", kCycles);
 }
 
 /// One [[tiles]] table: every tile_m with every tile_n.
@@ -122,47 +121,45 @@ const Schema<GemmRecipe>& GemmRecipe::schema() {
   static const auto schema =
       Schema<R>()
           .add("types", &R::types, "types that the library has kernels for")
-          .add("default_for", &R::default_for, "types for which it is the usual choice")
-          .add("tile_rule", &R::tile_rule, "how it picks among its tiles")
+          .add("default_for", &R::default_for, "types for which this recipe is the default")
+          .add("tile_rule", &R::tile_rule, "how the library picks a tile")
           .add("rule_l2_rate", &R::rule_l2_rate, "L2 bandwidth of an SM, as least_traffic sees it",
                between(1e-3, 1e9, Dimension::bytes_per_cycle))
           .add("shortlist", &R::shortlist,
-               "whole mappings, and split ones, that the fastest rule solves",
+               "unsplit mappings, and as many split-K ones, that the fastest rule solves",
                between(1, kLongestShortlist))
           .add("shortlist_margin", &R::shortlist_margin,
-               "how many times the best one's outline theirs may be", between(1, 1e6))
+               "limit on a shortlisted mapping's rough time, relative to the best", between(1, 1e6))
           .add("max_stages", &R::max_stages, "most pipeline stages; fewer if they do not fit",
                between(1, 64))
-          .add("max_split_k", &R::max_split_k, "most parts that it splits k into", between(1, 1024))
-          .add("split_trips", &R::split_trips, "fewest trips in such a part", between(1, 1e6))
-          .add("split_waves", &R::split_waves, "most waves that it splits k to fill",
-               between(1, 64))
+          .add("max_split_k", &R::max_split_k, "most splits of k", between(1, 1024))
+          .add("split_trips", &R::split_trips, "fewest loop trips per split of k", between(1, 1e6))
+          .add("split_waves", &R::split_waves, "most waves that split-K may fill", between(1, 64))
           .add("persistent", &R::persistent, "one CTA on each SM works through the tiles")
           .add("pad_clusters", &R::pad_clusters, "the grid is rounded up to whole clusters")
           .add("shorter_side_first", &R::shorter_side_first,
-               "tiles are taken along the grid's shorter side, and not always along m")
-          .add("band", &R::band, "tiles taken along that side before it moves on; 0 for all",
-               between(0, 1e9))
+               "rasterise along the grid's shorter side instead of along m")
+          .add("band", &R::band, "tiles per rasterisation band; 0 for one band", between(0, 1e9))
           .add("drift", &R::drift, "how far CTAs run apart in one wave, as a share of k",
                between(0, 1))
-          .add("strided_share", &R::strided_share,
-               "share of its reads from DRAM that pay dram.strided_cost", between(0, 1))
+          .add("strided_share", &R::strided_share, "share of DRAM reads that pay dram.strided_cost",
+               between(0, 1))
           .add("swap_operands", &R::swap_operands, "the instruction's rows may run along n")
           .add("overlap_epilogue", &R::overlap_epilogue,
                "a tile is drained during the next one's main loop, if two accumulators fit")
-          .add("wide_fp4", &R::wide_fp4, "it uses the deeper FP4 instruction where there is one")
+          .add("wide_fp4", &R::wide_fp4, "use the deeper FP4 instruction if the GPU has it")
           .add("thread_registers", &R::thread_registers,
                "a thread's registers besides accumulators", kRegisters)
           .add("spill_from", &R::spill_from,
                "accumulators in a thread from which a kernel with no cluster spills; 0 for never",
                kRegisters)
-          .add("spill_registers", &R::spill_registers, "what a thread then spills in each trip",
-               kRegisters)
-          .add("setup", &R::setup, "from a CTA's start to its first load", kCycles)
-          .add("trip", &R::trip, "barriers and waits in one trip of the main loop", kCycles)
-          .add("epilogue", &R::epilogue, "for one warpgroup to drain 128 accumulators", kCycles)
-          .add("group_switch", &R::group_switch,
-               "to point the copy engine at another product's operands", kCycles)
+          .add("spill_registers", &R::spill_registers,
+               "registers that a spilling thread spills per trip", kRegisters)
+          .add("setup", &R::setup, "delay before a CTA's first load", kCycles)
+          .add("trip", &R::trip, "barrier and wait delay per main-loop trip", kCycles)
+          .add("epilogue", &R::epilogue, "delay for a warpgroup to drain 128 accumulators", kCycles)
+          .add("group_switch", &R::group_switch, "delay to point TMA at another group's operands",
+               kCycles)
           .nest("quantize.", &R::quantize, InputCastRecipe::schema())
           .nest("helpers.", &R::helpers, helper_schema());
   return schema;

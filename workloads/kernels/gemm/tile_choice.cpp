@@ -167,7 +167,7 @@ class Chooser {
     InlineVec<GemmMapping, 2 * kLongestShortlist> mappings;
     for (const Shortlist* list : {&whole_, &split_}) {
       const double best = list->items()[0].score;
-      // A split must beat a whole mapping in outline, since it also pays for its sum.
+      // A split-K mapping must beat an unsplit one in outline, since it also pays for its sum.
       const double limit =
           std::min(best * recipe_.shortlist_margin, list == &split_ ? best_whole : kNever);
       for (const auto& [score, mapping] : list->items()) {

@@ -41,7 +41,7 @@ class QuantizeKernels {
 
   std::size_t add() {
     const bool transforms_inside = problem_.hadamard && problem_.fused;
-    // Alone, the transform counts with the first pass that reads its result.
+    // An unfused transform is charged to the first pass that reads its result.
     const bool follows_amax = problem_.part == QuantizePart::cast && problem_.has_tensor_scale();
     if (problem_.hadamard && !problem_.fused && !follows_amax) {
       add_kernel("Hadamard transform", recipe_.cast_setup, problem_.input_bytes(), {}, true);
@@ -67,7 +67,7 @@ class QuantizeKernels {
   }
 
  private:
-  /// For each element, shared between the two main pipes.
+  /// Splits an element's instructions evenly between the FMA and ALU pipes.
   static Instructions plain(double instructions) {
     return {.fma = instructions / 2, .alu = instructions / 2};
   }
@@ -187,18 +187,18 @@ const Schema<Quantize>& Quantize::schema() {
       Schema<Q>()
           .add("dtype", &Q::dtype,
                "8-bit or 4-bit type of the result; fp8 has one scale for the tensor")
-          .add("rows", &Q::rows, "of the BF16 tensor", kSide)
-          .add("columns", &Q::columns, "of the BF16 tensor", kSide)
+          .add("rows", &Q::rows, "rows of the BF16 tensor", kSide)
+          .add("columns", &Q::columns, "columns of the BF16 tensor", kSide)
           .add("orientation", &Q::orientation,
-               "along which blocks run; columns is a transposed copy")
-          .add("square_blocks", &Q::square_blocks, "2D scales, as 16x16 and not 1x16")
+               "axis of the scale blocks (columns is a transposed copy)")
+          .add("square_blocks", &Q::square_blocks, "2D scales: 16x16 blocks instead of 1x16")
           .add("hadamard", &Q::hadamard,
-               "a random 16x16 transform first; of both copies, only the transposed one's")
-          .add("stochastic", &Q::stochastic, "round at random, and not to the nearest")
-          .add("rounds", &Q::rounds, "rounds of Philox4x32 for that", between(1, 1000))
+               "first apply a random 16x16 Hadamard transform (of two copies, to the transposed)")
+          .add("stochastic", &Q::stochastic, "use stochastic rounding")
+          .add("rounds", &Q::rounds, "Philox rounds for stochastic rounding", between(1, 1000))
           .add("fused", &Q::fused,
                "one kernel transforms, casts both copies and swizzles the scales")
-          .add("part", &Q::part, "the pass that finds the tensor's scale, the cast, or all");
+          .add("part", &Q::part, "passes to run (amax finds the tensor's scale)");
   return schema;
 }
 
@@ -209,19 +209,20 @@ const Schema<QuantizeRecipe>& QuantizeRecipe::schema() {
       Schema<R>()
           .add("threads", &R::threads, "threads in a CTA", between(32, 1024))
           .add("tile", &R::tile, "side of the square that a CTA takes", between(16, 4096))
-          .add("amax_setup", &R::amax_setup, "the amax pass's start, and its last reduction",
+          .add("amax_setup", &R::amax_setup, "delay of the amax pass's start and last reduction",
                kCycles)
-          .add("cast_setup", &R::cast_setup, "a cast's start and end", kCycles)
-          .add("amax_instructions", &R::amax_instructions, "for an element of the amax pass",
-               kInstructions)
+          .add("cast_setup", &R::cast_setup, "delay of a cast's start and end", kCycles)
+          .add("amax_instructions", &R::amax_instructions,
+               "instructions per element of the amax pass", kInstructions)
           .add("hadamard_instructions", &R::hadamard_instructions,
-               "to take a transformed element from the tensor cores", kInstructions)
-          .add("cast_instructions", &R::cast_instructions, "for an element of each 8-bit copy",
+               "instructions per Hadamard-transformed element", kInstructions)
+          .add("cast_instructions", &R::cast_instructions,
+               "instructions per element of an 8-bit copy", kInstructions)
+          .add("fp4_instructions", &R::fp4_instructions, "extra instructions per 4-bit element",
                kInstructions)
-          .add("fp4_instructions", &R::fp4_instructions, "added to that for a 4-bit one",
-               kInstructions)
-          .add("square_instructions", &R::square_instructions, "added for 2D scales", kInstructions)
-          .add("random_bits", &R::random_bits, "spent on rounding an element", between(1, 32));
+          .add("square_instructions", &R::square_instructions,
+               "extra instructions per element for 2D scales", kInstructions)
+          .add("random_bits", &R::random_bits, "random bits per rounded element", between(1, 32));
   return schema;
 }
 

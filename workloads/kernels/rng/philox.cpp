@@ -65,22 +65,23 @@ const Schema<RngRecipe>& RngRecipe::schema() {
                kInstructions)
           .add("xors", &R::xors, "three-way XORs in a round", kInstructions)
           .add("hoisted_multiplies", &R::hoisted_multiplies,
-               "those of a call that do not depend on the loop's counter", kInstructions)
-          .add("hoisted_xors", &R::hoisted_xors, "the same for XORs", kInstructions)
+               "multiplies per call that are hoisted out of the loop", kInstructions)
+          .add("hoisted_xors", &R::hoisted_xors, "XORs hoisted per call", kInstructions)
           .add("keep_instructions", &R::keep_instructions,
-               "to compare an element's sample, and select", kInstructions)
-          .add("pack_instructions", &R::pack_instructions, "to add its bit to a word",
+               "instructions to keep or drop an element", kInstructions)
+          .add("pack_instructions", &R::pack_instructions, "instructions to pack a mask bit",
                kInstructions)
-          .add("extract_16", &R::extract_16, "to take out a 16-bit sample", kInstructions)
-          .add("extract_8", &R::extract_8, "to take out an 8-bit sample", kInstructions)
-          .add("word_multiplies", &R::word_multiplies, "for a word's address", kInstructions)
-          .add("word_alu", &R::word_alu, "for its counters and the loop", kInstructions)
-          .add("word_other", &R::word_other, "its store, branch and uniform instructions",
+          .add("extract_16", &R::extract_16, "instructions to extract a 16-bit sample",
+               kInstructions)
+          .add("extract_8", &R::extract_8, "instructions to extract an 8-bit sample", kInstructions)
+          .add("word_multiplies", &R::word_multiplies, "multiplies per mask word", kInstructions)
+          .add("word_alu", &R::word_alu, "ALU instructions per mask word", kInstructions)
+          .add("word_other", &R::word_other, "store, branch and uniform instructions per mask word",
                kInstructions)
           .add("fused_registers", &R::fused_registers,
-               "that the generator takes of a softmax thread's", between(0, 1024))
+               "softmax thread's registers that fused dropout takes", between(0, 1024))
           .add("apply_instructions", &R::apply_instructions,
-               "for attention to drop a score by a stored bit", kInstructions);
+               "instructions to apply a stored mask bit to a score", kInstructions);
   return schema;
 }
 

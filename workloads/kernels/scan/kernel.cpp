@@ -36,7 +36,7 @@ const Schema<Scan>& Scan::schema() {
           .add("head_dim", &Scan::head_dim, "channels of a head", kFew)
           .add("state", &Scan::state, "elements of a channel's state", kFew)
           .add("groups", &Scan::groups, "groups of heads that share B and C", kFew)
-          .add("chunk", &Scan::chunk, "tokens that are scanned as one product", kFew)
+          .add("chunk", &Scan::chunk, "tokens per chunk of the scan", kFew)
           .add("pass", &Scan::pass, "which pass");
   return schema;
 }
@@ -47,8 +47,8 @@ const Schema<ScanRecipe>& ScanRecipe::schema() {
       Schema<R>()
           .add("threads", &R::threads, "threads in a CTA", between(32, 1024))
           .add("decay_instructions", &R::decay_instructions,
-               "to decay and mask the weight between two of a chunk's tokens", between(0, 1e4))
-          .add("backward_ratio", &R::backward_ratio, "backward's work over forward's",
+               "instructions to decay and mask one token pair's weight", between(0, 1e4))
+          .add("backward_ratio", &R::backward_ratio, "backward work relative to forward",
                between(1, 100));
   return schema;
 }

@@ -1,5 +1,5 @@
-// Evens out the GPUs' predicted time. A replica costs its weights' read however few its tokens, so
-// in decode this keeps experts whole, as METRO does, and in prefill it splits the hot ones.
+// Evens out the GPUs' predicted time. A replica must read its weights however few tokens it gets,
+// so in decode this keeps experts whole, as METRO does, and in prefill it splits the hot ones.
 #include <algorithm>
 
 #include "workloads/routing/policy.hpp"

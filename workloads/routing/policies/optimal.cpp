@@ -1,5 +1,5 @@
-// The fewest active experts on the busiest GPU (METRO, arXiv 2512.09277): a binary search over that
-// count, which can be had if a flow takes every expert to a host with room.
+// Minimises the active experts on the busiest GPU (METRO, arXiv 2512.09277), by a binary search on
+// that count. A count is feasible if a max flow takes every expert to a host with room.
 #include <algorithm>
 
 #include <boost/graph/adjacency_list.hpp>
