@@ -28,15 +28,15 @@ void apply_entry(const Schema<Owner>& schema, Owner& owner, std::string_view key
   });
 }
 
-/// Throws InputError if a field with no default, whose initial value breaks its rule, was not
-/// given.
+/// Throws InputError if a field that has no default was not given.
 template <class Owner>
 void check_complete(const Schema<Owner>& schema, const Owner& owner) {
   for (const auto& field : schema.fields()) {
     if (!field.is_numeric() || as_number(field.get(owner)) >= field.rule.min) continue;
     throw InputError(field.name +
-                     " is missing: give it, or start from a file that has it with "
-                     "inherits = \"NAME\"");
+                         " is missing: give it, or start from a file that has it with "
+                         "inherits = \"NAME\"",
+                     field.name);
   }
 }
 

@@ -11,25 +11,30 @@ constexpr double kMostLayers = 4096;
 constexpr std::string_view kPatternMarks = "*-M";  // in the order of Mixer, from attention
 
 void require_key(Count value, std::string_view name) {
-  if (value == 0) throw InputError(fmt::format("{} is missing", name));
+  if (value == 0) throw InputError(fmt::format("{} is missing", name), std::string(name));
 }
 
-void require_multiple(Count value, std::string_view name, Count of, std::string_view of_name) {
+void require_multiple(Count value, std::string_view name, Count of, std::string_view of_name,
+                      std::string_view preface = "") {
   if (value % of == 0) return;
-  throw InputError(fmt::format("{} '{}' is not a multiple of {} '{}'", name, value, of_name, of));
+  throw ModelConflict(
+      fmt::format("{}{} '{}' is not a multiple of {} '{}'", preface, name, value, of_name, of),
+      {name, of_name});
 }
 
 void require_at_most(Count value, std::string_view name, Count most, std::string_view most_name) {
   if (value <= most) return;
-  throw InputError(fmt::format("{} '{}' is more than {} '{}'", name, value, most_name, most));
+  throw ModelConflict(fmt::format("{} '{}' is more than {} '{}'", name, value, most_name, most),
+                      {name, most_name});
 }
 
 void tidy_layers(Counts& list, std::string_view name, Count layers) {
   std::ranges::sort(list);
   list.erase(std::unique(list.begin(), list.end()), list.end());
   if (list.empty() || list.back() < layers) return;
-  throw InputError(
-      fmt::format("{} has '{}', and layers run from 0 to {}", name, list.back(), layers - 1));
+  throw ModelConflict(
+      fmt::format("{} has '{}', and layers run from 0 to {}", name, list.back(), layers - 1),
+      {name, "layers"});
 }
 
 void complete_attention(Model& model) {
@@ -37,12 +42,13 @@ void complete_attention(Model& model) {
   require_multiple(model.heads, "heads", model.kv_heads, "kv_heads");
   if (model.head_dim == 0) {
     if (model.is_latent()) require_key(model.head_dim, "head_dim");
-    require_multiple(model.hidden, "with no head_dim, hidden", model.heads, "heads");
+    require_multiple(model.hidden, "hidden", model.heads, "heads", "with no head_dim, ");
     model.head_dim = model.hidden / model.heads;
   }
   if (model.is_latent() && model.rope_dim >= model.head_dim) {
-    throw InputError(fmt::format("rope_dim '{}' is a part of head_dim '{}', and so must be less",
-                                 model.rope_dim, model.head_dim));
+    throw ModelConflict(fmt::format("rope_dim '{}' is a part of head_dim '{}', and so must be less",
+                                    model.rope_dim, model.head_dim),
+                        {"rope_dim", "head_dim"});
   }
   if (!model.is_latent() && model.q_latent_dim + model.rope_dim > 0) require_key(0, "latent_dim");
   if (model.v_head_dim == 0) model.v_head_dim = model.head_dim - model.rope_dim;
@@ -60,8 +66,11 @@ void complete_experts(Model& model) {
   require_at_most(model.topk, "topk", model.experts, "experts");
   require_multiple(model.experts, "experts", model.expert_groups, "expert_groups");
   require_at_most(model.topk_groups, "topk_groups", model.expert_groups, "expert_groups");
-  require_at_most(model.topk, "topk", model.experts / model.expert_groups * model.topk_groups,
-                  "the experts in topk_groups");
+  const Count reachable = model.experts / model.expert_groups * model.topk_groups;
+  if (model.topk <= reachable) return;
+  throw ModelConflict(
+      fmt::format("topk '{}' is more than the experts in topk_groups '{}'", model.topk, reachable),
+      {"topk", "experts", "topk_groups"});
 }
 
 void complete_pattern(const Model& model) {
@@ -69,14 +78,15 @@ void complete_pattern(const Model& model) {
   if (model.pattern.empty()) return;
   if (const std::size_t odd = model.pattern.find_first_not_of(kPatternMarks);
       odd != std::string::npos) {
-    throw InputError(
-        fmt::format("pattern has '{}' at layer {}; it takes * for attention, - for "
-                    "feed-forward and M for Mamba-2",
-                    model.pattern[odd], odd));
+    throw InputError(fmt::format("pattern has '{}' at layer {}; it takes * for attention, - for "
+                                 "feed-forward and M for Mamba-2",
+                                 model.pattern[odd], odd),
+                     "pattern");
   }
   if (std::ssize(model.pattern) != model.layers) {
     throw InputError(fmt::format("pattern lists {} layers, and the model has {}",
-                                 model.pattern.size(), model.layers));
+                                 model.pattern.size(), model.layers),
+                     "pattern");
   }
   if (contains(model.pattern, 'M')) require_key(model.mamba.heads, "mamba_heads");
   require_multiple(model.mamba.heads, "mamba_heads", model.mamba.groups, "mamba_groups");
@@ -110,19 +120,19 @@ const Schema<Model>& Model::schema() {
           .add("v_head_dim", &M::v_head_dim, "width of a value (default head_dim - rope_dim)",
                automatic(kHead))
           .add("rope", &M::rope, "queries and keys are rotated by their position")
-          .add("qk_norm", &M::qk_norm, "and normalised first")
+          .add("qk_norm", &M::qk_norm, "queries and keys are normalised")
           .add("latent_dim", &M::latent_dim, "MLA: width of the compressed keys and values",
                between(0, kHead.max))
-          .add("q_latent_dim", &M::q_latent_dim, "MLA: width of the compressed query, if it is",
+          .add("q_latent_dim", &M::q_latent_dim, "MLA: width of the compressed query; 0 for none",
                between(0, kWidth.max))
           .add("rope_dim", &M::rope_dim,
-               "MLA: the part of head_dim that is rotated, and cached beside it",
+               "MLA: the part of head_dim that is rotated and cached separately",
                between(0, kHead.max))
           .add("window", &M::window, "tokens that a local layer attends to",
                between(0, kLargestSide))
-          .add("chunked", &M::chunked, "in fixed chunks of that size, and not a sliding window")
-          .add("global_layers", &M::global_layers,
-               "layers that attend to everything all the same, from 0", kLayers)
+          .add("chunked", &M::chunked, "the window is a fixed chunk instead of sliding")
+          .add("global_layers", &M::global_layers, "layers that ignore the window, numbered from 0",
+               kLayers)
           .add("ffn", &M::ffn, "width of a dense feed-forward layer", between(0, kWidth.max))
           .add("gated", &M::gated, "feed-forward layers have a gate, and so three matrices")
           .add("experts", &M::experts, "routed experts of a layer", between(0, kFew.max))
@@ -132,25 +142,26 @@ const Schema<Model>& Model::schema() {
                between(0, kWidth.max))
           .add("expert_groups", &M::expert_groups, "groups that the experts form", kFew)
           .add("topk_groups", &M::topk_groups, "groups that a token's experts may lie in", kFew)
-          .add("dense_layers", &M::dense_layers, "layers that have no experts all the same",
-               kLayers)
-          .add("pattern", &M::pattern,
-               "of a hybrid's layers: * attention, - feed-forward, M Mamba-2", automatic())
+          .add("dense_layers", &M::dense_layers, "layers without experts, numbered from 0", kLayers)
+          .add("pattern", &M::pattern, "a hybrid's layers: * attention, - feed-forward, M Mamba-2",
+               automatic())
           .nest("mamba_", &M::mamba,
                 Schema<Mamba>()
                     .add("heads", &Mamba::heads, "heads of a Mamba-2 layer", automatic(kFew))
-                    .add("head_dim", &Mamba::head_dim, "channels of each", kHead)
+                    .add("head_dim", &Mamba::head_dim, "channels of a Mamba-2 head", kHead)
                     .add("state", &Mamba::state, "elements of a channel's state", kHead)
                     .add("groups", &Mamba::groups, "groups of heads that share B and C", kFew)
                     .add("convolution", &Mamba::convolution, "taps of the convolution", kHead)
-                    .add("chunk", &Mamba::chunk, "tokens that are scanned as one product", kHead))
+                    .add("chunk", &Mamba::chunk, "tokens per chunk of the scan", kHead))
           .add("dtype", &M::dtype, "type of the linear layers")
-          .add("kv_dtype", &M::kv_dtype, "type of the cache (default 16-bit)", {.optional = true})
+          .add("kv_dtype", &M::kv_dtype, "type of the KV cache (default 16-bit)",
+               {.optional = true})
           .add("unquantized", &M::unquantized, "parts that stay 16-bit", automatic())
-          .add("unquantized_layers", &M::unquantized_layers, "whole layers that do", kLayers)
+          .add("unquantized_layers", &M::unquantized_layers, "layers that stay 16-bit", kLayers)
           .add("first_bf16", &M::first_bf16, "first layers that FP4 training keeps in BF16",
                between(0, kMostLayers))
-          .add("last_bf16", &M::last_bf16, "and last ones", between(0, kMostLayers));
+          .add("last_bf16", &M::last_bf16, "last layers that FP4 training keeps in BF16",
+               between(0, kMostLayers));
   return schema;
 }
 
