@@ -1,0 +1,93 @@
+"""Cases that are held in Python, and sent where a command would read a file of them."""
+
+import json
+from collections.abc import Iterable, Mapping
+from typing import Any, Protocol, TypeAlias
+
+from warpline._catalogue import ALL_PARAMETERS
+from warpline._errors import InputError
+from warpline._values import (
+    DEEPEST_NESTING,
+    Text,
+    is_list,
+    items_of,
+    plain,
+    refusal,
+    single_text,
+)
+
+Row: TypeAlias = Mapping[Any, Any]
+
+
+class DataFrame(Protocol):
+    """What is used of pandas.DataFrame, which need not be installed."""
+
+    @property
+    def columns(self) -> Any: ...
+
+    @property
+    def to_dict(self) -> Any: ...
+
+
+Cases: TypeAlias = Text | Row | Iterable[Row] | DataFrame
+
+
+def listed(value: Any) -> Any:
+    """Makes a list of a DataFrame, one dict or a generator. Other values are left alone."""
+    if hasattr(value, "columns") and hasattr(value, "to_dict"):
+        return value.to_dict("records")
+    if isinstance(value, Mapping):
+        return [value]
+    if isinstance(value, list) or not is_list(plain(value)):
+        return value
+    return items_of("cases", value)
+
+
+def is_parameter(key: str) -> bool:
+    return key in ALL_PARAMETERS or key == "op"
+
+
+def json_value(key: str, given: object, depth: int = 0) -> object:
+    value = plain(given)
+    if value is None or isinstance(value, str):
+        return value
+    if isinstance(value, int | float):
+        text = single_text(key, value)
+        # JSON has no infinity, and its readers round a whole number that 64 bits cannot hold.
+        return value if abs(value) < 2**63 else text
+    if depth < DEEPEST_NESTING:
+        if isinstance(value, Mapping):
+            return {str(name): json_value(key, item, depth + 1) for name, item in value.items()}
+        if is_list(value):
+            return [json_value(key, item, depth + 1) for item in items_of(key, value)]
+    if is_parameter(key):
+        raise refusal(key, value)
+    return str(value)
+
+
+def json_lines(cases: list[Any]) -> bytes:
+    if not cases:
+        return b"op,hw\n"  # no lines at all would be an empty file, which is an error
+    lines = []
+    for number, case in enumerate(cases, start=1):
+        try:
+            if not isinstance(case, Mapping):
+                raise InputError(f"a case must be a dict, not {type(case).__name__}")
+            members = {str(key): json_value(str(key), value) for key, value in case.items()}
+        except InputError as error:
+            raise InputError(f"case {number}: {error}", error.key) from None
+        lines.append(json.dumps(members) + "\n")
+    return "".join(lines).encode()
+
+
+def restore_own_values(rows: list[dict[str, Any]], cases: list[Row]) -> None:
+    """A column that is no parameter comes back as text. This puts the caller's values there."""
+    for row, case in zip(rows, cases, strict=True):
+        for key, value in case.items():
+            column = str(key)
+            if f"input_{column}" in row and f"input_{column}" not in case:
+                column = f"input_{column}"  # a result has taken its name
+            cell = row.get(column)
+            # A column may also be named like a parameter of some other operation.
+            if isinstance(cell, str) and (not is_parameter(column) or cell == str(value)):
+                row[column] = value
