@@ -32,15 +32,10 @@ endif()
 include(cmake/targets.cmake)
 
 # Each folder may use only those before it; scripts/check-layers holds the includes to that.
-add_subdirectory(base)
-add_subdirectory(sim)
-add_subdirectory(hw)
-add_subdirectory(models)
-add_subdirectory(workloads)
-add_subdirectory(studies)
-add_subdirectory(validation)
-add_subdirectory(report)
-add_subdirectory(api)
+set(WARPLINE_LIBRARIES base sim hw models workloads studies validation report api)
+foreach(library IN LISTS WARPLINE_LIBRARIES)
+  add_subdirectory(${library})
+endforeach()
 
 # What other projects link.
 add_library(warpline_warpline INTERFACE)

@@ -132,8 +132,8 @@ std::string FieldInfo::format(const Value& value) const {
 }
 
 bool FieldInfo::is_unset(const Value& value) const {
-  if (rule.optional) return std::holds_alternative<Unset>(value);
-  if (!rule.required && !rule.automatic) return false;
+  if (std::holds_alternative<Unset>(value)) return true;
+  if (rule.optional || (!rule.required && !rule.automatic)) return false;
   if (is_numeric()) return as_number(value) == 0;
   if (kind == Kind::text) return std::get<std::string>(value).empty();
   return (kind == Kind::counts || kind == Kind::choices) && std::get<Counts>(value).empty();

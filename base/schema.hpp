@@ -83,12 +83,17 @@ template <class Owner>
 class Schema {
  public:
   template <class T>
-  Schema& add(std::string name, T Owner::*member, std::string_view help, Rule rule = {}) {
+  [[gnu::cold, gnu::noinline]] Schema& add(std::string name, T Owner::*member,
+                                           std::string_view help, Rule rule = {}) {
     using Codec = detail::Codec<T>;
-    fields_.push_back({{std::move(name), help, Codec::kKind, rule, Codec::choices()},
-                       [member](Owner& owner, const Value& v) { owner.*member = Codec::unwrap(v); },
-                       [member](const Owner& owner) { return Codec::wrap(owner.*member); }});
-    return *this;
+    using Member = T Owner::*;
+    return add_member(
+        {std::move(name), help, Codec::kKind, rule, Codec::choices()},
+        reinterpret_cast<AnyMember>(member),
+        [](Owner& o, AnyMember m, const Value& v) {
+          o.*reinterpret_cast<Member>(m) = Codec::unwrap(v);
+        },
+        [](const Owner& o, AnyMember m) { return Codec::wrap(o.*reinterpret_cast<Member>(m)); });
   }
 
   Schema& add(Field<Owner> field) {
@@ -99,7 +104,8 @@ class Schema {
   /// Adds a part's fields, each name after `prefix`. `part` is a member pointer, or a callable
   /// that gives the part of a const or mutable Owner.
   template <class Part, class Access>
-  Schema& nest(std::string_view prefix, Access part, const Schema<Part>& schema) {
+  [[gnu::cold, gnu::noinline]] Schema& nest(std::string_view prefix, Access part,
+                                            const Schema<Part>& schema) {
     for (const Field<Part>& inner : schema.fields()) {
       Field<Owner> field{
           inner,
@@ -138,6 +144,16 @@ class Schema {
   }
 
  private:
+  using AnyMember = char Owner::*;
+
+  /// Members of every type share these closures, since each std::function is slow to compile.
+  [[gnu::noinline]] Schema& add_member(FieldInfo&& info, AnyMember member,
+                                       void (*set)(Owner&, AnyMember, const Value&),
+                                       Value (*get)(const Owner&, AnyMember)) {
+    return add({std::move(info), [=](Owner& o, const Value& v) { set(o, member, v); },
+                [=](const Owner& o) { return get(o, member); }});
+  }
+
   std::vector<Field<Owner>> fields_;
 };
 

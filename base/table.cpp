@@ -207,7 +207,7 @@ std::string Table::plain_number(std::string_view cell, bool whole) const {
   std::string text(cell);
   for (const std::string_view gap : {"\u00A0", "\u202F", "'"}) {
     for (std::size_t at = 0; (at = text.find(gap)) != std::string::npos;) {
-      text.replace(at, gap.size(), " ");
+      text.erase(at, gap.size() - 1)[at] = ' ';
     }
   }
   const std::size_t length = std::min(text.find_first_not_of("0123456789,. "), text.size());

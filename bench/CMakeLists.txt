@@ -6,6 +6,6 @@ endif()
 
 add_executable(warpline-bench EXCLUDE_FROM_ALL
   attention_bench.cpp block_bench.cpp gemm_bench.cpp)
-warpline_link(warpline-bench base sim hw models workloads studies validation cli)
+warpline_link(warpline-bench ${WARPLINE_LIBRARIES} cli)
 target_link_libraries(warpline-bench PRIVATE benchmark::benchmark_main)
 warpline_compile_options(warpline-bench)

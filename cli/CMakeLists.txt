@@ -1,6 +1,6 @@
-warpline_folder(cli EXCEPT main.cpp)
+warpline_folder(cli EXCEPT main.cpp COLD .)
 target_link_libraries(warpline_cli PUBLIC warpline::api PRIVATE CLI11::CLI11)
 
 add_executable(warpline main.cpp)
-target_link_libraries(warpline PRIVATE warpline::cli)
+warpline_link(warpline ${WARPLINE_LIBRARIES} cli)
 warpline_compile_options(warpline)

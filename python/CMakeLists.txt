@@ -20,7 +20,7 @@ set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 nanobind_add_module(warpline_core NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS module.cpp without_gil.cpp)
 set_target_properties(warpline_core PROPERTIES OUTPUT_NAME _core EXCLUDE_FROM_ALL ON
   LIBRARY_OUTPUT_DIRECTORY ${package} LINK_DEPENDS ${exports})
-target_link_libraries(warpline_core PRIVATE warpline::api)
+warpline_link(warpline_core ${WARPLINE_LIBRARIES})
 target_link_options(warpline_core PRIVATE LINKER:--version-script=${exports})
 warpline_compile_options(warpline_core)
 # pip unpacks nanobind in a new folder each time, so no compiler cache helps with its sources.

@@ -1,5 +1,4 @@
-warpline_folder(report)
+warpline_folder(report COLD .)
 warpline_embed(warpline_report report_asset_files html/assets *)
 target_link_libraries(warpline_report PUBLIC warpline::studies)
-set_source_files_properties(version.cpp PROPERTIES
-  COMPILE_DEFINITIONS WARPLINE_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(warpline_report PRIVATE WARPLINE_VERSION="${PROJECT_VERSION}")

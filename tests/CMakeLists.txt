@@ -9,20 +9,23 @@ include(GoogleTest)
 
 function(warpline_test_options target)
   warpline_compile_options(${target})
-  warpline_group_sources(${target})
   target_compile_options(${target} PRIVATE -O0)  # they compile far longer than they run
 endfunction()
 
 # warpline_tests(TARGET SOURCE...)
 function(warpline_tests target)
-  add_executable(${target} ${ARGN})
+  add_executable(${target})
+  warpline_sources(${target} ${ARGN} HOT sim/ hw/ validation/
+    "workloads/(attention|block|dropout|model|gemm|properties|recipe)" workloads/
+    "cli/(answer|attention|json|measured|graph|predict|search|serving)" cli/)
   target_link_libraries(${target} PRIVATE warpline_test_support GTest::gmock_main)
   warpline_test_options(${target})
   gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST
     PROPERTIES SKIP_REGULAR_EXPRESSION "\\[  SKIPPED \\]")
 endfunction()
 
-add_library(warpline_test_support STATIC support/app.cpp support/files.cpp)
+add_library(warpline_test_support STATIC)
+warpline_sources(warpline_test_support support/app.cpp support/files.cpp)
 target_link_libraries(warpline_test_support PUBLIC warpline::cli warpline::harness GTest::gmock)
 target_compile_definitions(warpline_test_support PUBLIC WARPLINE_ROOT="${PROJECT_SOURCE_DIR}")
 warpline_test_options(warpline_test_support)

@@ -1,4 +1,4 @@
-warpline_folder(validation EXCEPT cupti harness)
+warpline_folder(validation EXCEPT cupti harness HOT import/ COLD .)
 warpline_embed(warpline_validation builtin_figure_files . figures.csv)
 target_link_libraries(warpline_validation
   PUBLIC warpline::studies
@@ -11,7 +11,6 @@ endif()
 # The harness's logic needs no CUDA, so it is built and tested everywhere.
 warpline_library(timing harness/timing.cpp)
 target_link_libraries(warpline_timing PUBLIC warpline::base)
-set_target_properties(warpline_timing PROPERTIES POSITION_INDEPENDENT_CODE ON)
 warpline_library(harness
   harness/card_file.cpp harness/journal.cpp harness/loops.cpp harness/plan.cpp
   harness/spot_checks.cpp harness/suite.cpp)

@@ -54,9 +54,9 @@ void check_structure(const AttentionVariant& variant, const GpuSpec& gpu) {
       "swap_operands is 'true', which makes P the second operand, and so needs p_in to be smem");
 }
 
-class Planner {
+class CtaPlanner {
  public:
-  Planner(const AttentionVariant& variant, const AttentionContext& context)
+  CtaPlanner(const AttentionVariant& variant, const AttentionContext& context)
       : shape_(context.shape),
         recipe_(context.recipe),
         gpu_(context.gpu),
@@ -235,7 +235,7 @@ class Planner {
 
 AttentionPlan plan_attention(const AttentionVariant& variant, const AttentionContext& context) {
   check_structure(variant, context.gpu);
-  return Planner(variant, context).plan();
+  return CtaPlanner(variant, context).plan();
 }
 
 }  // namespace warpline

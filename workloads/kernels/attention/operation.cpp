@@ -46,11 +46,11 @@ bool can_run(const AttentionRecipe& recipe, const AttentionShape& shape) {
                                able.empty() ? "no built-in one" : join(able)));
 }
 
-void prepare(const Case& item, Platform& platform) {
+void prepare_attention(const Case& item, Platform& platform) {
   platform.prepare_recipe<AttentionRecipe>(item.impl);
 }
 
-Counts sizes(const Case& item) {
+Counts attention_sizes(const Case& item) {
   const AttentionShape shape = attention_shape(item);
   return {shape.batch, shape.q_len, shape.kv_len, shape.heads, shape.kv_heads, shape.head_dim};
 }
@@ -78,7 +78,7 @@ AttentionShape shape_with_dropout(const Case& item, const Platform& platform) {
   return shape;
 }
 
-void lower(const Case& item, const Platform& platform, Lowered& lowered) {
+void lower_attention_case(const Case& item, const Platform& platform, Lowered& lowered) {
   const AttentionShape shape = shape_with_dropout(item, platform);
   const AttentionRecipe& recipe = attention_recipe(platform, item.impl, shape);
   const VariantSettings& settings = settings_of(item);
@@ -98,7 +98,7 @@ void lower(const Case& item, const Platform& platform, Lowered& lowered) {
   lowered.mapping = result.variant;
 }
 
-std::string describe_problem(const Case& item) {
+std::string describe_attention(const Case& item) {
   const AttentionShape shape = attention_shape(item);
   std::string text = fmt::format("{} {} x {} tokens, batch {}, ",
                                  shape.latent()     ? "MLA decode"
@@ -121,7 +121,7 @@ std::string describe_problem(const Case& item) {
   return shape.write_kv ? text + ", cache write" : text;
 }
 
-std::string describe_mapping(const Lowered& lowered, const Machine& machine) {
+std::string describe_attention_mapping(const Lowered& lowered, const Machine& machine) {
   const auto& variant = std::get<AttentionVariant>(lowered.mapping);
   const Kernel& kernel = lowered.kernels[lowered.main];
   std::string text = fmt::format("{} x {}, {:.3g} stages, {} softmax", variant.tile_m,
@@ -136,7 +136,8 @@ std::string describe_mapping(const Lowered& lowered, const Machine& machine) {
                      real(kernel.ctas) / real(fit.wave), fit.ctas_per_sm);
 }
 
-std::vector<std::string> notes(const Case& item, const Lowered& lowered, const Platform& platform) {
+std::vector<std::string> attention_notes(const Case& item, const Lowered& lowered,
+                                         const Platform& platform) {
   const AttentionShape shape = shape_with_dropout(item, platform);
   const AttentionRecipe& recipe = attention_recipe(platform, item.impl, shape);
   const AttentionShape inner = kernel_shape(shape, recipe);
@@ -174,7 +175,7 @@ std::vector<std::string> notes(const Case& item, const Lowered& lowered, const P
 }
 
 /// The backward kernel runs in 16 bits, and reads Q, K, V and the output again.
-Gradient gradient(const Case& item, DataType wide) {
+Gradient attention_gradient(const Case& item, DataType wide) {
   const AttentionShape shape = attention_shape(item);
   Gradient result{item, {}, shape.q_bytes() + shape.kv_bytes() + shape.output_bytes(), true};
   if (auto* attention = std::get_if<Attention>(&result.input->problem)) {
@@ -194,14 +195,14 @@ Operation operation_for(std::string_view name, std::string_view summary, std::st
       .blank = {.problem = Problem{}, .run = {.replays = kUsualReplays}},
       .parameters = with_common_parameters(Schema<Case>().nest("", problem_of, Problem::schema())),
       .chosen = chosen_columns<AttentionVariant>(),
-      .prepare = prepare,
-      .sizes = sizes,
-      .lower = lower,
-      .describe_problem = describe_problem,
-      .describe_mapping = describe_mapping,
-      .notes = notes,
+      .prepare = prepare_attention,
+      .sizes = attention_sizes,
+      .lower = lower_attention_case,
+      .describe_problem = describe_attention,
+      .describe_mapping = describe_attention_mapping,
+      .notes = attention_notes,
       .category = always<Category::attention>,
-      .gradient = gradient};
+      .gradient = attention_gradient};
 }
 
 }  // namespace

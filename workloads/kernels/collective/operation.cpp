@@ -7,7 +7,9 @@
 namespace warpline {
 namespace {
 
-constexpr auto kProblemOf = [](auto& item) -> auto& { return std::get<Collective>(item.problem); };
+constexpr auto kCollectiveOf = [](auto& item) -> auto& {
+  return std::get<Collective>(item.problem);
+};
 constexpr Count kMostMeasuredGpus = 8;
 
 /// The least that any algorithm sends. With the switch's help an all-reduce sends each byte once.
@@ -26,8 +28,8 @@ Roofline roofline_of(const CollectiveContext& context) {
       bytes * passes * (1 - 1 / real(topology.domains)) / real(topology.local), context.gpu);
 }
 
-void lower(const Case& item, const Platform& platform, Lowered& lowered) {
-  const Collective& problem = kProblemOf(item);
+void lower_collective_case(const Case& item, const Platform& platform, Lowered& lowered) {
+  const Collective& problem = kCollectiveOf(item);
   require_given("a collective", {{"gpus", problem.gpus}, {"bytes", problem.bytes}});
   const auto& recipe =
       platform.recipe_named<CollectiveRecipe>(item.impl.empty() ? "nccl" : item.impl);
@@ -48,22 +50,22 @@ void lower(const Case& item, const Platform& platform, Lowered& lowered) {
   lowered.gpus = problem.gpus;
 }
 
-std::string describe_problem(const Case& item) {
-  const Collective& problem = kProblemOf(item);
+std::string describe_collective(const Case& item) {
+  const Collective& problem = kCollectiveOf(item);
   return fmt::format("{} of {} over {}", name(problem.kind),
                      format_quantity(real(problem.bytes), Dimension::bytes, 4),
                      counted(problem.gpus, "GPU"));
 }
 
-std::string describe_mapping(const Lowered& lowered, const Machine& /*machine*/) {
+std::string describe_collective_mapping(const Lowered& lowered, const Machine& /*machine*/) {
   const auto& mapping = std::get<CollectiveMapping>(lowered.mapping);
   return fmt::format("{}, protocol {}, {}", name(*mapping.algorithm), name(*mapping.protocol),
                      counted(mapping.channels, "channel"));
 }
 
-std::vector<std::string> notes(const Case& item, const Lowered& /*lowered*/,
-                               const Platform& platform) {
-  return topology_notes(kProblemOf(item).gpus * kProblemOf(item).stride, platform);
+std::vector<std::string> collective_notes(const Case& item, const Lowered& /*lowered*/,
+                                          const Platform& platform) {
+  return topology_notes(kCollectiveOf(item).gpus * kCollectiveOf(item).stride, platform);
 }
 
 }  // namespace
@@ -84,18 +86,18 @@ Operation collective_operation() {
           .example = "--hw h100 --kind all_reduce --gpus 8 --bytes 64MiB",
           .blank = {Collective{}},
           .parameters =
-              with_common_parameters(Schema<Case>().nest("", kProblemOf, Collective::schema())),
+              with_common_parameters(Schema<Case>().nest("", kCollectiveOf, Collective::schema())),
           .chosen = chosen_columns<CollectiveMapping>(),
           .prepare = prepare_impl<CollectiveRecipe>,
           .sizes =
               [](const Case& item) {
-                const Collective& problem = kProblemOf(item);
+                const Collective& problem = kCollectiveOf(item);
                 return Counts{static_cast<Count>(problem.kind), problem.gpus, problem.bytes};
               },
-          .lower = lower,
-          .describe_problem = describe_problem,
-          .describe_mapping = describe_mapping,
-          .notes = notes,
+          .lower = lower_collective_case,
+          .describe_problem = describe_collective,
+          .describe_mapping = describe_collective_mapping,
+          .notes = collective_notes,
           .category = always<Category::communication>};
 }
 

@@ -8,10 +8,12 @@
 namespace warpline {
 namespace {
 
-constexpr auto kProblemOf = [](auto& item) -> auto& { return std::get<Elementwise>(item.problem); };
+constexpr auto kElementwiseOf = [](auto& item) -> auto& {
+  return std::get<Elementwise>(item.problem);
+};
 
-void lower(const Case& item, const Platform& platform, Lowered& lowered) {
-  const Elementwise& problem = kProblemOf(item);
+void lower_elementwise_case(const Case& item, const Platform& platform, Lowered& lowered) {
+  const Elementwise& problem = kElementwiseOf(item);
   problem.check();
   const auto& recipe =
       platform.recipe_named<ElementwiseRecipe>(item.impl.empty() ? "fused" : item.impl);
@@ -24,26 +26,26 @@ void lower(const Case& item, const Platform& platform, Lowered& lowered) {
   lowered.impl = recipe.name;
 }
 
-std::string describe_problem(const Case& item) {
-  const Elementwise& problem = kProblemOf(item);
+std::string describe_elementwise(const Case& item) {
+  const Elementwise& problem = kElementwiseOf(item);
   return fmt::format("{}{} {} x {}", name(problem.kind),
                      problem.pass == Pass::backward ? " backward" : "", problem.rows,
                      problem.columns);
 }
 
-Gradient gradient(const Case& item, DataType /*wide*/) {
+Gradient elementwise_gradient(const Case& item, DataType /*wide*/) {
   using enum ElementwiseKind;
-  const Elementwise& forward = kProblemOf(item);
+  const Elementwise& forward = kElementwiseOf(item);
   if (forward.kind == cast) return {};
   const bool is_linear = contains(std::array{residual, rope, scatter}, forward.kind);
   Gradient result{item, {}, is_linear ? 0 : forward.read_bytes()};
-  kProblemOf(*result.input).pass = Pass::backward;
+  kElementwiseOf(*result.input).pass = Pass::backward;
   return result;
 }
 
-Category category(const Case& item) {
-  return kProblemOf(item).kind == ElementwiseKind::optimizer ? Category::optimizer
-                                                             : Category::other;
+Category elementwise_category(const Case& item) {
+  return kElementwiseOf(item).kind == ElementwiseKind::optimizer ? Category::optimizer
+                                                                 : Category::other;
 }
 
 }  // namespace
@@ -55,18 +57,18 @@ Operation elementwise_operation() {
       .example = "--hw h100 --function norm --rows 8192 --columns 8192",
       .blank = {Elementwise{}},
       .parameters =
-          with_common_parameters(Schema<Case>().nest("", kProblemOf, Elementwise::schema())),
+          with_common_parameters(Schema<Case>().nest("", kElementwiseOf, Elementwise::schema())),
       .prepare = prepare_impl<ElementwiseRecipe>,
       .sizes =
           [](const Case& item) {
-            return Counts{kProblemOf(item).rows, kProblemOf(item).columns};
+            return Counts{kElementwiseOf(item).rows, kElementwiseOf(item).columns};
           },
-      .lower = lower,
-      .describe_problem = describe_problem,
+      .lower = lower_elementwise_case,
+      .describe_problem = describe_elementwise,
       .describe_mapping = describe_grid,
       .notes = no_notes,
-      .category = category,
-      .gradient = gradient};
+      .category = elementwise_category,
+      .gradient = elementwise_gradient};
 }
 
 }  // namespace warpline

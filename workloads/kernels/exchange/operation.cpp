@@ -5,7 +5,7 @@
 namespace warpline {
 namespace {
 
-constexpr auto kProblemOf = [](auto& item) -> auto& { return std::get<Exchange>(item.problem); };
+constexpr auto kExchangeOf = [](auto& item) -> auto& { return std::get<Exchange>(item.problem); };
 
 void check(const Exchange& problem) {
   require_given("an exchange", {{"gpus", problem.gpus},
@@ -24,8 +24,8 @@ void check(const Exchange& problem) {
   }
 }
 
-void lower(const Case& item, const Platform& platform, Lowered& lowered) {
-  const Exchange& problem = kProblemOf(item);
+void lower_exchange_case(const Case& item, const Platform& platform, Lowered& lowered) {
+  const Exchange& problem = kExchangeOf(item);
   check(problem);
   const auto& recipe =
       platform.recipe_named<ExchangeRecipe>(item.impl.empty() ? "deepep_ll" : item.impl);
@@ -46,8 +46,8 @@ void lower(const Case& item, const Platform& platform, Lowered& lowered) {
   lowered.plain = recipe.builtin && random && problem.gpus > 1;
 }
 
-std::string describe_problem(const Case& item) {
-  const Exchange& problem = kProblemOf(item);
+std::string describe_exchange(const Case& item) {
+  const Exchange& problem = kExchangeOf(item);
   return fmt::format("{} of {} x {} {} over {}, top {} of {}", name(problem.phase),
                      problem.traffic.empty() ? std::to_string(problem.tokens) : "given traffic",
                      problem.hidden, name(problem.dtype), counted(problem.gpus, "GPU"),
@@ -57,28 +57,28 @@ std::string describe_problem(const Case& item) {
 }  // namespace
 
 Operation exchange_operation() {
-  return {
-      .name = "exchange",
-      .summary = "Predict the dispatch of tokens to their experts' GPUs, or the combine",
-      .example =
-          "--hw h100 --phase dispatch --gpus 16 --tokens 128 --hidden 7168 --topk 8 "
-          "--experts 256 --dtype fp8_block",
-      .blank = {Exchange{}},
-      .parameters = with_common_parameters(Schema<Case>().nest("", kProblemOf, Exchange::schema())),
-      .prepare = prepare_impl<ExchangeRecipe>,
-      .sizes =
-          [](const Case& item) {
-            const Exchange& problem = kProblemOf(item);
-            return Counts{problem.gpus, problem.tokens, problem.hidden, problem.topk};
-          },
-      .lower = lower,
-      .describe_problem = describe_problem,
-      .describe_mapping = describe_grid,
-      .notes =
-          [](const Case& item, const Lowered&, const Platform& platform) {
-            return topology_notes(kProblemOf(item).gpus, platform);
-          },
-      .category = always<Category::communication>};
+  return {.name = "exchange",
+          .summary = "Predict the dispatch of tokens to their experts' GPUs, or the combine",
+          .example =
+              "--hw h100 --phase dispatch --gpus 16 --tokens 128 --hidden 7168 --topk 8 "
+              "--experts 256 --dtype fp8_block",
+          .blank = {Exchange{}},
+          .parameters =
+              with_common_parameters(Schema<Case>().nest("", kExchangeOf, Exchange::schema())),
+          .prepare = prepare_impl<ExchangeRecipe>,
+          .sizes =
+              [](const Case& item) {
+                const Exchange& problem = kExchangeOf(item);
+                return Counts{problem.gpus, problem.tokens, problem.hidden, problem.topk};
+              },
+          .lower = lower_exchange_case,
+          .describe_problem = describe_exchange,
+          .describe_mapping = describe_grid,
+          .notes =
+              [](const Case& item, const Lowered&, const Platform& platform) {
+                return topology_notes(kExchangeOf(item).gpus, platform);
+              },
+          .category = always<Category::communication>};
 }
 
 }  // namespace warpline

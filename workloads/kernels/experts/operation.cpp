@@ -9,10 +9,10 @@
 namespace warpline {
 namespace {
 
-constexpr auto kProblemOf = [](auto& item) -> auto& { return std::get<Experts>(item.problem); };
+constexpr auto kExpertsOf = [](auto& item) -> auto& { return std::get<Experts>(item.problem); };
 
-void lower(const Case& item, const Platform& platform, Lowered& lowered) {
-  const Experts problem = kProblemOf(item).completed();
+void lower_experts_case(const Case& item, const Platform& platform, Lowered& lowered) {
+  const Experts problem = kExpertsOf(item).completed();
   const auto& recipe = platform.recipe_for<ExpertsRecipe>(item.impl, problem.dtype);
   const auto& products = platform.recipe_for<GemmRecipe>(
       problem.dtype == DataType::fp8_block ? recipe.block_gemm : recipe.gemm, problem.dtype);
@@ -29,8 +29,8 @@ void lower(const Case& item, const Platform& platform, Lowered& lowered) {
   lowered.mapping = result.mapping;
 }
 
-std::string describe_problem(const Case& item) {
-  const Experts problem = kProblemOf(item).completed();
+std::string describe_experts(const Case& item) {
+  const Experts problem = kExpertsOf(item).completed();
   return fmt::format("{} of {} experts of {} x {} {}, with {} from {}", problem.active_experts,
                      problem.local_experts, problem.hidden, problem.ffn, name(problem.dtype),
                      counted(problem.routed_tokens, "row"), counted(problem.tokens, "token"));
@@ -46,17 +46,17 @@ Operation experts_operation() {
           "--hw b200 --tokens 256 --hidden 7168 --ffn 2048 --topk 8 --experts 256 "
           "--local-experts 32 --active-experts 20 --dtype fp8_block",
       .blank = {Experts{}},
-      .parameters = with_common_parameters(Schema<Case>().nest("", kProblemOf, Experts::schema())),
+      .parameters = with_common_parameters(Schema<Case>().nest("", kExpertsOf, Experts::schema())),
       .chosen = chosen_columns<GemmMapping>(),
       .prepare = prepare_impl<ExpertsRecipe>,
       .sizes =
           [](const Case& item) {
-            const Experts all = kProblemOf(item).completed();
+            const Experts all = kExpertsOf(item).completed();
             return Counts{all.tokens, all.hidden,  all.ffn,
                           all.topk,   all.experts, all.local_experts};
           },
-      .lower = lower,
-      .describe_problem = describe_problem,
+      .lower = lower_experts_case,
+      .describe_problem = describe_experts,
       .describe_mapping = describe_tiles,
       .notes = no_notes,
       .category = always<Category::experts>};

@@ -23,12 +23,12 @@ bool is_aligned(const Gemm& gemm) {
   return whole(real(gemm.k) * format.element_bytes) && whole(real(gemm.n) * format.result_bytes());
 }
 
-Counts sizes(const Case& item) {
+Counts gemm_sizes(const Case& item) {
   const Gemm& gemm = kGemmOf(item);
   return {gemm.m, gemm.n, gemm.k};
 }
 
-void lower(const Case& item, const Platform& platform, Lowered& lowered) {
+void lower_gemm_case(const Case& item, const Platform& platform, Lowered& lowered) {
   const Gemm& gemm = kGemmOf(item);
   const auto& recipe = platform.recipe_for<GemmRecipe>(item.impl, gemm.dtype);
   const LoweredGemm result = lower_gemm(lowered.kernels, gemm, item.run.replay_copies, recipe,
@@ -44,7 +44,7 @@ void lower(const Case& item, const Platform& platform, Lowered& lowered) {
   lowered.mapping = result.mapping;
 }
 
-std::string describe_problem(const Case& item) {
+std::string describe_gemm(const Case& item) {
   const Gemm& gemm = kGemmOf(item);
   const GemmShape shape(gemm);
   std::string text = fmt::format("GEMM {} x {} x {} {}", shape.rows / gemm.batch, gemm.n, gemm.k,
@@ -71,15 +71,15 @@ std::optional<std::string> slow_library_note(const Case& item, const GemmRecipe&
     if (ratio < kWorthNaming) return std::nullopt;
     return fmt::format(
         "{}, the usual library for {}, takes {:.1f}x as long as cublas on this shape. To change "
-        "it, "
-        "give --impl cublas, or for a model --gemm-impl cublas.",
+        "it, give --impl cublas, or for a model --gemm-impl cublas.",
         usual.name, name(gemm.dtype), ratio);
   } catch (const InputError&) {  // on changed hardware, no tile of cuBLAS may fit
     return std::nullopt;
   }
 }
 
-std::vector<std::string> notes(const Case& item, const Lowered& lowered, const Platform& platform) {
+std::vector<std::string> gemm_notes(const Case& item, const Lowered& lowered,
+                                    const Platform& platform) {
   const Gemm& gemm = kGemmOf(item);
   const auto& recipe = platform.recipe_for<GemmRecipe>(item.impl, gemm.dtype);
   const GpuSpec& gpu = platform.gpu();
@@ -108,7 +108,7 @@ std::vector<std::string> notes(const Case& item, const Lowered& lowered, const P
 }
 
 /// dA[m,k] = dC W, and dW[n,k] = dC^T A, which sums over each group's rows in FP32.
-Gradient gradient(const Case& item, DataType /*wide*/) {
+Gradient gemm_gradient(const Case& item, DataType /*wide*/) {
   const Gemm& forward = kGemmOf(item);
   Gradient result{item,
                   Case{Gemm{.m = forward.n,
@@ -126,7 +126,7 @@ Gradient gradient(const Case& item, DataType /*wide*/) {
   return result;
 }
 
-void keep_tile(Case& item, const Lowered& lowered, bool with_stages) {
+void keep_gemm_tile(Case& item, const Lowered& lowered, bool with_stages) {
   GemmMapping& mapping = kGemmOf(item).mapping;
   const GemmMapping asked = std::exchange(mapping, std::get<GemmMapping>(lowered.mapping));
   if (!with_stages) mapping.stages = asked.stages;
@@ -151,14 +151,14 @@ Operation gemm_operation() {
           .parameters = with_common_parameters(Schema<Case>().nest("", kGemmOf, Gemm::schema())),
           .chosen = chosen_columns<GemmMapping>(),
           .prepare = prepare_impl<GemmRecipe>,
-          .sizes = sizes,
-          .lower = lower,
-          .describe_problem = describe_problem,
+          .sizes = gemm_sizes,
+          .lower = lower_gemm_case,
+          .describe_problem = describe_gemm,
           .describe_mapping = describe_tiles,
-          .notes = notes,
+          .notes = gemm_notes,
           .category = always<Category::gemm>,
-          .gradient = gradient,
-          .keep_tile = keep_tile};
+          .gradient = gemm_gradient,
+          .keep_tile = keep_gemm_tile};
 }
 
 }  // namespace warpline

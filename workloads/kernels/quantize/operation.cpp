@@ -9,10 +9,10 @@
 namespace warpline {
 namespace {
 
-constexpr auto kProblemOf = [](auto& item) -> auto& { return std::get<Quantize>(item.problem); };
+constexpr auto kQuantizeOf = [](auto& item) -> auto& { return std::get<Quantize>(item.problem); };
 
-void lower(const Case& item, const Platform& platform, Lowered& lowered) {
-  const Quantize& problem = kProblemOf(item);
+void lower_quantize_case(const Case& item, const Platform& platform, Lowered& lowered) {
+  const Quantize& problem = kQuantizeOf(item);
   problem.check();
   platform.require(problem.dtype);
   const auto& recipe =
@@ -29,8 +29,8 @@ void lower(const Case& item, const Platform& platform, Lowered& lowered) {
   lowered.dtype = problem.dtype;
 }
 
-std::string describe_problem(const Case& item) {
-  const Quantize& problem = kProblemOf(item);
+std::string describe_quantize(const Case& item) {
+  const Quantize& problem = kQuantizeOf(item);
   std::string text = fmt::format(
       "{} {} x {} to {}, {}", problem.part == QuantizePart::all ? "quantise" : name(problem.part),
       problem.rows, problem.columns, name(problem.dtype),
@@ -50,14 +50,15 @@ Operation quantize_operation() {
       .summary = "Predict the kernels that quantise a BF16 tensor for training",
       .example = "--hw b200 --rows 8192 --columns 8192 --orientation both --hadamard --stochastic",
       .blank = {Quantize{}},
-      .parameters = with_common_parameters(Schema<Case>().nest("", kProblemOf, Quantize::schema())),
+      .parameters =
+          with_common_parameters(Schema<Case>().nest("", kQuantizeOf, Quantize::schema())),
       .prepare = prepare_impl<QuantizeRecipe>,
       .sizes =
           [](const Case& item) {
-            return Counts{kProblemOf(item).rows, kProblemOf(item).columns};
+            return Counts{kQuantizeOf(item).rows, kQuantizeOf(item).columns};
           },
-      .lower = lower,
-      .describe_problem = describe_problem,
+      .lower = lower_quantize_case,
+      .describe_problem = describe_quantize,
       .describe_mapping = describe_grid,
       .notes =
           [](const Case&, const Lowered&, const Platform&) {

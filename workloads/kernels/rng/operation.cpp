@@ -22,7 +22,7 @@ Schema<Rng> rng_schema() {
       .nest("", &Rng::philox, Philox::schema());
 }
 
-void lower(const Case& item, const Platform& platform, Lowered& lowered) {
+void lower_rng_case(const Case& item, const Platform& platform, Lowered& lowered) {
   const Rng& problem = kRngOf(item);
   const RngRecipe& recipe = rng_recipe(platform, item.impl);
   const GpuSpec& gpu = platform.gpu();
@@ -35,7 +35,7 @@ void lower(const Case& item, const Platform& platform, Lowered& lowered) {
   lowered.impl = recipe.name;
 }
 
-std::string describe_problem(const Case& item) {
+std::string describe_rng(const Case& item) {
   const Rng& problem = kRngOf(item);
   std::string text = fmt::format("Dropout mask for {} x {} scores, batch {}, {}", problem.q_len,
                                  problem.kv_len > 0 ? problem.kv_len : problem.q_len, problem.batch,
@@ -46,8 +46,8 @@ std::string describe_problem(const Case& item) {
                      counted(problem.philox.rounds, "round"), problem.philox.bits);
 }
 
-std::vector<std::string> notes(const Case& /*item*/, const Lowered& lowered,
-                               const Platform& /*platform*/) {
+std::vector<std::string> rng_notes(const Case& /*item*/, const Lowered& lowered,
+                                   const Platform& /*platform*/) {
   return {"The mask takes " + format_quantity(lowered.memory_bytes, Dimension::bytes, 4) + "."};
 }
 
@@ -69,10 +69,10 @@ Operation rng_operation() {
                 const Rng& problem = kRngOf(item);
                 return Counts{problem.batch, problem.q_len, problem.kv_len, problem.heads};
               },
-          .lower = lower,
-          .describe_problem = describe_problem,
+          .lower = lower_rng_case,
+          .describe_problem = describe_rng,
           .describe_mapping = describe_grid,
-          .notes = notes,
+          .notes = rng_notes,
           .category = always<Category::rng>};
 }
 

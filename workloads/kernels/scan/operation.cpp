@@ -8,10 +8,10 @@
 namespace warpline {
 namespace {
 
-constexpr auto kProblemOf = [](auto& item) -> auto& { return std::get<Scan>(item.problem); };
+constexpr auto kScanOf = [](auto& item) -> auto& { return std::get<Scan>(item.problem); };
 
-void lower(const Case& item, const Platform& platform, Lowered& lowered) {
-  const Scan& problem = kProblemOf(item);
+void lower_scan_case(const Case& item, const Platform& platform, Lowered& lowered) {
+  const Scan& problem = kScanOf(item);
   problem.check();
   const auto& recipe = platform.recipe_named<ScanRecipe>(item.impl.empty() ? "chunked" : item.impl);
   lowered.memory_bytes = problem.token_bytes() + problem.state_bytes();
@@ -23,17 +23,17 @@ void lower(const Case& item, const Platform& platform, Lowered& lowered) {
   lowered.impl = recipe.name;
 }
 
-std::string describe_problem(const Case& item) {
-  const Scan& problem = kProblemOf(item);
+std::string describe_scan(const Case& item) {
+  const Scan& problem = kScanOf(item);
   return fmt::format("Mamba-2 scan{} of {} x {} tokens, {} of {}, state {}",
                      problem.pass == Pass::backward ? " backward" : "", problem.batch,
                      problem.seq_len, counted(problem.heads, "head"), problem.head_dim,
                      problem.state);
 }
 
-Gradient gradient(const Case& item, DataType /*wide*/) {
-  Gradient result{item, {}, kProblemOf(item).token_bytes()};
-  kProblemOf(*result.input).pass = Pass::backward;
+Gradient scan_gradient(const Case& item, DataType /*wide*/) {
+  Gradient result{item, {}, kScanOf(item).token_bytes()};
+  kScanOf(*result.input).pass = Pass::backward;
   return result;
 }
 
@@ -44,19 +44,19 @@ Operation scan_operation() {
           .summary = "Predict Mamba-2's selective scan",
           .example = "--hw b200 --seq-len 8192 --heads 128 --head-dim 80 --groups 8",
           .blank = {Scan{}},
-          .parameters = with_common_parameters(Schema<Case>().nest("", kProblemOf, Scan::schema())),
+          .parameters = with_common_parameters(Schema<Case>().nest("", kScanOf, Scan::schema())),
           .prepare = prepare_impl<ScanRecipe>,
           .sizes =
               [](const Case& item) {
-                const Scan& problem = kProblemOf(item);
+                const Scan& problem = kScanOf(item);
                 return Counts{problem.batch, problem.seq_len, problem.heads, problem.head_dim};
               },
-          .lower = lower,
-          .describe_problem = describe_problem,
+          .lower = lower_scan_case,
+          .describe_problem = describe_scan,
           .describe_mapping = describe_grid,
           .notes = no_notes,
           .category = always<Category::scan>,
-          .gradient = gradient};
+          .gradient = scan_gradient};
 }
 
 }  // namespace warpline
