@@ -37,11 +37,8 @@ foreach(library IN LISTS WARPLINE_LIBRARIES)
   add_subdirectory(${library})
 endforeach()
 
-# What other projects link.
-add_library(warpline_warpline INTERFACE)
-add_library(warpline::warpline ALIAS warpline_warpline)
-target_link_libraries(warpline_warpline INTERFACE warpline::validation)
-set_target_properties(warpline_warpline PROPERTIES EXPORT_NAME warpline)
+set(WARPLINE_PUBLIC_TARGETS warpline sim hw models workloads validation)
+add_subdirectory(compat)
 
 if(WARPLINE_PROGRAM)
   find_package(CLI11 REQUIRED)

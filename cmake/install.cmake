@@ -11,12 +11,17 @@ install(FILES cli/warpline.bash RENAME warpline COMPONENT program
 install(FILES README.md LICENSE TYPE DOC COMPONENT program)
 install(DIRECTORY docs examples TYPE DOC USE_SOURCE_PERMISSIONS COMPONENT program)
 
-set(libraries base sim hw models workloads studies validation)
-install(DIRECTORY ${libraries} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/warpline COMPONENT library
-        FILES_MATCHING PATTERN *.hpp REGEX "/(cupti|harness|fitted|presets|recipes)$" EXCLUDE)
-list(TRANSFORM libraries PREPEND warpline_)
-install(TARGETS ${libraries} warpline_warpline EXPORT warpline-targets COMPONENT library
-        ARCHIVE DESTINATION ${own_libraries} INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/warpline)
+# A forwarding header takes the place of today's header of the same path.
+set(headers ${CMAKE_INSTALL_INCLUDEDIR}/warpline)
+string(JOIN "|" forwarded ${WARPLINE_FORWARDED_PATHS})
+install(DIRECTORY base sim hw models workloads studies validation compat include/warpline/
+        DESTINATION ${headers} COMPONENT library FILES_MATCHING PATTERN *.hpp
+        REGEX "/(commands|cupti|harness|fitted|presets|recipes|${forwarded})$" EXCLUDE)
+install(DIRECTORY ${WARPLINE_FORWARDING_FOLDER}/ DESTINATION ${headers} COMPONENT library)
+list(TRANSFORM WARPLINE_LIBRARIES PREPEND warpline_ OUTPUT_VARIABLE libraries)
+list(TRANSFORM WARPLINE_PUBLIC_TARGETS PREPEND warpline_public_ OUTPUT_VARIABLE public_targets)
+install(TARGETS ${libraries} ${public_targets} EXPORT warpline-targets COMPONENT library
+        ARCHIVE DESTINATION ${own_libraries} INCLUDES DESTINATION ${headers} ${CMAKE_INSTALL_INCLUDEDIR})
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/warpline)
 install(EXPORT warpline-targets NAMESPACE warpline:: DESTINATION ${package_folder} COMPONENT library)
 write_basic_package_version_file(warpline-config-version.cmake COMPATIBILITY AnyNewerVersion)

@@ -3,4 +3,4 @@ warpline_folder(studies
       "models/(block|deployed_model|dropout)"
   COLD models/ .)
 warpline_embed(warpline_studies builtin_accuracy_files . accuracy.csv)
-target_link_libraries(warpline_studies PUBLIC warpline::workloads PRIVATE Threads::Threads)
+target_link_libraries(warpline_studies PUBLIC warpline_workloads PRIVATE Threads::Threads)

@@ -26,7 +26,7 @@ endfunction()
 
 add_library(warpline_test_support STATIC)
 warpline_sources(warpline_test_support support/app.cpp support/files.cpp)
-target_link_libraries(warpline_test_support PUBLIC warpline::cli warpline::harness GTest::gmock)
+target_link_libraries(warpline_test_support PUBLIC warpline_cli warpline_harness GTest::gmock)
 target_compile_definitions(warpline_test_support PUBLIC WARPLINE_ROOT="${PROJECT_SOURCE_DIR}")
 warpline_test_options(warpline_test_support)
 
@@ -55,7 +55,7 @@ endif()
 if(TARGET warpline-measure)
   # Apart from the rest, since CUDA's libraries take longer to load than most tests take to run.
   warpline_tests(warpline-cupti-tests validation/cupti_test.cpp)
-  target_link_libraries(warpline-cupti-tests PRIVATE warpline::gpu ${CMAKE_DL_LIBS})
+  target_link_libraries(warpline-cupti-tests PRIVATE warpline_gpu ${CMAKE_DL_LIBS})
   target_include_directories(warpline-cupti-tests SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
   target_compile_definitions(warpline-cupti-tests PRIVATE
     WARPLINE_INJECT="${PROJECT_BINARY_DIR}/libwarpline-inject.so")
@@ -70,7 +70,7 @@ endif()
 
 # Other scripts build these; this tells the linter how.
 add_library(warpline_linted OBJECT EXCLUDE_FROM_ALL fuzz/import_fuzzer.cpp ../examples/library/what_if.cpp)
-target_link_libraries(warpline_linted PRIVATE warpline::validation)
+target_link_libraries(warpline_linted PRIVATE warpline::warpline)
 
 add_test(NAME golden COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/golden/golden_test.py $<TARGET_FILE:warpline>)
 add_subdirectory(python)

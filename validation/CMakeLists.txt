@@ -1,7 +1,7 @@
 warpline_folder(validation EXCEPT cupti harness HOT import/ COLD .)
 warpline_embed(warpline_validation builtin_figure_files . figures.csv)
 target_link_libraries(warpline_validation
-  PUBLIC warpline::studies
+  PUBLIC warpline_studies
   PRIVATE ZLIB::ZLIB "$<BUILD_INTERFACE:Eigen3::Eigen;nlohmann_json::nlohmann_json>")
 
 if(NOT WARPLINE_PROGRAM)
@@ -10,11 +10,11 @@ endif()
 
 # The harness's logic needs no CUDA, so it is built and tested everywhere.
 warpline_library(timing harness/timing.cpp)
-target_link_libraries(warpline_timing PUBLIC warpline::base)
+target_link_libraries(warpline_timing PUBLIC warpline_base)
 warpline_library(harness
   harness/card_file.cpp harness/journal.cpp harness/loops.cpp harness/plan.cpp
   harness/spot_checks.cpp harness/suite.cpp)
-target_link_libraries(warpline_harness PUBLIC warpline::validation warpline::timing)
+target_link_libraries(warpline_harness PUBLIC warpline_validation warpline_timing)
 
 if(WARPLINE_HARNESS AND CUDAToolkit_VERSION VERSION_GREATER_EQUAL 13 AND TARGET CUDA::cupti)
   set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE} CACHE FILEPATH "")

@@ -12,10 +12,10 @@ target_compile_options(warpline_kernels PRIVATE
   $<$<BOOL:${WARPLINE_WERROR}>:--Werror=all-warnings>)
 
 warpline_library(activity activity.cpp kernel_totals.cpp)
-target_link_libraries(warpline_activity PUBLIC warpline::timing CUDA::cupti CUDA::toolkit)
+target_link_libraries(warpline_activity PUBLIC warpline_timing CUDA::cupti CUDA::toolkit)
 
 add_library(warpline-inject MODULE injection.cpp)
-target_link_libraries(warpline-inject PRIVATE warpline::activity Threads::Threads)
+target_link_libraries(warpline-inject PRIVATE warpline_activity Threads::Threads)
 target_link_options(warpline-inject PRIVATE LINKER:--exclude-libs,ALL)
 set_target_properties(warpline-inject PROPERTIES
   CXX_VISIBILITY_PRESET hidden LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
@@ -24,7 +24,7 @@ warpline_compile_options(warpline-inject)
 warpline_library(gpu
   cast.cpp cuda.cpp gemm.cpp gpu.cpp mask.cpp microbenchmarks.cpp missing_libraries.cpp profiler.cpp)
 target_link_libraries(warpline_gpu
-  PUBLIC warpline::harness warpline::activity warpline_kernels CUDA::cublasLt)
+  PUBLIC warpline_harness warpline_activity warpline_kernels CUDA::cublasLt)
 
 # use_if_found(LIBRARY HEADER WORD SOURCE...): the header must hold the word.
 function(use_if_found library header word)
@@ -48,6 +48,6 @@ use_if_found(cudnn cudnn_graph.h SDPA_FWD_DESCRIPTOR attention.cpp attention_gra
 use_if_found(nccl nccl.h ncclSend collective.cpp)
 
 add_executable(warpline-measure main.cpp)
-target_link_libraries(warpline-measure PRIVATE warpline::gpu)
+target_link_libraries(warpline-measure PRIVATE warpline_gpu)
 target_compile_definitions(warpline-measure PRIVATE WARPLINE_VERSION="${PROJECT_VERSION}")
 warpline_compile_options(warpline-measure)

@@ -5,7 +5,7 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include "base/json_place.hpp"
+#include "base/json_line.hpp"
 
 namespace warpline {
 namespace {
@@ -161,7 +161,7 @@ bool is_json(std::string_view text) {
 NumberRows read_number_rows(std::string_view text, const std::string& source,
                             std::string_view key) {
   const Json document = parsed(text, source, 1);
-  return at_json(source, text, [&] {
+  return at_json_key(source, text, [&] {
     const std::string name(key);
     if (!document.is_array() && !document.contains(name))
       throw InputError(name + " is missing", name);

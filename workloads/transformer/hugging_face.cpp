@@ -6,7 +6,7 @@
 #include <fmt/core.h>
 
 #include "base/file.hpp"
-#include "base/json_place.hpp"
+#include "base/json_line.hpp"
 #include "workloads/transformer/quantization.hpp"
 
 namespace warpline {
@@ -337,7 +337,7 @@ Model read_hugging_face(const std::string& path) {
   const Config whole = Config::parse(json, path);
   Model model;
   std::optional<Config> quantization;
-  at_json(path, json, [&] {
+  at_json_key(path, json, [&] {
     const Config text =
         whole.child({"text_config", "llm_config", "language_config"}).value_or(whole);
     model = Reader(whole, text).read();
@@ -352,9 +352,9 @@ Model read_hugging_face(const std::string& path) {
   if (std::error_code ignored; std::filesystem::exists(beside, ignored)) {
     const std::string beside_json = read_text(beside);
     const Config file = Config::parse(beside_json, beside);
-    at_json(beside, beside_json, [&] { read_quantization(file, model); });
+    at_json_key(beside, beside_json, [&] { read_quantization(file, model); });
   } else if (quantization) {
-    at_json(path, json, [&] { read_quantization(*quantization, model); });
+    at_json_key(path, json, [&] { read_quantization(*quantization, model); });
   }
   return model;
 }

@@ -1,4 +1,4 @@
-#include "base/json_place.hpp"
+#include "base/json_line.hpp"
 
 #include <algorithm>
 #include <charconv>
@@ -43,7 +43,7 @@ std::size_t item_of_list(std::string_view json, std::size_t at, std::size_t inde
 
 }  // namespace
 
-std::string json_place(std::string_view file, std::string_view json, std::string_view path) {
+std::string json_line(std::string_view file, std::string_view json, std::string_view path) {
   std::size_t at = value_of_key(json, path.substr(0, path.find('[')));
   if (json.empty() || path.empty() || (at == 0 && !path.ends_with(']'))) return std::string(file);
   for (std::size_t open = 0; (open = path.find('[')) != std::string_view::npos;) {
