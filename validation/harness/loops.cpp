@@ -168,7 +168,7 @@ const Names& timing_columns() {
   return columns;
 }
 
-std::vector<Assignment> Measurer::measure(const Job& job) {
+std::vector<Assignment> Measurer::measure(const HarnessJob& job) {
   Loops loops(bench_, job.item.run);
   Ready own(bench_, job.item);
   Timed timed = loops.alone(own);

@@ -13,7 +13,7 @@ class Measurer {
   Measurer(Bench& bench, bool wants_counters) : bench_(bench), wants_counters_(wants_counters) {}
 
   /// Throws Unsupported or MeasureError.
-  std::vector<Assignment> measure(const Job& job);
+  std::vector<Assignment> measure(const HarnessJob& job);
   /// Why there are no counters; empty if there are, or none was asked for.
   [[nodiscard]] const std::string& denial() const { return denial_; }
 

@@ -120,9 +120,9 @@ void check_sizes(const Case& item) {
 
 }  // namespace
 
-Job job_in(const Table& table, const TableRow& row) {
+HarnessJob job_in(const Table& table, const TableRow& row) {
   return at_place(table.place(row), [&] {
-    Job job{CaseReader({}).read_case(table, row), read_beside(table, row)};
+    HarnessJob job{CaseReader({}).read_case(table, row), read_beside(table, row)};
     check_sizes(job.item);
     if (job.beside) at_place("beside", [&] { check_sizes(*job.beside); });
     return job;
@@ -137,7 +137,7 @@ std::vector<Assignment> harness_settings(const Case& item) {
   return settings;
 }
 
-std::string skip_reason(const Job& job, const Card& card) {
+std::string skip_reason(const HarnessJob& job, const Card& card) {
   const RunConditions& run = job.item.run;
   const auto spans_gpus = [](const Case& item) {
     return std::holds_alternative<Collective>(item.problem);

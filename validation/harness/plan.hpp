@@ -5,18 +5,18 @@
 
 namespace warpline {
 
-struct Job {
+struct HarnessJob {
   Case item;
   std::optional<Case> beside;
 };
 
 /// Throws an InputError that gives the row's place, if a size is missing or out of range.
-Job job_in(const Table& table, const TableRow& row);
+HarnessJob job_in(const Table& table, const TableRow& row);
 
 /// The parameters that say which of the model's kernels the harness runs: `impl`, and any others.
 std::vector<Assignment> harness_settings(const Case& item);
 
 /// Why the job cannot be measured on the card; empty if it can.
-std::string skip_reason(const Job& job, const Card& card);
+std::string skip_reason(const HarnessJob& job, const Card& card);
 
 }  // namespace warpline

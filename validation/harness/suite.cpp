@@ -55,7 +55,7 @@ struct Outcome {
   bool is_last = false;
 };
 
-Outcome attempt(Measurer& measurer, const Job& job) {
+Outcome attempt(Measurer& measurer, const HarnessJob& job) {
   try {
     return {"measured", measurer.measure(job)};
   } catch (const Unsupported& refusal) {
@@ -95,7 +95,7 @@ Suite::Suite(Table cases) : table_(std::move(cases)) {
   };
   need("op");
   need("hw");
-  for (const Job& job : jobs_) {
+  for (const HarnessJob& job : jobs_) {
     for (const Assignment& setting : harness_settings(job.item)) need(setting.name);
   }
 }

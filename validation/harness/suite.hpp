@@ -26,7 +26,7 @@ class Suite {
   /// Reads every case, so that bad input shows before anything runs. Throws InputError.
   explicit Suite(Table cases);
 
-  [[nodiscard]] const std::vector<Job>& jobs() const { return jobs_; }
+  [[nodiscard]] const std::vector<HarnessJob>& jobs() const { return jobs_; }
   /// Writes each row as it ends, and a line on it to `log`. It stops early if the device is lost.
   Tally run(Bench& bench, const SuiteOptions& options, std::ostream& out, std::ostream& log) const;
 
@@ -36,7 +36,7 @@ class Suite {
                                                      bool runs) const;
 
   Table table_;  ///< without the columns that a run writes
-  std::vector<Job> jobs_;
+  std::vector<HarnessJob> jobs_;
 };
 
 }  // namespace warpline
