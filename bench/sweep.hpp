@@ -2,6 +2,7 @@
 
 #include <benchmark/benchmark.h>
 
+#include "base/cell.hpp"
 #include "studies/sweep/runner.hpp"
 
 namespace warpline {
@@ -9,12 +10,16 @@ namespace warpline {
 /// What `warpline sweep` does for each point, down to the text of its CSV row.
 inline void time_sweep(benchmark::State& state, std::string_view command,
                        const SweepRequest& request) {
-  const Grid grid(subject_named(command), request);
-  const SweepRun run{.end = grid.size(), .write = [](std::string_view text, Count /*done*/) {
-                       benchmark::DoNotOptimize(text.data());
-                     }};
+  const Grid grid(study_named(command), request);
+  std::string text;
+  const ChunkWriter writer{[&](const Cells& row, Count /*point*/) { append_csv_row(text, row); },
+                           [&](Count /*points_done*/) {
+                             benchmark::DoNotOptimize(text.data());
+                             text.clear();
+                           }};
   while (state.KeepRunning()) {
-    if (run_sweep(grid, run) > 0) state.SkipWithError("some points could not run");
+    if (run_sweep(grid, {.end = grid.size()}, [&] { return ChunkWriter(writer); }) > 0)
+      state.SkipWithError("some points could not run");
   }
   state.SetItemsProcessed(state.iterations() * grid.size());
 }

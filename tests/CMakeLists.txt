@@ -15,9 +15,8 @@ endfunction()
 # warpline_tests(TARGET SOURCE...)
 function(warpline_tests target)
   add_executable(${target})
-  warpline_sources(${target} ${ARGN} HOT sim/ hw/ validation/
-    "workloads/(attention|block|dropout|model|gemm|properties|recipe)" workloads/
-    "cli/(answer|attention|json|measured|graph|predict|search|serving)" cli/)
+  warpline_sources(${target} ${ARGN} HOT "base/|sim/|hw/|models/" validation/
+    "workloads/(attention|block|model|gemm|plan|properties|recipe)" workloads/ studies/)
   target_link_libraries(${target} PRIVATE warpline_test_support GTest::gmock_main)
   warpline_test_options(${target})
   gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST
@@ -30,22 +29,9 @@ target_link_libraries(warpline_test_support PUBLIC warpline_cli warpline_harness
 target_compile_definitions(warpline_test_support PUBLIC WARPLINE_ROOT="${PROJECT_SOURCE_DIR}")
 warpline_test_options(warpline_test_support)
 
-warpline_tests(warpline-tests
-  sim/file_test.cpp sim/makespan_test.cpp sim/schedule_test.cpp
-  sim/solver_test.cpp sim/table_test.cpp sim/text_test.cpp
-  hw/hardware_test.cpp
-  models/mechanisms_test.cpp
-  workloads/attention_properties_test.cpp workloads/attention_test.cpp
-  workloads/block_test.cpp workloads/dropout_test.cpp workloads/model_test.cpp
-  workloads/gemm_test.cpp workloads/properties_test.cpp workloads/recipe_test.cpp
-  workloads/experts_test.cpp workloads/load_test.cpp workloads/routing_test.cpp
-  workloads/numerics_test.cpp workloads/toolkit_test.cpp workloads/training_test.cpp
-  workloads/transfer_test.cpp
-  validation/accuracy_test.cpp validation/fitting_test.cpp validation/harness_test.cpp
-  validation/import_test.cpp validation/trace_test.cpp
-  cli/answer_test.cpp cli/attention_test.cpp cli/json_lines_test.cpp cli/measured_test.cpp
-  cli/graph_test.cpp cli/predict_test.cpp cli/search_test.cpp cli/serving_test.cpp
-  cli/newcomer_test.cpp cli/report_test.cpp cli/sweep_test.cpp cli/training_test.cpp)
+file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
+list(FILTER test_sources EXCLUDE REGEX "^(compat/|validation/cupti)")
+warpline_tests(warpline-tests ${test_sources})
 target_link_libraries(warpline-tests PRIVATE rapidcheck nlohmann_json::nlohmann_json ZLIB::ZLIB)
 
 if(CUDAToolkit_FOUND)  # its headers are an oracle for the number formats

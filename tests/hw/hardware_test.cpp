@@ -3,6 +3,12 @@
 
 #include "models/peaks.hpp"
 #include "tests/support/files.hpp"
+#include "workloads/kernels/attention/recipe.hpp"
+#include "workloads/kernels/collective/recipe.hpp"
+#include "workloads/kernels/exchange/kernel.hpp"
+#include "workloads/kernels/experts/recipe.hpp"
+#include "workloads/kernels/gemm/recipe.hpp"
+#include "workloads/kernels/quantize/kernel.hpp"
 #include "workloads/platform.hpp"
 
 namespace warpline {

@@ -215,7 +215,7 @@ TEST(Harness, RunsEveryCaseOfTheStandardSuitesOnEightBlackwells) {
   int files = 0;
   for (const auto& entry : std::filesystem::directory_iterator(in_root("examples/suites"))) {
     const Suite suite(parse_cases(read_text(entry.path()), entry.path()));
-    for (const Job& job : suite.jobs())
+    for (const HarnessJob& job : suite.jobs())
       EXPECT_EQ(skip_reason(job, {"", 100, 8}), "") << entry.path();
     EXPECT_EQ(run_line("predict --hw b200 " + entry.path().string()).status, 0) << entry.path();
     ++files;

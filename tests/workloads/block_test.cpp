@@ -1,8 +1,9 @@
-#include "studies/models/block.hpp"
-
+// One layer's operations, and operations that share a GPU.
 #include <gmock/gmock.h>
 
+#include "studies/models/block_request.hpp"
 #include "tests/support/files.hpp"
+#include "tests/support/graphs.hpp"
 #include "tests/support/property.hpp"
 #include "workloads/plan/corun.hpp"
 #include "workloads/transformer/model_file.hpp"
@@ -13,25 +14,23 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-Block block_of(std::string_view model, const ModelRun& run,
-               BlockPhase phase = BlockPhase::prefill) {
-  return build_block(load_model(model), {run, phase});
+OperationGraph block_of(const Model& model, const BlockRequest& request) {
+  return plan_block(model, request).segments.front().graph;
 }
 
-template <class Problem>
-Problem problem_of(const Block& block, std::string_view name) {
-  const auto place = std::ranges::find(block.graph, name, &Node::name) - block.graph.begin();
-  return std::get<Problem>(block.graph.at(static_cast<std::size_t>(place)).item.problem);
+OperationGraph block_of(std::string_view model, const ModelRun& run,
+                        BlockPhase phase = BlockPhase::prefill) {
+  return block_of(load_model(model), {run, phase});
 }
 
-Counts sides(const Block& block, std::string_view name) {
+Counts sides(const OperationGraph& block, std::string_view name) {
   const auto gemm = problem_of<Gemm>(block, name);
   return {gemm.m, gemm.n, gemm.k};
 }
 
-double gemm_flop(const Block& block) {
+double gemm_flop(const OperationGraph& block) {
   double flop = 0;
-  for (const Node& node : block.graph) {
+  for (const Node& node : block) {
     if (const auto* gemm = std::get_if<Gemm>(&node.item.problem)) flop += GemmShape(*gemm).flop();
     if (const auto* experts = std::get_if<Experts>(&node.item.problem))
       flop += 2 * 3 * real(experts->completed().routed_tokens * experts->hidden * experts->ffn);
@@ -40,7 +39,7 @@ double gemm_flop(const Block& block) {
 }
 
 TEST(Block, ShardsADenseModel) {
-  const Block block = block_of("llama3-70b", {.batch = 2, .seq_len = 512, .tp = 4});
+  const OperationGraph block = block_of("llama3-70b", {.batch = 2, .seq_len = 512, .tp = 4});
   EXPECT_THAT(sides(block, "qkv"), ElementsAre(1024, (16 + 2 * 2) * 128, 8192));
   EXPECT_THAT(sides(block, "attention out"), ElementsAre(1024, 8192, 2048));
   EXPECT_THAT(sides(block, "ffn up"), ElementsAre(1024, 2 * 7168, 8192));
@@ -57,12 +56,12 @@ TEST(Block, DoesTwoFlopForEachActiveWeightAndThreeTimesThatInTraining) {
     model.dense_layers.clear();
     const double embeddings = (model.tied_embeddings ? 1 : 2) * real(model.vocab * model.hidden);
     const double forward = 2 * 4096 * (model.active_parameters() - embeddings) / real(model.layers);
-    EXPECT_DOUBLE_EQ(gemm_flop(build_block(model, {{.seq_len = 4096}})), forward) << name;
-    EXPECT_DOUBLE_EQ(gemm_flop(build_block(model, {{.seq_len = 4096}, BlockPhase::training})),
+    EXPECT_DOUBLE_EQ(gemm_flop(block_of(model, {{.seq_len = 4096}})), forward) << name;
+    EXPECT_DOUBLE_EQ(gemm_flop(block_of(model, {{.seq_len = 4096}, BlockPhase::training})),
                      3 * forward)
         << name;
     EXPECT_DOUBLE_EQ(
-        gemm_flop(build_block(model, {{.batch = 4096, .seq_len = 9}, BlockPhase::decode})), forward)
+        gemm_flop(block_of(model, {{.batch = 4096, .seq_len = 9}, BlockPhase::decode})), forward)
         << name;
   }
 }
@@ -85,25 +84,24 @@ TEST(Block, FewTokensWakeFewExperts) {
 TEST(Block, DecodingTokensJoinAPrefillsProductsAndAllReduces) {
   const BlockRequest request{
       .run = {.seq_len = 500, .tp = 4}, .communicate = true, .decode_batch = 12, .decode_len = 900};
-  const Block dense = build_block(load_model("llama3-70b"), request);
+  const OperationGraph dense = block_of(load_model("llama3-70b"), request);
   EXPECT_EQ(problem_of<Gemm>(dense, "ffn up").m, 512);
   EXPECT_EQ(problem_of<Collective>(dense, "ffn all-reduce").bytes, 512 * 8192 * 2);
   EXPECT_EQ(problem_of<Attention>(dense, "attention").q_len, 500);
   EXPECT_EQ(problem_of<Attention>(dense, "decode attention").kv_len, 900);
-  const Block latent = build_block(load_model("deepseek-v3"), request);
+  const OperationGraph latent = block_of(load_model("deepseek-v3"), request);
   EXPECT_EQ(problem_of<MlaDecode>(latent, "decode attention").batch, 12);
 }
 
 TEST(Block, TakesTheModelsTypesUnlessTold) {
   Model model = load_model("deepseek-v3");
   model.unquantized = {Part::qkv};
-  const Block own = build_block(model, {{.seq_len = 64}});
+  const OperationGraph own = block_of(model, {{.seq_len = 64}});
   EXPECT_EQ(problem_of<Gemm>(own, "q up").dtype, DataType::bf16);
   EXPECT_EQ(problem_of<Gemm>(own, "router").dtype, DataType::bf16);
   EXPECT_EQ(problem_of<Experts>(own, "experts").dtype, DataType::fp8_block);
   EXPECT_EQ(
-      problem_of<Gemm>(build_block(model, {{.dtype = DataType::nvfp4, .seq_len = 64}}), "q up")
-          .dtype,
+      problem_of<Gemm>(block_of(model, {{.dtype = DataType::nvfp4, .seq_len = 64}}), "q up").dtype,
       DataType::nvfp4);
 }
 
@@ -112,8 +110,7 @@ TEST(Block, ALocalLayerSeesItsWindowOrChunk) {
   model.window = 1024;
   model.global_layers = {3};
   const auto attention = [&](Count layer) {
-    return problem_of<Attention>(build_block(model, {{.seq_len = 4096, .layer = layer}}),
-                                 "attention");
+    return problem_of<Attention>(block_of(model, {{.seq_len = 4096, .layer = layer}}), "attention");
   };
   EXPECT_EQ(attention(0).window, 1024);
   EXPECT_EQ(attention(3).window, 0);
@@ -123,14 +120,14 @@ TEST(Block, ALocalLayerSeesItsWindowOrChunk) {
 }
 
 TEST(Block, WeightGradientsAreOffTheCriticalPath) {
-  const Block block = block_of("llama3-8b", {.seq_len = 4096}, BlockPhase::training);
+  const OperationGraph block = block_of("llama3-8b", {.seq_len = 4096}, BlockPhase::training);
   EXPECT_THAT(sides(block, "ffn down dgrad"), ElementsAre(4096, 14336, 4096));
   EXPECT_THAT(sides(block, "qkv wgrad"), ElementsAre(6144, 4096, 4096));
-  const Timeline timeline = predict(block.graph, Platform("h100"), {}).timeline;
+  const Timeline timeline = predict(block, Platform("h100"), {}).timeline;
   Names off_path;
-  for (TaskId id = 0; id < block.graph.size(); ++id) {
-    if (!contains(timeline.critical_path, id) && id + 3 < block.graph.size())
-      off_path.emplace_back(block.graph[id].name);
+  for (TaskId id = 0; id < block.size(); ++id) {
+    if (!contains(timeline.critical_path, id) && id + 3 < block.size())
+      off_path.emplace_back(block[id].name);
   }
   EXPECT_THAT(off_path, ElementsAre("ffn down wgrad", "ffn up wgrad", "attention out wgrad"));
 }
@@ -160,7 +157,7 @@ TEST(Elementwise, MovesEachTensorOnceAndAWarmOneStaysInL2) {
   EXPECT_LT(dram({ElementwiseKind::norm, 1024, 1024, 1, Pass::forward, true}), 0.01);
 }
 
-Block any_block() {
+OperationGraph any_block() {
   static const std::vector<Model> models = [] {
     std::vector<Model> all;
     for (const std::string_view name : model_shelf().names()) all.push_back(load_model(name));
@@ -170,15 +167,15 @@ Block any_block() {
                      .batch = any_size(6),
                      .seq_len = any_size(15),
                      .tp = Count{1} << any_in(0, 4)};
-  return build_block(models[any_in<std::size_t>(0, models.size())],
-                     {run, static_cast<BlockPhase>(any_in(0, 3))});
+  return block_of(models[any_in<std::size_t>(0, models.size())],
+                  {run, static_cast<BlockPhase>(any_in(0, 3))});
 }
 
 TEST(GraphProperties, AGraphOfOneTaskIsThatTaskAlone) {
   check_property([] {
     const Platform& platform = any_platform();
-    const Block block = any_block();
-    Case item = block.graph[any_in<std::size_t>(0, block.graph.size())].item;
+    const OperationGraph block = any_block();
+    Case item = block[any_in<std::size_t>(0, block.size())].item;
     item.run = {.replay_copies = one_in(2) ? 6 : 0,
                 .sustained = one_in(2),
                 .locked_mhz = one_in(4) ? 1200.0 : 0};
@@ -190,7 +187,7 @@ TEST(GraphProperties, AGraphOfOneTaskIsThatTaskAlone) {
 TEST(GraphProperties, RealKernelsNeverOverfillAResourceOrBeatTheCriticalPath) {
   check_property([] {
     const Platform& platform = any_platform();
-    OperationGraph graph = any_block().graph;
+    OperationGraph graph = any_block();
     for (Node& node : graph) node.stream = any_in<Count>(0, 3);
     const Timeline timeline = predict(graph, platform, {.sustained = true}).timeline;
     RC_ASSERT(timeline.seconds >= timeline.critical_seconds * (1 - 1e-6));

@@ -1,4 +1,6 @@
 // Libraries' tile rules, and recipe files.
+#include "workloads/kernels/gemm/recipe.hpp"
+
 #include <gmock/gmock.h>
 
 #include "tests/support/files.hpp"

@@ -1,9 +1,11 @@
 // Quantising kernels, the scan, hybrid models, and the casts of a training graph.
 #include <gmock/gmock.h>
 
-#include "studies/models/block.hpp"
-#include "studies/models/train_step.hpp"
+#include "studies/models/block_request.hpp"
 #include "tests/support/files.hpp"
+#include "tests/support/graphs.hpp"
+#include "tests/support/predictions.hpp"
+#include "workloads/plan/casts.hpp"
 #include "workloads/transformer/model_file.hpp"
 
 namespace warpline {
@@ -20,11 +22,7 @@ const Platform& b200() {
 
 Prediction cast(const Quantize& problem) { return predict({problem}, b200()); }
 
-Names kernels_of(const Quantize& problem) {
-  Names names;
-  for (const Kernel& kernel : cast(problem).lowered.kernels) names.push_back(kernel.name);
-  return names;
-}
+Names kernels_of(const Quantize& problem) { return kernel_names(cast(problem)); }
 
 TEST(Quantize, MovesWhatTheFormatsSay) {
   constexpr Count kSide = 32768;
@@ -91,11 +89,10 @@ TEST(Hybrid, ThePapersModelHasItsLayersAndWeights) {
   const double mamba = 5120.0 * (3 * 10240 + 2 * 8 * 128 + 128) + 4 * (10240 + 2 * 8 * 128);
   EXPECT_EQ(model.parameters(), 28 * (mamba + 2.0 * 5120 * 20480) +
                                     6 * 5120.0 * (2 * 5120 + 2 * 1024) + 2.0 * 131072 * 5120);
-  Names names;
-  const Block block = build_block(model, {{.seq_len = 64, .layer = 0}});
-  for (const Node& node : block.graph) names.emplace_back(node.name);
-  EXPECT_THAT(names, ElementsAre("mamba norm", "mamba in", "convolution", "scan", "gated norm",
-                                 "mamba out", "mamba residual"));
+  const Plan block = plan_block(model, {{.seq_len = 64, .layer = 0}});
+  EXPECT_THAT(node_names(block.segments.front().graph),
+              ElementsAre("mamba norm", "mamba in", "convolution", "scan", "gated norm",
+                          "mamba out", "mamba residual"));
 }
 
 TEST(Hybrid, TheNemotronConfigHasItsNamesSize) {
@@ -115,10 +112,13 @@ TEST(Hybrid, ABadPatternIsRefused) {
 }
 
 TEST(Casts, EachOperandIsQuantisedOnceAsThePapersTableSays) {
-  const Block block = build_block(load_model("llama3-8b"),
-                                  {{.dtype = nvfp4, .seq_len = 512}, BlockPhase::training});
-  const auto [graph, weights] = with_casts(block.graph, block.forward_nodes,
-                                           b200().recipe_named<TrainingRecipe>("paper"), "");
+  Plan plan =
+      plan_block(load_model("llama3-8b"), {{.dtype = nvfp4, .seq_len = 512}, BlockPhase::training});
+  const std::size_t without_casts = plan.segments.front().graph.size();
+  add_casts(plan, b200().recipe_named<TrainingRecipe>("paper"), "");
+  ASSERT_EQ(plan.segments.size(), 2U);
+  const OperationGraph& graph = plan.segments[0].graph;
+  const OperationGraph& weights = plan.segments[1].graph;
   const auto described = [](const OperationGraph& nodes) {
     std::vector<std::string> lines;
     for (const Node& node : nodes) {
@@ -131,7 +131,7 @@ TEST(Casts, EachOperandIsQuantisedOnceAsThePapersTableSays) {
               ElementsAre("quantise 512 x 14336 to nvfp4, both ways, Hadamard",
                           "quantise 512 x 4096 to nvfp4, both ways, Hadamard, stochastic"));
   EXPECT_THAT(described(weights), ElementsAre("quantise 4096 x 14336 to nvfp4, both ways, 2D"));
-  EXPECT_EQ(graph.size(), block.graph.size() + 8);
+  EXPECT_EQ(graph.size(), without_casts + 8);
 }
 
 }  // namespace

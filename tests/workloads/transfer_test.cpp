@@ -3,6 +3,7 @@
 
 #include "base/random.hpp"
 #include "tests/support/files.hpp"
+#include "tests/support/predictions.hpp"
 #include "tests/support/property.hpp"
 #include "workloads/kernels/collective/operation.hpp"
 #include "workloads/plan/operation_graph.hpp"
@@ -15,16 +16,11 @@ using testing::HasSubstr;
 
 constexpr Count kMebibyte = 1 << 20;
 
-const Platform& h100() {
-  static const Platform platform("h100");
-  return platform;
-}
-
 Demand demand(const Collective& problem, const std::string& impl = "") {
-  return predict({problem, "", impl}, h100()).estimate.work * (1 / real(problem.bytes));
+  return predict({problem, "", impl}, hopper()).estimate.work * (1 / real(problem.bytes));
 }
 
-CollectiveMapping chosen(const Collective& problem, const Platform& platform = h100()) {
+CollectiveMapping chosen(const Collective& problem, const Platform& platform = hopper()) {
   return std::get<CollectiveMapping>(predict({problem}, platform).lowered.mapping);
 }
 
@@ -92,9 +88,9 @@ TEST(Collective, FollowsNcclsTable) {
 }
 
 TEST(Collective, AnEngineTakesItsOwnKernelWhereThatIsFasterAndCanRun) {
-  EXPECT_EQ(as_engine_runs({all_reduce, 8, 65536}, h100()).impl, "low_latency");
-  EXPECT_EQ(as_engine_runs({all_reduce, 8, 512 * kMebibyte}, h100()).impl, "");
-  EXPECT_EQ(as_engine_runs({all_reduce, 16, 65536}, h100()).impl, "");
+  EXPECT_EQ(as_engine_runs({all_reduce, 8, 65536}, hopper()).impl, "low_latency");
+  EXPECT_EQ(as_engine_runs({all_reduce, 8, 512 * kMebibyte}, hopper()).impl, "");
+  EXPECT_EQ(as_engine_runs({all_reduce, 16, 65536}, hopper()).impl, "");
 }
 
 TEST(Collective, SaysWhyItCannotRun) {
@@ -142,10 +138,10 @@ TEST(Exchange, AHotReceiverSetsTheTime) {
   const auto exchange = [](const Counts& traffic) {
     return predict(
                {Exchange{ExchangePhase::dispatch, 2, 0, 1024, 1, 2, DataType::fp8_block, traffic}},
-               h100())
+               hopper())
         .estimate;
   };
-  const auto& recipe = h100().recipe_named<ExchangeRecipe>("deepep_ll");
+  const auto& recipe = hopper().recipe_named<ExchangeRecipe>("deepep_ll");
   // 1024 elements, 8 scales and a header.
   EXPECT_DOUBLE_EQ(exchange({50, 300, 100, 0}).work[Resource::nvlink],
                    300 * (1024 + 8 * 4 + 16) * recipe.dispatch.nvlink_cost);
@@ -160,7 +156,7 @@ TEST(Transfers, OverlapWithProductsAndShareTheirLinks) {
   const Case transfer{Collective{all_reduce, 8, 256 * kMebibyte}};
   const auto beside = [&](const Case& other) {
     const Timeline timeline =
-        predict({{"transfer", transfer}, {"other", other, {}, 1}}, h100(), {}).timeline;
+        predict({{"transfer", transfer}, {"other", other, {}, 1}}, hopper(), {}).timeline;
     return timeline.seconds / (timeline.tasks[0].alone.seconds + timeline.tasks[1].alone.seconds);
   };
   EXPECT_LT(beside({Gemm{8192, 8192, 8192}}), 0.8);

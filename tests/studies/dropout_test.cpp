@@ -1,7 +1,7 @@
-#include "studies/models/dropout.hpp"
-
+// The random number generator, and the ways of giving a block attention dropout.
 #include <gmock/gmock.h>
 
+#include "studies/models/dropout_ways.hpp"
 #include "tests/support/predictions.hpp"
 #include "workloads/kernels/rng/operation.hpp"
 #include "workloads/transformer/model_file.hpp"
@@ -11,10 +11,15 @@ namespace {
 
 using Resource::issue, Resource::alu, Resource::imul, Resource::dram;
 
-DropoutRequest llama(Count seq_len) { return {{.dtype = DataType::fp8, .seq_len = seq_len}}; }
+DropoutRequest llama_block(Count seq_len) { return {{.dtype = DataType::fp8, .seq_len = seq_len}}; }
 
-DropoutResult predicted(const DropoutRequest& request) {
-  return predict_dropout(load_model("llama3-70b"), request, hopper());
+DropoutComparison predicted(const DropoutRequest& request) {
+  return compare_dropout(load_model("llama3-70b"), request, hopper());
+}
+
+std::string_view recommendation(const DropoutComparison& result) {
+  return name(best_way(result.seconds(DropoutWay::sequential), result.seconds(DropoutWay::fused),
+                       result.seconds(DropoutWay::overlap), result.mask_fits));
 }
 
 // Counted in nvcc's SASS, for a word of 32 elements: a scheduler's cycles, and instructions.
@@ -71,59 +76,63 @@ TEST(Dropout, FusingHidesLessThanAMaximumOverPipesWould) {
 }
 
 TEST(Dropout, TheOverlapsGainRisesPeaksAndFalls) {
-  std::vector<DropoutResult> results;
+  std::vector<DropoutComparison> results;
   std::vector<double> gains;
   for (Count seq_len = 2048; seq_len <= 262144; seq_len *= 2) {
-    const DropoutResult& result = results.emplace_back(predicted(llama(seq_len)));
-    gains.push_back(result.sequential.seconds() / result.overlap_seconds);
-    EXPECT_LT(result.none.seconds(), std::min(result.fused.seconds(), result.overlap_seconds));
+    const DropoutComparison& result = results.emplace_back(predicted(llama_block(seq_len)));
+    gains.push_back(result.seconds(DropoutWay::sequential) / result.seconds(DropoutWay::overlap));
+    EXPECT_LT(result.seconds(DropoutWay::none),
+              std::min(result.seconds(DropoutWay::fused), result.seconds(DropoutWay::overlap)));
   }
   const auto peak = std::ranges::max_element(gains);
   EXPECT_TRUE(std::is_sorted(gains.begin(), peak + 1));
   EXPECT_TRUE(std::is_sorted(peak, gains.end(), std::greater()));
   EXPECT_THAT(*peak, testing::AllOf(testing::Gt(1.1), testing::Lt(1.35)));
-  EXPECT_EQ(results[static_cast<std::size_t>(peak - gains.begin())].recommendation(), "overlap");
+  EXPECT_EQ(recommendation(results[as_size(peak - gains.begin())]), "overlap");
   EXPECT_EQ(results.front().exposed_seconds, 0);
   EXPECT_GT(results.back().exposed_seconds, 0.5 * results.back().rng_seconds);
 }
 
 TEST(Dropout, WithNoRoomTheOverlapIsSequential) {
-  DropoutRequest request = llama(16384);
+  DropoutRequest request = llama_block(16384);
   request.carve_out = 0;
-  const DropoutResult result = predicted(request);
-  EXPECT_NEAR(result.overlap_seconds / result.sequential.seconds(), 1, 1e-3);
+  const DropoutComparison result = predicted(request);
+  EXPECT_NEAR(result.seconds(DropoutWay::overlap) / result.seconds(DropoutWay::sequential), 1,
+              1e-3);
   EXPECT_NEAR(result.exposed_seconds / result.rng_seconds, 1, 1e-2);
 }
 
 TEST(Dropout, ALargeMaskIsMadeInChunks) {
-  DropoutRequest request = llama(16384);
+  DropoutRequest request = llama_block(16384);
   request.mask_memory = 6e8;
-  const DropoutResult result = predicted(request);
+  const DropoutComparison result = predicted(request);
   EXPECT_EQ(result.mask_bytes, 64.0 * 16384 * 16384 / 8);
   EXPECT_EQ(result.chunks, 4);
   EXPECT_EQ(result.held_bytes, result.mask_bytes / 4);
-  EXPECT_NEAR(result.overlap_seconds / predicted(llama(16384)).overlap_seconds, 1, 0.04);
+  EXPECT_NEAR(result.seconds(DropoutWay::overlap) /
+                  predicted(llama_block(16384)).seconds(DropoutWay::overlap),
+              1, 0.04);
 }
 
 TEST(Dropout, ABatchIsSplitFirstAndChunksGiveTheOverlapNoEdge) {
-  DropoutRequest request = llama(8192);
+  DropoutRequest request = llama_block(8192);
   request.run.batch = 1000;
-  const DropoutResult result = predicted(request);
+  const DropoutComparison result = predicted(request);
   EXPECT_EQ(result.held_bytes, result.mask_bytes / real(result.chunks));
   EXPECT_EQ(1000 % result.chunks, 0);
-  EXPECT_GT(result.overlap_seconds, result.none.seconds());
+  EXPECT_GT(result.seconds(DropoutWay::overlap), result.seconds(DropoutWay::none));
 }
 
 TEST(Dropout, BackwardDrawsAgainOrKeepsEveryMask) {
-  DropoutRequest request = llama(8192);
-  const DropoutResult forward = predicted(request);
+  DropoutRequest request = llama_block(8192);
+  const DropoutComparison forward = predicted(request);
   request.training = true;
   EXPECT_NEAR(predicted(request).rng_seconds / forward.rng_seconds, 2, 1e-9);
   request.backward_mask = BackwardMask::reread;
-  const DropoutResult kept = predicted(request);
+  const DropoutComparison kept = predicted(request);
   EXPECT_NEAR(kept.rng_seconds / forward.rng_seconds, 1, 1e-9);
   EXPECT_EQ(kept.held_bytes, 80 * forward.mask_bytes);
-  EXPECT_EQ(kept.recommendation(), "fused");
+  EXPECT_EQ(recommendation(kept), "fused");
 }
 
 }  // namespace
