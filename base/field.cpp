@@ -151,8 +151,8 @@ void require_given(std::string_view whole,
     Names names;
     for (const auto& needed : sizes) names.push_back(needed.first);
     names.pop_back();
-    throw MissingInput(fmt::format("{} is missing: {} needs {} and {}", missing, whole, join(names),
-                                   std::prev(sizes.end())->first),
+    throw MissingInput(fmt::format("{} is missing: {} needs {}{}{}", missing, whole, join(names),
+                                   names.empty() ? "" : " and ", std::prev(sizes.end())->first),
                        std::string(missing));
   }
 }

@@ -37,7 +37,7 @@ void explain_question(const Question& question, const Rows& rows, Explanation& o
   out.title = question.info->name;
   out.heading = fmt::format("{} on {}", question.info->name, question.platform->name());
   question.study->explain(out);
-  if (!out.passages.empty() || !out.summary.empty()) return;
+  if (!out.passages.empty() || !out.summary.empty() || !out.analyses.empty()) return;
   if (rows.size() != 1) return out.add("", rows);
   std::vector<Fact> facts;
   const StudyRow own(*question.info, {});
