@@ -14,8 +14,8 @@ section_attention_keys() { keys_table 'recipes\.attention\.trtllm_gen\.([a-z0-9_
 section_rng_keys() { keys_table 'recipes\.rng\.philox\.([a-z0-9_.]+)'; }
 section_elementwise_keys() { keys_table 'recipes\.elementwise\.fused\.([a-z0-9_.]+)'; }
 
-# flags_table TITLE BASE COMMAND...: its summary and its flags, but for those that BASE, a command
-# or several, has in the same words.
+# flags_table TITLE BASE COMMAND...: the command's summary and flags. If BASE is one command, the
+# flags that it describes in the same words are left out. If it is several, all of their flags are.
 flags_table() {
   local base
   printf '\n## %s\n\n' "$1"
@@ -49,10 +49,11 @@ flags_table() {
 }
 
 section_reference() {
-  local name operations='gemm attention mla_decode elementwise rng experts collective exchange quantize scan'
+  local name studies
+  studies=$("$warpline" --complete sweep '' | paste -s -d ' ')
   for name in $("$warpline" --complete ''); do
     case $name in
-      predict | import | validate | calibrate) flags_table "$name" "$operations" "$name" ;;
+      predict | import | validate | calibrate) flags_table "$name" "$studies" "$name" ;;
       sweep | search | report) ;;
       hw) flags_table 'hw show' '' hw show ;;
       *) flags_table "$name" '' "$name" ;;

@@ -27,9 +27,7 @@ section_pareto() {
 
 # column NAME ARGUMENT...: that column of a command's CSV, on one line.
 column() {
-  "$warpline" "${@:2}" --format csv 2>/dev/null | awk -F, -v name="$1" '
-    NR == 1 { for (i = 1; i <= NF; i++) if ($i == name) at = i; next }
-    { printf "%s%s", (NR > 2 ? " " : ""), $at } END { print "" }'
+  "$warpline" "${@:2}" --format csv 2>/dev/null | pick "$1" | sed 1d | paste -s -d ' '
 }
 
 section_nccl_logs() {
@@ -38,19 +36,19 @@ section_nccl_logs() {
     awk -v gpus=$gpus 'BEGIN { print "kind,gpus,bytes,measured_us" }
       !/^#/ { print "all_reduce," gpus "," $1 "," $6 }' \
       "../shared/files/nccl-tests/b200_${gpus}gpu_allreduce_trimmed.log" |
-      "$warpline" predict - --hw b200
+      "$warpline" predict - --hw b200 | pick gpus,bytes,measured_us,time_us | sed 1d
   done | awk -F, 'BEGIN { print "titles" }
-    $1 == "kind" { for (i = 1; i <= NF; i++) if ($i == "time_us") at = i; next }
-    { cell[$3] = cell[$3] sprintf(",%.0f,%.0f", $4, $at); if ($2 == 8) size[++n] = $3 }
+    { cell[$2] = cell[$2] sprintf(",%.0f,%.0f", $3, $4); if ($1 == 8) size[++n] = $2 }
     END { for (i = 1; i <= n; i++) print size[i] / 2 ^ 20 cell[size[i]] }' |
     markdown 'MiB,8 GPUs measured (us),Model,16 GPUs measured (us),Model'
 }
 
 section_serving_accuracy() {
   local runs
-  runs=$(scripts/published-serving)
+  runs=$(scripts/published-serving |
+    pick model,hw,engine,dtype,measured_tpot_ms,measured_ttft_ms,tpot_ms,ttft_ms)
   # A line for each group that a run is in, with its errors in TPOT and TTFT.
-  awk -F, 'NR > 1 { errors = 100 * ($11 / $9 - 1) "," 100 * ($12 / $10 - 1)
+  awk -F, 'NR > 1 { errors = 100 * ($7 / $5 - 1) "," 100 * ($8 / $6 - 1)
       print $1 ",all,all,all," errors; print $1 "," $2 "," $3 "," $4 "," errors }' <<<"$runs" |
     sort -s -t, -k1,1r -k2,4 | awk -F, '
       function median(values, n,   i, j, value) {

@@ -55,7 +55,8 @@ if(TARGET warpline-measure)
 endif()
 
 # Other scripts build these; this tells the linter how.
-add_library(warpline_linted OBJECT EXCLUDE_FROM_ALL fuzz/import_fuzzer.cpp ../examples/library/what_if.cpp)
+add_library(warpline_linted OBJECT EXCLUDE_FROM_ALL fuzz/import_fuzzer.cpp ../examples/library/what_if.cpp
+  ../examples/study/prefill.cpp)
 target_link_libraries(warpline_linted PRIVATE warpline::warpline)
 
 add_test(NAME golden COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/golden/golden_test.py $<TARGET_FILE:warpline>)

@@ -97,6 +97,13 @@ class Docs(unittest.TestCase):
                     self.assertTrue(target.exists())
                     self.assertTrue(not anchor or anchor in anchors_in(target))
 
+    def test_every_source_path_exists(self):
+        folders = "|".join(path.name for path in ROOT.glob("[a-z]*/") if path.name != "build")
+        for page in PAGES:
+            for path in re.findall(rf"`((?:{folders})/[\w./-]*\w/?)`", page.read_text("utf-8")):
+                with self.subTest(page=page.name, path=path):
+                    self.assertTrue((ROOT / path).exists())
+
 
 if __name__ == "__main__":
     unittest.main()
