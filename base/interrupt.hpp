@@ -1,7 +1,9 @@
 // Lets a caller stop a long run, as Python does on Ctrl-C.
 #pragma once
 
+#include <atomic>
 #include <functional>
+#include <stdexcept>
 #include <utility>
 
 namespace warpline {
@@ -12,6 +14,11 @@ class InterruptCheck {
  public:
   explicit InterruptCheck(std::function<void()> check)
       : check_(std::move(check)), outer_(std::exchange(innermost(), this)) {}
+  /// For a worker thread, whose loops then throw once another thread has set `stopped`.
+  explicit InterruptCheck(const std::atomic<bool>& stopped)
+      : InterruptCheck([&stopped] {
+          if (stopped) throw std::runtime_error("the run was stopped");
+        }) {}
   InterruptCheck(const InterruptCheck&) = delete;
   InterruptCheck& operator=(const InterruptCheck&) = delete;
   ~InterruptCheck() { innermost() = outer_; }

@@ -85,7 +85,12 @@ class Fitter {
     for (Index i = 1; i < std::min<Index>(std::thread::hardware_concurrency(), x_.size()); ++i) {
       helpers.push_back(std::async(std::launch::async, fill_columns));
     }
-    fill_columns();
+    try {
+      fill_columns();
+    } catch (...) {
+      next = x_.size();  // so that the helpers start no other column, as after Ctrl-C
+      throw;
+    }
     for (auto& helper : helpers) helper.get();
     return slopes;
   }

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "base/interrupt.hpp"
 #include "models/tensor_core.hpp"
 #include "workloads/catalogue.hpp"
 #include "workloads/numerics/npy.hpp"
@@ -15,6 +16,7 @@ namespace {
 constexpr Count kUsualSide = 4096;
 /// Each operand's rows are folded into this many, for the product that is worked out.
 constexpr Count kSampleRows = 128;
+constexpr std::chrono::milliseconds kBetweenPolls(20);
 
 std::vector<ProductRecipe> recipes_for(const std::vector<DataType>& wanted) {
   using enum DataType;
@@ -64,11 +66,24 @@ class NumericsScorer {
   NumericsStudy run() {
     const std::vector<ProductRecipe> recipes = recipes_for(request_.dtype);
     load_operands();
+    std::atomic<bool> stopped = false;
     std::vector<std::future<RecipeScore>> scores;
     scores.reserve(recipes.size());
-    for (const ProductRecipe& recipe : recipes)
-      scores.push_back(std::async(std::launch::async, [&] { return score(recipe); }));
-    for (auto& scored : scores) result_.scores.push_back(scored.get());
+    for (const ProductRecipe& recipe : recipes) {
+      scores.push_back(std::async(std::launch::async, [&] {
+        const InterruptCheck check(stopped);
+        return score(recipe);
+      }));
+    }
+    try {
+      for (auto& scored : scores) {
+        while (scored.wait_for(kBetweenPolls) != std::future_status::ready) InterruptCheck::poll();
+        result_.scores.push_back(scored.get());
+      }
+    } catch (...) {
+      stopped = true;  // as each future's destructor waits for its thread
+      throw;
+    }
     return std::move(result_);
   }
 

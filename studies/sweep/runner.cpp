@@ -38,8 +38,12 @@ class Streamer {
     {
       const Count chunks = ceil_div(run_.end - run_.first, kChunkPoints);
       std::vector<std::jthread> others;
-      for (Count i = 1; i < std::min(run_.jobs, chunks); ++i)
-        others.emplace_back([this] { work(); });
+      for (Count i = 1; i < std::min(run_.jobs, chunks); ++i) {
+        others.emplace_back([this] {
+          const InterruptCheck check(stopped_);
+          work();
+        });
+      }
       work();
     }
     if (failure_) std::rethrow_exception(failure_);

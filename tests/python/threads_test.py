@@ -1,40 +1,20 @@
 """Other threads run during a call, Ctrl-C stops one, and Python can exit during one."""
 
+import itertools
 import signal
-import subprocess
 import sys
 import time
 import unittest
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import warpline
 from support import GEMM, TestCase, python
 
 LONG_SWEEP = "warpline.sweep('gemm', hw='h100', m=range(1, 10**6), n=4096, k=4096)"
-LONG_SEARCH = (
-    "warpline.serve(hw='b200', model='deepseek-v3', gpus=16, input_len=1024, output_len=2048, "
-    "max_tpot='50ms')"
-)
-
-# Prints the processor time that passed after the signal, which a busy machine does not stretch.
-INTERRUPTED = """
-import signal, threading, time, warpline
-signal.signal(signal.SIGINT, signal.default_int_handler)
-def announce():
-    global before
-    time.sleep(0.2)
-    before = time.clock_gettime(clock)
-    print(flush=True)
-clock = time.pthread_getcpuclockid(threading.get_ident())
-threading.Thread(target=announce).start()
-try:
-    while True:
-        {call}
-except KeyboardInterrupt:
-    print(time.clock_gettime(clock) - before)
-warpline.hw_list()
-"""
 
 EXITING = f"""
 import threading, time, warpline
@@ -74,26 +54,46 @@ class Threads(TestCase):
         self.assertEqual(call.result().columns[0], "op")
         self.assertGreater(turns, 3)
 
-    def assert_ctrl_c_stops(self, call: str) -> None:
-        words = [sys.executable, "-c", INTERRUPTED.format(call=call)]
-        with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as child:
-            try:
-                assert child.stdout
-                child.stdout.readline()
-                sent = time.monotonic()
-                child.send_signal(signal.SIGINT)
-                spent = child.communicate(timeout=60)[0]
-            finally:
-                child.kill()
-        self.assertEqual(child.returncode, 0)
-        self.assertLess(float(spent), 0.3)
-        self.assertLess(time.monotonic() - sent, 3)
+    @contextmanager
+    def interrupted(self) -> Iterator[None]:
+        """Signals come all the time, and the fifth that Python handles acts as Ctrl-C does.
+
+        A call that did not let Python handle signals would return after one at most.
+        """
+        handled = itertools.count(1)
+
+        def handle(*arguments: Any) -> None:
+            if next(handled) == 5:
+                signal.default_int_handler(*arguments)
+
+        self.addCleanup(signal.signal, signal.SIGALRM, signal.signal(signal.SIGALRM, handle))
+        try:
+            with self.assertRaises(KeyboardInterrupt):
+                signal.setitimer(signal.ITIMER_REAL, 0.02, 0.02)
+                yield
+        finally:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+        self.assertTrue(warpline.gemm(**GEMM).rows)
 
     def test_ctrl_c_stops_a_sweep(self) -> None:
-        self.assert_ctrl_c_stops(LONG_SWEEP)
+        with self.interrupted():
+            warpline.sweep("gemm", **GEMM | {"m": range(1, 10**6)}, jobs=2)
 
     def test_ctrl_c_stops_a_search_for_a_latency_target(self) -> None:
-        self.assert_ctrl_c_stops(LONG_SEARCH)
+        lengths = {"input_len": 1024, "output_len": 2048}
+        with self.interrupted():
+            warpline.serve(hw="b200", model="deepseek-v3", gpus=16, max_tpot="50ms", **lengths)
+
+    def test_ctrl_c_stops_a_fit_and_leaves_no_file(self) -> None:
+        lines = (f"h100,{m},4096,4096,{15 + m / 22}\n" for m in range(1, 5000))
+        Path("many.csv").write_text("hw,m,n,k,measured_us\n" + "".join(lines))
+        with self.interrupted():
+            warpline.calibrate("many.csv", output="fitted.toml")
+        self.assertEqual(list(Path().glob("fitted*")), [])
+
+    def test_ctrl_c_stops_the_emulation_of_formats(self) -> None:
+        with self.interrupted():
+            warpline.numerics(rows=8192, columns=8192)
 
     def test_python_exits_cleanly_while_daemon_threads_are_in_calls(self) -> None:
         for _ in range(3):

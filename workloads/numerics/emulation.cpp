@@ -5,6 +5,7 @@
 
 #include <Eigen/Core>
 
+#include "base/interrupt.hpp"
 #include "base/random.hpp"
 #include "workloads/numerics/minifloat.hpp"
 
@@ -96,6 +97,7 @@ class Emulator {
   using Values = Eigen::Ref<const Row>;
 
   const Matrix& load(Count first) {
+    InterruptCheck::poll();
     band_.resize(std::min(height_, tensor_.rows - first), width_);
     band_.leftCols(tensor_.columns) = view(tensor_).middleRows(first, band_.rows());
     band_.rightCols(width_ - tensor_.columns).setZero();

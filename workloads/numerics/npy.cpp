@@ -9,6 +9,7 @@
 #include <fmt/core.h>
 
 #include "base/file.hpp"
+#include "base/interrupt.hpp"
 
 namespace warpline {
 namespace {
@@ -125,6 +126,7 @@ Tensor read_values(std::istream& stream, const Element& element, Count rows, Cou
   constexpr std::size_t kBatch = 1 << 16;
   Tensor tensor(rows, columns);
   for (std::size_t first = 0, all = tensor.values.size(); first < all; first += kBatch) {
+    InterruptCheck::poll();
     const std::size_t count = std::min(kBatch, all - first);
     const std::string bytes = take(stream, count * element.bytes);
     if (!stream) {

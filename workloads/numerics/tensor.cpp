@@ -5,6 +5,7 @@
 #include <Eigen/Core>
 #include <fmt/core.h>
 
+#include "base/interrupt.hpp"
 #include "base/random.hpp"
 
 namespace warpline {
@@ -41,6 +42,7 @@ Tensor random_tensor(Count rows, Count columns, Distribution distribution, doubl
   Batch uniform;
   Batch angle;
   for (Count first = 0; first < rows * columns; first += kBatch) {
+    InterruptCheck::poll();
     for (Count i = 0; i < kBatch; ++i) {
       const std::uint64_t bits = random.next();
       uniform[i] = static_cast<float>(static_cast<std::int32_t>(bits >> 33U)) + 0.5F;
