@@ -1,6 +1,7 @@
 #include "workloads/platform.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <mutex>
 
 #include <fmt/core.h>
@@ -37,6 +38,17 @@ struct RecipePlace {
   }
   [[nodiscard]] std::size_t owner() const { return (recipe + 1) * recipe_kinds().size() + kind; }
 };
+
+/// An optimiser changes a fresh copy of a GPU for each prediction. Assigning over the last copy
+/// that was freed reuses its hundreds of strings, which is several times faster than allocating
+/// them.
+std::shared_ptr<GpuFile> copy_of(const GpuFile& file) {
+  static std::atomic<GpuFile*> spare = nullptr;
+  std::unique_ptr<GpuFile> copy(spare.exchange(nullptr));
+  if (!copy) copy = std::make_unique<GpuFile>();
+  *copy = file;
+  return {copy.release(), [](GpuFile* freed) { delete spare.exchange(freed); }};
+}
 
 }  // namespace
 
@@ -111,7 +123,7 @@ Platform::Recipes& Platform::own_recipes(std::size_t kind) {
 }
 
 GpuFile& Platform::own_file() {
-  if (file_.use_count() > 1) file_ = std::make_shared<GpuFile>(*file_);
+  if (file_.use_count() > 1) file_ = copy_of(*file_);
   return *file_;
 }
 
