@@ -21,6 +21,12 @@ std::string shell_word(const std::string& text) {
   return quoted + '\'';
 }
 
+Names children_of(const Command& command) {
+  Names names;
+  for (const Command& child : command.children) names.emplace_back(child.name);
+  return names;
+}
+
 Command sweep_commands() {
   Command sweep{
       "sweep",
@@ -73,14 +79,17 @@ std::pair<const Command*, std::string> take_command(const Command& root,
       path += " " + command->name;
       continue;
     }
-    Names children;
-    for (const Command& child : command->children) children.emplace_back(child.name);
+    const Names children = children_of(*command);
     if (std::ranges::find(root.children, words.front(), &Command::name) == root.children.end())
       throw InputError(unknown("command", words.front(), children));
     throw InputError(
         fmt::format("'{}' does not take '{}'; it takes {}", path, words.front(), join(children)));
   }
   return {command, path};
+}
+
+std::string missing_command(const Command& group, const std::string& path) {
+  return fmt::format("'{}' needs a command: {}", path, join(children_of(group)));
 }
 
 std::string command_line(std::string path, const std::vector<Option>& options,

@@ -13,6 +13,9 @@ Command root_command(bool with_reports);
 std::pair<const Command*, std::string> take_command(const Command& root,
                                                     std::vector<std::string>& words);
 
+/// What to say when only the name of a group of commands, such as `sweep`, is given.
+std::string missing_command(const Command& group, const std::string& path);
+
 /// The command line that gives these arguments, quoted for a shell.
 std::string command_line(std::string path, const std::vector<Option>& options,
                          const Arguments& arguments);

@@ -83,7 +83,8 @@ void write_files(const Page& page, const Arguments& arguments, const Context& co
     throw InputError(
         fmt::format("output is '{}', and a report is .html or .svg. --charts writes CSV, and a "
                     "browser prints PDF",
-                    *output));
+                    *output),
+        "output");
   const auto chart = std::ranges::find_if(
       page.sections, [](const Section& section) { return !section.wide.empty(); });
   std::deque<Output> files;
@@ -129,15 +130,21 @@ Command page_command(const Command& other, const std::string& path) {
   command.run = [=, run = other.run, name = other.name, options = command.options](
                     const Arguments& arguments, const Context& outer) {
     Sentences warnings;  // each goes on the page too, once
-    const Context context{.in = outer.in,
-                          .out = outer.out,
-                          .warn =
-                              [&](std::string_view text) {
-                                if (!contains(warnings, text))
-                                  outer.warn(warnings.emplace_back(text));
-                              },
-                          .reader = Context::Reader::page};
+    Context context{.in = outer.in,
+                    .out = outer.out,
+                    .warn =
+                        [&](std::string_view text) {
+                          if (!contains(warnings, text)) outer.warn(warnings.emplace_back(text));
+                        },
+                    .reader = Context::Reader::page};
+    // A page needs only some of a sweep's columns, and none of predict's. A program gets them all.
+    const bool wants_rows = outer.reader == Context::Reader::program;
+    if (wants_rows && is_sweep) context.reader = outer.reader;
     Answer answer = is_sweep ? run(arguments, context) : on_each_gpu(run, arguments, context);
+    if (wants_rows && answer.rows.columns().empty()) {
+      context.reader = outer.reader;
+      answer.rows = on_each_gpu(run, arguments, context).rows;
+    }
     answer.warnings = warnings;
     answer.command = command_line(fmt::format("warpline {} {}", path, name), options, arguments);
     if (arguments.find("output") || arguments.find("charts"))

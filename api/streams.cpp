@@ -101,8 +101,7 @@ class LineServer {
       apply_column_aliases(table);
       const StudyInfo* whole = whole_study_in(table, table.rows.front());
       if (std::exchange(checked_columns_, table.columns) != table.columns)
-        warn_once(CaseReader::suspect_columns(
-            table, whole != nullptr ? whole->parameter_names() : Names()));
+        warn_once(misspelt_columns(table, {&whole, whole != nullptr ? 1U : 0U}));
       reader_.forget_files();  // the sender may have rewritten one
       const Question question = read_question(reader_, table, table.rows.front());
       const Answer answer = at_place(place, [&] { return brief_answer(question); });

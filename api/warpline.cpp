@@ -24,14 +24,18 @@ const Command& root() {
 struct Call {
   Call(std::string_view name, const Parameters& parameters) {
     std::vector<std::string> words;
-    for (const std::string_view word : split(name, ' ')) words.emplace_back(word);
+    for (const std::string_view word : split(name, ' ')) {
+      if (!word.empty()) words.emplace_back(word);
+    }
     for (const auto& [key, value] : parameters)
       arguments.given.push_back({canonical_name(key), value});
-    if (const auto file = arguments.find("study"); file && words.back() == "sweep")
+    if (const auto file = arguments.find("study"); file && trim(name).ends_with("sweep"))
       words.push_back(study_of_file(*file).name);
     std::tie(command, path) = take_command(root(), words);
-    if (!command->run || !words.empty())
-      throw InputError("'" + std::string(name) + "' is not a whole command");
+    if (!words.empty())
+      throw InputError("'" + std::string(name) +
+                       "' is more than a command's name; give the parameters separately");
+    if (!command->run) throw InputError(missing_command(*command, path));
     const std::vector<Option>& options = command->options;
     for (const Assignment& given : arguments.given) {
       if (std::ranges::find(options, given.name, &Option::name) != options.end()) continue;

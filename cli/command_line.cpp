@@ -77,9 +77,7 @@ int dispatch(const Command& root, std::vector<std::string> words, const Console&
   const auto [command, path] = take_command(root, words);
   if (!command->run &&
       (words.empty() || !contains(Names{"-h", "--help", "--version"}, words.front()))) {
-    Names children;
-    for (const Command& child : command->children) children.emplace_back(child.name);
-    throw InputError(fmt::format("'{}' needs a command: {}. See --help.", path, join(children)));
+    throw InputError(missing_command(*command, path) + ". See --help.");
   }
   // Only the command that is named is declared, which keeps start-up short.
   CLI::App app(command->summary, path);

@@ -86,7 +86,7 @@ Layer Shelf::open(std::string_view reference, const Layer* child) const {
   } else if (is_path(reference) || fs::is_regular_file(folder / reference, ignored)) {
     layer.path = folder / reference;
   } else {
-    throw InputError(unknown(what_, reference, names()));
+    throw InputError(unknown(what_, reference, names()), lowercase(what_));
   }
   layer.name = fs::path(layer.path).stem();
   layer.entries = layer.builtin ? builtin_entries(*find(layer.path))

@@ -51,7 +51,7 @@ Output::Output(const Context& context, const std::optional<std::string>& path)
   if (!path || *path == "-" || *path == "/dev/stdout") return;
   InputLog::note("/dev/stdin");
   if (InputLog::holds(*path))
-    throw InputError("output '" + *path + "' is one of the inputs; name a new file");
+    throw InputError("output '" + *path + "' is one of the inputs; name a new file", "output");
   file_.emplace(*path);
 }
 

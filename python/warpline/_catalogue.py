@@ -43,8 +43,9 @@ PREFIXES = ("report", "search", "sweep")
 
 def command_named(name: str) -> Command:
     """A name that is not listed is still the library's to accept or refuse."""
-    if name in COMMANDS:
-        return COMMANDS[name]
+    spelling = " ".join(name.lower().replace("-", "_").split())
+    if spelling in COMMANDS:
+        return COMMANDS[spelling]
     prefix, _, rest = name.partition(" ")
     inner = COMMANDS.get(rest) if prefix in PREFIXES else None
     return Command(name, "", inner.parameters if inner else {}, [])
@@ -56,4 +57,4 @@ def python_name(name: str) -> str:
 
 
 # From pass_ back to "pass".
-RESERVED = {name + "_": name for name in keyword.kwlist}
+RESERVED = {name + "_": name for name in keyword.kwlist if name in ALL_PARAMETERS}

@@ -1,5 +1,6 @@
 """Writes Python's values as the command line would have them."""
 
+import decimal
 import itertools
 import math
 import numbers
@@ -21,14 +22,22 @@ Value: TypeAlias = Number | Text | Iterable[Any] | None
 # An endless generator must be an error, and not fill the memory.
 LONGEST_LIST = 1_000_000
 DEEPEST_NESTING = 8
+# What pandas and NumPy have for a missing value, besides NaN.
+MISSING_TYPES = frozenset(("NAType", "NaTType", "MaskedConstant"))
 
 
 def refusal(key: str, value: object, wanted: str = "a number, a string or a path") -> InputError:
-    return InputError(f"{key} must be {wanted}, not {reprlib.repr(value)}", key)
+    is_brief = type(value).__module__ == "builtins"  # a DataFrame's repr would be a whole table
+    shown = reprlib.repr(value) if is_brief else f"a value of type {type(value).__name__}"
+    return InputError(f"{key} must be {wanted}, not {shown}", key)
 
 
 def plain(value: Any) -> Any:
     """A single value as a bool, int, float or str; None for the default. Others are left alone."""
+    if type(value) is str:
+        return value
+    if type(value).__name__ in MISSING_TYPES:
+        return None
     if getattr(value, "ndim", None) == 0 and hasattr(value, "item"):  # NumPy's scalars
         value = value.item()
     if value is None or isinstance(value, bool | str):
@@ -39,12 +48,13 @@ def plain(value: Any) -> Any:
         return int(value) if value.is_integer() and abs(value) < 2**63 else float(value)
     if isinstance(value, numbers.Integral):
         return int(value)
-    if isinstance(value, numbers.Real):
-        return plain(float(value))
+    if isinstance(value, numbers.Real | decimal.Decimal):
+        try:
+            return plain(float(value))
+        except (OverflowError, ValueError):  # such as a huge Fraction
+            return value
     if isinstance(value, os.PathLike):
         return os.fsdecode(value)
-    if type(value).__name__ in ("NAType", "NaTType"):  # pandas' missing values
-        return None
     return value
 
 
@@ -87,6 +97,8 @@ def axis_text(key: str, value: object) -> str:
     if isinstance(value, range) and value and value.step > 0:
         first, last, step = (single_text(key, end) for end in (value[0], value[-1], value.step))
         return f"{first}:{last}:+{step}"
+    if isinstance(value, set | frozenset):
+        raise refusal(key, value, "a list, as a set has no order")
     if not is_list(value):
         return single_text(key, value)
     texts = [
@@ -116,7 +128,9 @@ def setting_texts(settings: Mapping[Any, Any], prefix: str = "") -> list[str]:
     texts = []
     for name, given in settings.items():
         key, value = f"{prefix}{name}", plain(given)
-        if isinstance(value, Mapping) and key.count(".") < DEEPEST_NESTING:
+        if isinstance(value, str):
+            texts.append(f"{key}={value}")
+        elif isinstance(value, Mapping) and key.count(".") < DEEPEST_NESTING:
             texts += setting_texts(value, key + ".")
         elif value is not None:
             try:
@@ -126,16 +140,41 @@ def setting_texts(settings: Mapping[Any, Any], prefix: str = "") -> list[str]:
     return texts
 
 
-def texts_of(command: Command, key: str, given: object) -> list[str]:
-    """The text for each time that the flag would be given: none for the default."""
-    value = plain(given)
+def is_series(value: object) -> bool:
+    return getattr(value, "ndim", None) == 1 and hasattr(value, "to_dict")
+
+
+def settings_of(given: Any) -> list[str]:
+    """KEY=VALUE for each change, from a dict, a pandas Series, or one or more such strings."""
+    if type(given) is dict:
+        return setting_texts(given)
+    value = given.to_dict() if is_series(given) else plain(given)
     if value is None:
         return []
-    if key == "set" and isinstance(value, Mapping):
+    if isinstance(value, Mapping):
         return setting_texts(value)
+    items = items_of("set", value) if is_list(value) else [value]
+    for item in items:
+        if not isinstance(item, str):
+            raise refusal("set", item, 'a dict, as in {"dram.bandwidth": "2x"}')
+    return items
+
+
+def texts_of(command: Command, key: str, given: object) -> list[str]:
+    """The text for each time that the flag would be given: none for the default."""
+    if key == "set":
+        return settings_of(given)
+    value = plain(given)
+    if value is None:
+        # The library refuses a misspelt keyword only if it sees it.
+        return [] if key in (command.parameters or ALL_PARAMETERS) else [""]
     parameter = command.parameters.get(key) or ALL_PARAMETERS.get(key)
     if parameter and parameter.repeatable and is_list(value):
-        return [single_text(key, item) for item in items_of(key, value)]
+        texts = [single_text(key, item) for item in items_of(key, value)]
+        # A glob that matches nothing must not make validate() score the built-in figures.
+        if parameter.positional and not texts:
+            raise InputError(f"{key}: the list is empty", key)
+        return texts
     if parameter and parameter.type is _core.Type.list:
         return [list_text(key, value)]
     return [axis_text(key, value)]

@@ -24,7 +24,7 @@ std::pair<Count, Count> shard_of(const std::string& text, Count points) {
   const double count = parts.size() == 2 ? parse_number(parts.back()).value_or(0) : 0;
   if (index < 1 || index > count || count > real(kMostShards) || index != std::floor(index) ||
       count != std::floor(count)) {
-    throw InputError(fmt::format("shard must be I/N, with I from 1 to N, not '{}'", text));
+    throw InputError(fmt::format("shard must be I/N, with I from 1 to N, not '{}'", text), "shard");
   }
   const auto edge = [&](double i) {
     return points * static_cast<Count>(i) / static_cast<Count>(count);

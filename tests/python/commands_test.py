@@ -113,6 +113,12 @@ class Commands(TestCase):
             charts = Path("page.html").read_text(encoding="utf-8").count("<svg")
             self.assertEqual(page.count("<svg"), charts)
 
+    def test_a_report_has_its_commands_rows(self) -> None:
+        cases = "examples/cases.csv"
+        self.assert_as_command(warpline.report("predict", cases), f"predict {cases}")
+        swept = warpline.report("sweep", "gemm", **GEMM | {"m": [1, 2]})
+        self.assert_as_command(swept, f"sweep gemm {GEMM_FLAGS} --m 1,2")
+
     def test_the_other_renderings(self) -> None:
         result = warpline.gemm(**GEMM)
         self.assertEqual(str(result) + "\n", program(f"gemm {GEMM_FLAGS}").stdout)

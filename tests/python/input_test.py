@@ -7,6 +7,7 @@ import os
 import pickle
 import unittest
 import warnings
+from decimal import Decimal
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -29,7 +30,8 @@ def swept(column: str, axis: Any) -> list[Any]:
 
 class Values(TestCase):
     def test_a_count_may_be_any_whole_number(self) -> None:
-        for m in (64.0, "64", np.int32(64), np.float32(64), np.array(64), Fraction(128, 2)):
+        exact = (Fraction(128, 2), Decimal(64))
+        for m in (64.0, "64", np.int32(64), np.float32(64), np.array(64), *exact):
             self.assertEqual(gemm(m=m).rows, gemm().rows, repr(m))
 
     def test_flags(self) -> None:
@@ -37,7 +39,7 @@ class Values(TestCase):
         self.assertIs(gemm(sustained=False).rows[0]["sustained"], False)
 
     def test_a_missing_value_is_the_default(self) -> None:
-        for missing in (None, math.nan, np.float32("nan"), pd.NA):
+        for missing in (None, math.nan, np.float32("nan"), pd.NA, np.ma.masked):
             self.assertEqual(gemm(dtype=missing, set={"sm.count": missing}).rows, gemm().rows)
 
     def test_a_float_keeps_every_digit(self) -> None:
@@ -50,12 +52,27 @@ class Values(TestCase):
             {"dram.bandwidth": "2x", "sm.count": np.int64(100)},
             {"dram": {"bandwidth": "2x"}, "sm": {"count": 100.0}},
             ["dram.bandwidth=2x", "sm.count=100"],
+            pd.Series({"dram.bandwidth": "2x", "sm.count": 100}),
         ):
-            self.assert_as_command(gemm(set=settings), line)
+            result = gemm(set=settings)
+            self.assert_as_command(result, line)
+            row = warpline.predict([CASE | {"set": settings}]).rows[0]
+            self.assertEqual(row["time_us"], result.rows[0]["time_us"])
+
+    def test_a_setting_lasts_for_one_call(self) -> None:
+        expected = gemm(set={"sm.count": 100}).rows
+        kept = gemm(set={"sm.count": 100})
+        gemm(hw="b200", set={"dram.bandwidth": "2x"})
+        self.assertEqual(gemm(set={"sm.count": 100}).rows, expected)
+        self.assertEqual(str(kept) + "\n", program(f"gemm {GEMM_FLAGS} --set sm.count=100").stdout)
+        shown = warpline.hw_show("h100", set={"sm.count": 100})
+        self.assert_as_command(shown, "hw show h100 --set sm.count=100")
 
     def test_a_reserved_word_takes_an_underscore(self) -> None:
-        result = warpline.attention(hw="h100", q_len=512, heads=8, head_dim=64, pass_="backward")
-        self.assertEqual(result.rows[0]["pass"], "backward")
+        shape = {"hw": "h100", "q_len": 512, "heads": 8, "head_dim": 64, "pass_": "backward"}
+        row = warpline.attention(**shape).rows[0]
+        self.assertEqual(row["pass"], "backward")
+        self.assertEqual(warpline.predict([shape]).rows[0]["time_us"], row["time_us"])
 
     def test_lists(self) -> None:
         self.assertEqual(gemm(m=None, group_m=np.array([40, 7])).rows[0]["group_m"], "40+7")
@@ -87,6 +104,26 @@ class Cases(TestCase):
         self.assertEqual(warpline.predict(frame).rows, expected)
         self.assertEqual(warpline.predict(frame.convert_dtypes()).rows, expected)
 
+    def test_a_dataframe_in_which_only_some_rows_have_settings(self) -> None:
+        settings = {"dram.bandwidth": "2x"}
+        frame = pd.DataFrame([CASE, CASE | {"set": settings}])
+        expected = [gemm().rows[0]["time_us"], gemm(set=settings).rows[0]["time_us"]]
+        self.assertEqual([row["time_us"] for row in warpline.predict(frame).rows], expected)
+        self.assertEqual(warpline.predict(frame.iloc[1]).rows[0]["time_us"], expected[1])
+
+    def test_kernels_and_studies_together(self) -> None:
+        server = {"hw": "h200", "model": "llama3-8b", "input_len": 128, "output_len": 16}
+        served = warpline.serve(**server, concurrency=4).rows
+        cases = [CASE, {"op": "serve", **server, "concurrency": 4}]
+        result = warpline.predict(cases)
+        self.assertEqual(result.rows[0]["time_us"], gemm().rows[0]["time_us"])
+        self.assertEqual(result.rows[1]["tpot_ms"], served[0]["tpot_ms"])
+        pd.DataFrame(cases).to_csv("cases.csv", index=False)
+        self.assertEqual(warpline.predict("cases.csv").rows, result.rows)
+
+        again = warpline.predict(served)
+        self.assertEqual((again.rows[0]["tpot_ms"], again.warnings), (served[0]["tpot_ms"], []))
+
     def test_dicts_with_settings_and_lists(self) -> None:
         changes: list[Any] = [{"set": {"dram.bandwidth": "2x"}}, {"m": None, "group_m": [40, 7]}]
         rows = warpline.predict(CASE | change for change in changes).rows
@@ -95,6 +132,7 @@ class Cases(TestCase):
 
     def test_the_callers_own_columns_keep_their_values(self) -> None:
         own = {"id": 7, "Day": datetime.date(2020, 1, 2), "tags": ["a", 1], "code": " 007"}
+        own |= {"broken": "\ud800\0", "words": "é 漢字"}
         row = warpline.predict([CASE | own | {"time_us": 1.5}]).rows[0]
         self.assertEqual({key: row[key] for key in own}, own)
         self.assertEqual(row["input_time_us"], 1.5)
@@ -115,6 +153,11 @@ class Cases(TestCase):
             warpline.predict([CASE, CASE | {"m": -1}])
         with self.refused("m", "case 2: m"):
             warpline.predict([CASE, CASE | {"m": object()}])
+        for text in ("h100\0", "\ud800"):
+            with self.refused("hw", "case 1: hw: .* not valid text"):
+                warpline.predict([CASE | {"hw": text}])
+        with self.refused("tp", "line 1: tp '3'"):
+            warpline.predict([{"op": "block", "model": "llama3-8b", "seq_len": 8}], hw="h100", tp=3)
         with self.refused(None, "case 1: .*dict"):
             warpline.run("predict", [7])
 
@@ -135,10 +178,30 @@ class BadInput(TestCase):
         self.assertEqual(f"warpline: {error}\n", program(f"gemm {GEMM_FLAGS} --dtype fp7").stderr)
 
     def test_an_unknown_name_gets_the_nearest(self) -> None:
-        self.assertRaisesRegex(warpline.InputError, "dtype", gemm, dtpye="fp8")
-        self.assertRaisesRegex(warpline.InputError, "gemm", warpline.run, "gem")
-        self.assertRaisesRegex(warpline.InputError, "gemm", warpline.sweep, "gem")
-        self.assertRaisesRegex(warpline.InputError, "model", warpline.run, "modle", "llama3-8b")
+        for value in ("fp8", None):
+            with self.refused("dtpye", "did you mean 'dtype'"):
+                gemm(dtpye=value)
+        for words in (["gem"], ["sweep gem"], ["sweep", "gem"], ["modle", "llama3-8b"]):
+            with self.assertRaisesRegex(warpline.InputError, "did you mean") as caught:
+                warpline.run(*words)
+            self.assertEqual(f"warpline: {caught.exception}\n", program(" ".join(words)).stderr)
+
+    def test_a_group_of_commands_lists_them(self) -> None:
+        self.assertRaisesRegex(warpline.InputError, "needs a command: list", warpline.run, "hw")
+
+    def test_the_key_names_the_parameter(self) -> None:
+        for key, value in {"hw": "h10", "impl": "fastest", "k": None, "set": 5}.items():
+            with self.refused(key):
+                gemm(**{key: value})
+        with self.refused("shard"):
+            warpline.sweep("gemm", **GEMM, shard="5/4")
+        with self.refused("output"):
+            warpline.report("gemm", **GEMM, output="page.pdf")
+
+    def test_an_empty_list_of_files_is_not_the_built_in_figures(self) -> None:
+        for files in ([], Path().glob("*.csv"), pd.DataFrame()):
+            with self.refused("files", "empty"):
+                warpline.validate(files)
 
     def test_values_that_mean_nothing(self) -> None:
         values: list[Any] = [object(), b"64", {"a": 1}, {64}, 1j, [], range(0), [None], [[1]], ""]

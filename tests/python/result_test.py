@@ -21,6 +21,13 @@ class Results(TestCase):
         self.assertTrue(result.notes)
         self.assertTrue(result.evidence)
 
+    def test_a_study_passes_on_the_notes_of_its_kernels(self) -> None:
+        case = {"hw": "h200", "model": "deepseek-v3", "tp": 8, "kv_dtype": "fp8"}
+        case |= {"input_len": 8192, "output_len": 1024, "concurrency": 64}
+        notes = warpline.serve(**case).notes
+        self.assertTrue(any("FP8" in note.upper() for note in notes), notes)
+        self.assertIn(notes[0], warpline.predict([{"op": "serve", **case}]).notes[0])
+
     def test_pandas(self) -> None:
         result = warpline.sweep("gemm", **GEMM | {"m": [1, 2]})
         frame = result.to_pandas()

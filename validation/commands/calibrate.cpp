@@ -75,7 +75,7 @@ Answer calibration_answer(const Calibration& calibration, const std::string& out
 Answer run_calibrate(const Arguments& arguments, const Context& context) {
   const std::optional<std::string> output = arguments.find("output");
   const std::vector<std::string> files = arguments.all("files");
-  if (files.empty()) throw InputError("calibrate needs a file of measurements");
+  if (files.empty()) throw InputError("calibrate needs a file of measurements", "files");
   if (!output) throw InputError("output is missing: give -o FILE.toml", "output");
   std::vector<std::string> names;
   for (const std::string& list : arguments.all("fit")) {

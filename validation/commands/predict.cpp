@@ -85,11 +85,7 @@ Sentences notes_of(const Table& table, const Overrides& overrides, const Rows& r
 
 void warn_of_columns(const Table& table, const Overrides& overrides,
                      std::span<const StudyInfo* const> wholes, const Context& context) {
-  Names also_read;
-  for (const StudyInfo* info : wholes) {
-    for (const FieldInfo* field : info->parameters) also_read.emplace_back(field->name);
-  }
-  context.warn_of(CaseReader::suspect_columns(table, also_read));
+  context.warn_of(misspelt_columns(table, wholes));
   if (const auto key = std::ranges::find_if(table.columns, is_setting);
       key != table.columns.end() && !overrides.hw.empty())
     context.warn(table.source + ": the column '" + *key + "' changes the GPU of --hw too");
@@ -126,6 +122,18 @@ Rows predict_rows(const Table& table, const Overrides& overrides, const Context&
 }
 
 }  // namespace
+
+Sentences misspelt_columns(const Table& table, std::span<const StudyInfo* const> whole_studies) {
+  Names known;
+  for (const StudyInfo* info : whole_studies) {
+    for (const FieldInfo* field : info->parameters) known.emplace_back(field->name);
+    const StudyRow answered(*info, {});  // the table may be the study's own output
+    for (const std::string& column : table.columns) {
+      if (contains(answered.columns(), column)) known.emplace_back(column);
+    }
+  }
+  return CaseReader::suspect_columns(table, known);
+}
 
 Overrides row_overrides(const Arguments& arguments) {
   return overrides_of(arguments, [](std::string_view name) {
