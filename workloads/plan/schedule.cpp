@@ -74,6 +74,11 @@ Cost cost_of(const OperationGraph& graph, const GraphPrediction& prediction, Cou
                           : 1);
     cost.joules -= real(gpus) * joules_saved(graph[id], alone, machine);
   }
+  if (beside == 0 && added > 0) {  // the launch of a replayed graph, which is no node's
+    cost.limiters[Limiter::launch] += added;
+    cost.parts[graph.front().part] += added;
+    cost.categories[Category::other] += added;
+  }
   return cost;
 }
 
