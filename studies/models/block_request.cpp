@@ -20,27 +20,32 @@ Job job_of(const Model& model, const BlockRequest& request) {
     throw MissingInput("seq_len is missing: give the tokens of a sequence", "seq_len");
   if (const Count layer = run.layer.value_or(0); layer >= model.layers) {
     throw InputError(fmt::format("layer is '{}', and {} has layers 0 to {}", layer, model.name,
-                                 model.layers - 1));
+                                 model.layers - 1),
+                     "layer");
   }
   if (request.phase == BlockPhase::decode && kv_len != run.seq_len) {
     throw InputError(
-        fmt::format("kv_len is '{}', and in decode seq_len is the context's length", kv_len));
+        fmt::format("kv_len is '{}', and in decode seq_len is the context's length", kv_len),
+        "kv_len");
   }
   if (request.decode_batch > 0 && request.phase != BlockPhase::prefill) {
     throw InputError(fmt::format("decode_batch is '{}', and only prefill takes one, not {}",
-                                 request.decode_batch, name(request.phase)));
+                                 request.decode_batch, name(request.phase)),
+                     "decode_batch");
   }
   if (kv_len < q_len) {
     throw InputError(
-        fmt::format("kv_len '{}' is less than seq_len '{}', which it includes", kv_len, q_len));
+        fmt::format("kv_len '{}' is less than seq_len '{}', which it includes", kv_len, q_len),
+        "kv_len");
   }
   if (run.tp % run.ep != 0) {
     throw InputError(
         fmt::format("ep '{}' must divide tp '{}', which counts the GPUs that share the experts",
-                    run.ep, run.tp));
+                    run.ep, run.tp),
+        "ep");
   }
   if (run.ep > 1 && model.experts == 0) {
-    throw InputError(fmt::format("ep is '{}', and {} has no experts", run.ep, model.name));
+    throw InputError(fmt::format("ep is '{}', and {} has no experts", run.ep, model.name), "ep");
   }
   const Sequences own{run.batch, q_len, kv_len};
   const Sequences beside{request.decode_batch, 1, or_else(request.decode_len, kv_len)};

@@ -177,7 +177,8 @@ Serving serve(const DeployedModel& deployed, const ServeRequest& request, Policy
               Count concurrency) {
   require_given("serve", {{"input_len", request.input_len}, {"output_len", request.output_len}});
   if (concurrency == 0)
-    throw MissingInput("concurrency is missing: give it, or a max_tpot to search for");
+    throw MissingInput("concurrency is missing: give it, or a max_tpot to search for",
+                       "concurrency");
   return SteadyState(deployed, request, policy).solve(concurrency);
 }
 
