@@ -15,18 +15,19 @@ endfunction()
 # warpline_tests(TARGET SOURCE...)
 function(warpline_tests target)
   add_executable(${target})
+  warpline_link(${target} ${WARPLINE_LIBRARIES})
   warpline_sources(${target} ${ARGN} HOT "base/|sim/|hw/|models/" validation/
     "workloads/(attention|block|model|gemm|plan|properties|recipe)" workloads/ studies/)
   target_link_libraries(${target} PRIVATE warpline_test_support GTest::gmock_main)
   warpline_test_options(${target})
-  gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST
+  gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 120
     PROPERTIES SKIP_REGULAR_EXPRESSION "\\[  SKIPPED \\]")
 endfunction()
 
 add_library(warpline_test_support STATIC)
 warpline_sources(warpline_test_support support/app.cpp support/files.cpp)
 target_link_libraries(warpline_test_support PUBLIC warpline_cli warpline_harness GTest::gmock)
-target_compile_definitions(warpline_test_support PUBLIC WARPLINE_ROOT="${PROJECT_SOURCE_DIR}")
+target_compile_definitions(warpline_test_support PRIVATE WARPLINE_ROOT="${PROJECT_SOURCE_DIR}")
 warpline_test_options(warpline_test_support)
 
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)

@@ -62,7 +62,8 @@ TEST(Answer, SaysWhenNoMeasurementBacksIt) {
 }
 
 TEST(Answer, NotesWhatWouldOtherwiseSurprise) {
-  EXPECT_THAT(example().out, testing::Not(HasSubstr("note")));
+  EXPECT_THAT(example("--impl cublas").out, testing::Not(HasSubstr("note")));
+  EXPECT_THAT(example().out, HasSubstr("1.2x as long as cublas"));
   EXPECT_THAT(example("--dtype fp8_block --m 768 --n 4096").out, HasSubstr("spills registers"));
   EXPECT_THAT(example("--n 4097").out, HasSubstr("16-byte"));
   EXPECT_THAT(example("--hw gb300 --dtype nvfp4").out, HasSubstr("deeper FP4"));

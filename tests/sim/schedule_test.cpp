@@ -114,12 +114,51 @@ TEST(Schedule, ACycleIsNamedEvenThroughAStream) {
               HasSubstr("cycle"));
 }
 
+Task on_host(Count stream, double seconds, std::vector<TaskId> after = {}) {
+  return {.name = "host", .after = std::move(after), .stream = stream, .host_seconds = seconds};
+}
+
+TEST(Schedule, TheGpuIdlesWhileItWaitsForTheHost) {
+  Machine machine = toy_machine();
+  machine.power.idle_watts = 2;
+  const Timeline timeline = scheduled({on_host(0, 5), task_of(1, {{alu, 6}}, {0})}, machine);
+  EXPECT_DOUBLE_EQ(timeline.tasks[1].start, 5);
+  EXPECT_DOUBLE_EQ(timeline.seconds, 11);
+  EXPECT_DOUBLE_EQ(timeline.critical_seconds, 11);
+  EXPECT_DOUBLE_EQ(timeline.joules, 2 * 11);
+  EXPECT_EQ(name(timeline.tasks[0].alone.limiter()), "host");
+}
+
+TEST(Schedule, TheHostWorksBesideTheGpuAndOnOneTaskAtATime) {
+  const Timeline timeline = scheduled({task_of(0, {{alu, 6}}), on_host(1, 5), on_host(2, 4)});
+  EXPECT_DOUBLE_EQ(timeline.tasks[0].end, 6);
+  EXPECT_DOUBLE_EQ(timeline.tasks[2].start, 5);
+  EXPECT_DOUBLE_EQ(timeline.seconds, 9);
+}
+
+TEST(Schedule, AKernelThatTheHostReleasesJoinsOneUnderWay) {
+  // The first runs alone for 3 s. Both then go at half speed, until the second's 2 s are done.
+  const Timeline timeline =
+      scheduled({task_of(0, {{alu, 8}}), on_host(1, 3), task_of(1, {{alu, 2}})});
+  EXPECT_DOUBLE_EQ(timeline.tasks[2].start, 3);
+  EXPECT_DOUBLE_EQ(timeline.tasks[2].end, 7);
+  EXPECT_DOUBLE_EQ(timeline.tasks[0].end, 10);
+}
+
+TEST(Schedule, AHostTaskMayTakeNoTime) {
+  EXPECT_DOUBLE_EQ(scheduled({on_host(0, 0), task_of(0, {{alu, 6}}), on_host(1, 0)}).seconds, 6);
+}
+
 std::vector<Task> any_graph() {
   std::vector<Task> tasks;
   for (TaskId id = 0, count = any_in<TaskId>(1, 7); id < count; ++id) {
     Task& task =
         tasks.emplace_back(Task{.stream = any_in<Count>(0, 4), .priority = any_in<Count>(0, 2)});
     if (id > 0 && one_in(3)) task.after = {any_in<TaskId>(0, id)};
+    if (one_in(6)) {
+      task.host_seconds = real(any_size(5));
+      continue;
+    }
     if (one_in(4)) task.leaves = {.threads = 256, .registers = 1024};
     for (Count kernels = any_size(1); kernels > 0; --kernels) {
       Demand work;

@@ -131,7 +131,7 @@ TEST(Timelines, NoFileIsWrittenUnlessAllCanBe) {
 TEST(DropoutCommand, ShowsItsChoicesAndThatNothingMeasuredThem) {
   const std::string line = "dropout --hw h100 --model llama3-70b --seq-len 8192 --dtype fp8";
   EXPECT_THAT(run_line(line).out,
-              AllOf(HasSubstr("7 rounds and 32 bits"), HasSubstr("choose      overlap"),
+              AllOf(HasSubstr("7 rounds and 32 bits"), testing::ContainsRegex("choose +overlap"),
                     HasSubstr("has not been measured")));
   EXPECT_EQ(run_line(line + " --format csv").out, run_line("sweep " + line).out);
 }

@@ -31,6 +31,18 @@ Outcome run_line(std::string_view line, const std::string& input) {
   return {status, out.str(), err.str()};
 }
 
+Parameters parameters_of(std::string_view flags) {
+  Parameters parameters;
+  for (const std::string_view word : split(flags, ' ')) {
+    if (word.starts_with("--")) {
+      parameters.push_back({canonical_name(word.substr(2)), "true"});
+    } else if (!word.empty()) {
+      parameters.back().value = word;
+    }
+  }
+  return parameters;
+}
+
 Outcome run_study(const std::string& name) {
   Outcome outcome = run_line("sweep " + in_root("examples/" + name + ".toml"));
   EXPECT_THAT(outcome.column("error"), testing::Each(""));

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/table.hpp"
+#include "warpline/warpline.hpp"
 
 namespace warpline {
 
@@ -22,6 +23,9 @@ struct Outcome {
 
 /// `line` is split at spaces.
 Outcome run_line(std::string_view line, const std::string& input = "");
+
+/// Flags such as "--head-dim 64 --causal", as the library takes them.
+Parameters parameters_of(std::string_view flags);
 
 /// Sweeps a study of examples/, and expects every point to run.
 Outcome run_study(const std::string& name);

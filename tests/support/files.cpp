@@ -41,4 +41,13 @@ std::string error_of(const std::function<void()>& action) {
   return "no error";
 }
 
+std::string error_key_of(const std::function<void()>& action) {
+  try {
+    action();
+  } catch (const InputError& error) {
+    return error.key();
+  }
+  return "no error";
+}
+
 }  // namespace warpline

@@ -29,5 +29,7 @@ class Scratch {
 
 /// The message of the InputError that `action` throws, or "no error".
 std::string error_of(const std::function<void()>& action);
+/// That error's key, or "no error".
+std::string error_key_of(const std::function<void()>& action);
 
 }  // namespace warpline
