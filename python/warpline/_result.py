@@ -117,7 +117,7 @@ class Result:
             return self._plain_table()
         return (
             '<iframe title="warpline" sandbox="allow-scripts allow-downloads" '
-            'style="width: 100%; height: 640px; border: 0; resize: vertical" '
+            'style="width: 100%; height: 860px; border: 0; resize: vertical" '
             f'srcdoc="{html.escape(page)}"></iframe>'
         )
 
@@ -131,13 +131,16 @@ class Result:
             return ""
 
     def _plain_table(self) -> str:
+        """The first rows, without the columns that are empty in all of them."""
+
         def line(tag: str, cells: list[Any]) -> str:
             texts = ("" if cell is None else html.escape(str(cell)) for cell in cells)
             return "<tr>" + "".join(f"<{tag}>{text}</{tag}>" for text in texts) + "</tr>"
 
         rows = self._result.rows(ROWS_IN_PLAIN_TABLE)
-        body = "".join(line("td", list(row.values())) for row in rows)
+        columns = [name for name in self.columns if any(row[name] is not None for row in rows)]
+        body = "".join(line("td", [row[name] for name in columns]) for row in rows)
         return (
-            f"<table><thead>{line('th', self.columns)}</thead><tbody>{body}</tbody></table>"
+            f"<table><thead>{line('th', columns or self.columns)}</thead><tbody>{body}</tbody></table>"
             f"<p>{len(rows)} of {self._result.size()} rows</p>"
         )
