@@ -1,5 +1,7 @@
 #include "workloads/numerics/tensor.hpp"
 
+#include <algorithm>
+#include <cmath>
 #include <numbers>
 
 #include <Eigen/Core>
@@ -50,8 +52,9 @@ Tensor random_tensor(Count rows, Count columns, Distribution distribution, doubl
     }
     Batch squared = -2 * (uniform * kBit).log();
     if (distribution == Distribution::heavy_tailed) squared = nu * ((squared / nu).exp() - 1);
-    const Batch values =
-        squared.max(0.0F).sqrt() * (angle * (kBit * std::numbers::pi_v<float>)).cos();
+    // Eigen's sqrt() starts from an estimate that differs between makes of processor.
+    const Batch radius = squared.unaryExpr([](float x) { return std::sqrt(std::max(x, 0.0F)); });
+    const Batch values = radius * (angle * (kBit * std::numbers::pi_v<float>)).cos();
     std::copy_n(values.data(), std::min(kBatch, rows * columns - first),
                 &tensor.values[as_size(first)]);
   }
