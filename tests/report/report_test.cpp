@@ -1,6 +1,4 @@
 // What a page holds. pages_test.py opens them in a browser.
-#include <filesystem>
-
 #include <gmock/gmock.h>
 
 #include "base/file.hpp"

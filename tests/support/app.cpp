@@ -4,6 +4,7 @@
 
 #include <gmock/gmock.h>
 
+#include "base/table.hpp"
 #include "cli/app.hpp"
 #include "tests/support/files.hpp"
 

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/table.hpp"
+#include "base/text.hpp"
 #include "warpline/warpline.hpp"
 
 namespace warpline {

@@ -1,5 +1,3 @@
-#include <cmath>
-
 #include <gmock/gmock.h>
 
 #include "validation/least_squares.hpp"

@@ -6,6 +6,7 @@
 
 #include "base/arithmetic.hpp"
 #include "base/file.hpp"
+#include "base/table.hpp"
 #include "base/units.hpp"
 #include "tests/support/app.hpp"
 #include "tests/support/files.hpp"

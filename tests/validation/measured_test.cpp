@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "base/file.hpp"
+#include "base/table.hpp"
 #include "hw/gpu_file.hpp"
 #include "tests/support/app.hpp"
 #include "tests/support/files.hpp"

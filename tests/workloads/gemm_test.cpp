@@ -3,7 +3,6 @@
 
 #include "tests/support/files.hpp"
 #include "tests/support/predictions.hpp"
-#include "workloads/catalogue.hpp"
 
 namespace warpline {
 namespace {

@@ -1,10 +1,11 @@
 // Files of loads, placements and assignments.
+#include "workloads/routing/load.hpp"
+
 #include <numeric>
 
 #include <gmock/gmock.h>
 
 #include "tests/support/files.hpp"
-#include "workloads/routing/load_file.hpp"
 #include "workloads/routing/plan_file.hpp"
 #include "workloads/transformer/model_file.hpp"
 
