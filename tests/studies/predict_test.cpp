@@ -92,11 +92,7 @@ TEST(Examples, AllRun) {
     const Outcome outcome = run_line((entry.path().extension() == ".csv" ? "predict " : "sweep ") +
                                      entry.path().string());
     EXPECT_EQ(outcome.status, 0) << outcome.err;
-    const Names times{"tpot_ms", "step_ms", "overlap_us", "time_us"};
-    const auto time = std::ranges::find_if(
-        times, [&](auto name) { return outcome.out.find(name) != std::string::npos; });
-    ASSERT_NE(time, times.end()) << entry.path();
-    EXPECT_GT(outcome.number(*time), 0) << entry.path();
+    EXPECT_GT(outcome.number("time_us"), 0) << entry.path();
     ++count;
   }
   EXPECT_GE(count, 4);
