@@ -132,9 +132,9 @@ TEST(CostProperties, LimitersPartsAndCategoriesEachDivideUpTheSeconds) {
                                   load_model("nemotron-h-12b")};
   check_property([&] {
     const Platform& platform = any_platform();
-    const Count tp = any_in<Count>(1, 3);
+    const auto tp = any_in<Count>(1, 3);
     const Count length = any_size(13);
-    const Count second_stream = any_in<Count>(0, 2);
+    const auto second_stream = any_in<Count>(0, 2);
     const Job job{.parallelism = {.tp = tp},
                   .batch = {.prompts = {any_size(2), length, length}, .training = one_in(2)},
                   .precision = {DataType::bf16},
@@ -201,7 +201,7 @@ TEST(ShardingPass, CompletesEachPartialResultBeforeItsUse) {
   EXPECT_EQ(inputs_of(layer, "attention residual"), (Names{"attention all-reduce"}));
   EXPECT_EQ(inputs_of(layer, "ffn all-reduce"), (Names{"ffn down"}));
   const auto reduce = problem_of<Collective>(layer, "ffn all-reduce");
-  EXPECT_EQ((Counts{reduce.gpus, reduce.bytes}), (Counts{2, 512 * 1024 * 2}));
+  EXPECT_EQ((Counts{reduce.gpus, reduce.bytes}), (Counts{2, Count{512} * 1024 * 2}));
   const auto logits = problem_of<Collective>(plan.segments[1].graph, "gather logits");
   EXPECT_EQ(logits.kind, CollectiveKind::all_gather);
   EXPECT_EQ(logits.bytes, 8000 * 2);
@@ -278,7 +278,7 @@ TEST(CastPass, CastsActivationsInEveryPassAndWeightsOnceInAStep) {
   EXPECT_EQ(inputs_of(layer, "ffn up cast"), (Names{"ffn norm"}));
   EXPECT_FALSE(problem_of<Gemm>(layer, "ffn up").quantize_input);
   const auto gradient = problem_of<Quantize>(layer, "ffn up dgrad cast");
-  EXPECT_EQ((Counts{gradient.rows, gradient.columns}), (Counts{512, 2 * 4096}));
+  EXPECT_EQ((Counts{gradient.rows, gradient.columns}), (Counts{512, 8192}));
 
   EXPECT_EQ(plan.segments[2].runs, 1);
   EXPECT_EQ(node_names(plan.segments[2].graph),
