@@ -1,6 +1,5 @@
 #include "report/rows_text.hpp"
 
-#include <algorithm>
 #include <cmath>
 
 #include <fmt/core.h>
@@ -50,9 +49,7 @@ std::string table_text(Cell cell, std::string_view column) {
       return fmt::format("{:.1f}", std::abs(number->value) < 0.05 ? 0 : number->value);
     number->digits = kTableDigits;
   }
-  std::string text;
-  append_plain(text, cell);
-  return printable(text);
+  return printable(text_in(cell));
 }
 
 std::string RowEncoder::opening() const {
@@ -63,13 +60,10 @@ std::string RowEncoder::opening() const {
 }
 
 void RowEncoder::append(std::string& out, std::span<const Cell> cells, bool first) const {
-  if (style_ == Style::json) {
-    out += first ? "\n{" : ",\n{";
-    append_json_members(out, columns_, cells);
-    out += '}';
-    return;
-  }
-  append_csv_row(out, cells);
+  if (style_ != Style::json) return append_csv_row(out, cells);
+  out += first ? "\n{" : ",\n{";
+  append_json_members(out, columns_, cells);
+  out += '}';
 }
 
 std::string RowEncoder::closing() const { return style_ == Style::json ? "\n]\n" : ""; }

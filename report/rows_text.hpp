@@ -1,11 +1,6 @@
 // Rows of results as a table for people, CSV or a JSON array.
 #pragma once
 
-#include <cstdint>
-#include <span>
-#include <string>
-#include <vector>
-
 #include "base/rows.hpp"
 
 namespace warpline {

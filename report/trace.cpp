@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "base/json.hpp"
+#include "studies/wording.hpp"
 
 namespace warpline {
 namespace {
@@ -63,10 +64,9 @@ std::string chrome_trace(const ScheduledGraph& scheduled) {
     const TaskTimes& times = timeline.tasks[id];
     const std::string problem = operation_of(graph[id].item).describe_problem(graph[id].item);
     std::string arguments;
-    append_json_members(
-        arguments, std::vector<std::string>{"problem", "limiter", "contended", "critical"},
-        std::vector<Cell>{problem, name(times.alone.limiter()), prediction.contended(id),
-                          contains(timeline.critical_path, id)});
+    append_json_members(arguments, Columns{"problem", "limiter", "contended", "critical"},
+                        Cells{problem, name(times.alone.limiter()), prediction.contended(id),
+                              contains(timeline.critical_path, id)});
     trace.span("operation", graph[id].name, thread(id), times.start, times.end, arguments);
   }
   for (const KernelSpan& kernel : timeline.kernels) {
@@ -84,10 +84,8 @@ std::string dot_graph(const ScheduledGraph& scheduled) {
   std::vector<std::string> labels;
   for (TaskId id = 0; id < graph.size(); ++id) {
     const TaskTimes& times = prediction.timeline.tasks[id];
-    std::string time;
-    append_plain(time, Number{times.seconds() / kMicro, 4});
-    labels.push_back(
-        fmt::format("{}\n{} us, {}", printable(graph[id].name), time, name(times.alone.limiter())));
+    labels.push_back(fmt::format("{}\n{} us, {}", printable(graph[id].name),
+                                 shown(times.seconds() / kMicro), name(times.alone.limiter())));
   }
   return graphviz(prediction.tasks, labels, prediction.timeline.critical_path);
 }

@@ -3,11 +3,8 @@
 #include <cmath>
 #include <set>
 
-#include <fmt/core.h>
-
 #include "report/html/bars.hpp"
 #include "report/html/sections.hpp"
-#include "studies/wording.hpp"
 
 namespace warpline {
 namespace {
@@ -103,7 +100,7 @@ void add_resources(Page& page, const Analysis& analysis) {
     if (!alone) table.columns.emplace_back(info(resource).name);
   }
   if (alone) table.columns = {"0 to 100%"};
-  const auto sheet = new_rows(columns);
+  Rows sheet(columns);
   for (const Analysed& one : shown_ones) {
     Cells cells{one.name};
     for (const Resource resource : busy) {
@@ -119,14 +116,14 @@ void add_resources(Page& page, const Analysis& analysis) {
            share < 0.005 ? "" : fmt::format("{:.0f}", kPercent * share)});
       cells.emplace_back(percent(share));
     }
-    sheet->add(cells);
+    sheet.add(cells);
   }
   page.add_chart(
       "Resources: " + analysis.label,
       "The percent of the time that each is busy. The limiter is in colour; with no colour, "
       "the limit is latency, launches or power." +
           only_the_longest(analysis, shown_ones.size()),
-      sheet, table);
+      shared(std::move(sheet)), table);
 }
 
 void add_path(Page& page, const Analysis& analysis) {
@@ -143,9 +140,9 @@ void add_path(Page& page, const Analysis& analysis) {
   steps.erase(small, steps.end());
   if (std::abs(rest.seconds) > 1e-6 * total) steps.push_back(rest);
 
-  const TimeUnit unit(total);
-  BarChart chart{fmt::format("time ({})", unit.symbol)};
-  const auto sheet = new_rows({"step", "time_us"});
+  const auto unit = TimeUnit::suiting(total);
+  BarChart chart{unit.title()};
+  Rows sheet({"step", "time_us"});
   const int decimals = std::clamp(3 - static_cast<int>(std::log10(total / unit.scale)), 0, 3);
   const auto add = [&](const std::string& name, double from, double seconds, std::size_t hue,
                        const std::string& text) {
@@ -154,34 +151,29 @@ void add_path(Page& page, const Analysis& analysis) {
                             fmt::format("{}: {}, {:.1f}% of the predicted time", name, text,
                                         kPercent * seconds / total)}},
                           text});
-    sheet->add({name, microseconds(seconds)});
+    sheet.add({name, microseconds(seconds)});
   };
   double reached = 0;
   for (const auto& [name, seconds] : steps) {
     const bool first = chart.rows.empty();
-    add(name, reached, seconds,
-        first         ? 9
-        : seconds < 0 ? 2
-                      : 1,
+    const std::size_t hue = first ? 9 : seconds < 0 ? 2 : 1;  // grey, green or orange
+    add(name, reached, seconds, hue,
         first ? shown_time(seconds)
               : fmt::format("{:+.{}f} {}", seconds / unit.scale, decimals, unit.symbol));
     reached += seconds;
   }
   add("predicted", 0, total, 0, shown_time(total));
-  const std::size_t sampled = analysis.sampled;
-  const std::string note =
-      sampled == analysis.operations.size()
-          ? ""
-          : fmt::format(" This and the advice come from a sample of {}, weighted by time.",
-                        counted(static_cast<Count>(sampled), "operation"));
-  page.add_chart("From the datasheet to the prediction: " + analysis.label,
-                 "What the plain roofline leaves out. Each cost is taken out in turn, so their "
-                 "sizes depend a little on the order." +
-                     note,
-                 sheet, chart);
+  std::string note =
+      "What the plain roofline leaves out. Each cost is taken out in turn, so their sizes depend a "
+      "little on the order.";
+  if (analysis.sampled != analysis.operations.size())
+    note += fmt::format(" This and the advice come from a sample of {}, weighted by time.",
+                        counted(static_cast<Count>(analysis.sampled), "operation"));
+  page.add_chart("From the datasheet to the prediction: " + analysis.label, note,
+                 shared(std::move(sheet)), chart);
 }
 
-/// Whether the first one's operations are also another's, so that the totals compare.
+/// Whether another analysis has the same problems as the first, so that their totals compare.
 bool do_like_work(std::span<const Analysis> analyses) {
   const auto problems = [](const Analysis& analysis) {
     std::set<std::string_view> all;
@@ -192,9 +184,10 @@ bool do_like_work(std::span<const Analysis> analyses) {
 }
 
 void add_comparison(Page& page, std::span<const Analysis> analyses) {
-  const TimeUnit unit(std::ranges::max_element(analyses, {}, &Analysis::seconds)->seconds());
-  BarChart chart{fmt::format("time ({})", unit.symbol)};
-  const auto sheet = new_rows({"on", "limiter", "time_us"});
+  const auto unit =
+      TimeUnit::suiting(std::ranges::max_element(analyses, {}, &Analysis::seconds)->seconds());
+  BarChart chart{unit.title()};
+  Rows sheet({"on", "limiter", "time_us"});
   for (const Analysis& analysis : analyses) {
     BarRow& row =
         chart.rows.emplace_back(BarRow{analysis.label, {}, shown_time(analysis.seconds())});
@@ -204,18 +197,19 @@ void add_comparison(Page& page, std::span<const Analysis> analyses) {
       const std::string words(label(limiter));
       const std::string hue = limiter_color(name(limiter));
       row.stack(blame[limiter] / unit.scale, hue, words + ": " + shown_time(blame[limiter]), words);
-      sheet->add({analysis.label, name(limiter), microseconds(blame[limiter])});
+      sheet.add({analysis.label, name(limiter), microseconds(blame[limiter])});
       if (blame[limiter] > 0.01 * blame.sum() &&
           std::ranges::find(chart.legend, words, &LegendEntry::label) == chart.legend.end())
         chart.legend.push_back({words, "bar " + hue});
     }
   }
-  page.add_chart("Side by side", "The time, by what it waits for.", sheet, chart);
+  page.add_chart("Side by side", "The time, by what it waits for.", shared(std::move(sheet)),
+                 chart);
 }
 
 void add_operations(Page& page, std::span<const Analysis> analyses) {
-  const auto sheet = new_rows({"name", "on", "case", "calls", "time_us", "measured_us", "error_pct",
-                               "share_pct", "limiter", "tflops", "impl", "validated"});
+  Rows sheet({"name", "on", "case", "calls", "time_us", "measured_us", "error_pct", "share_pct",
+              "limiter", "tflops", "impl", "validated"});
   for (const Analysis& analysis : analyses) {
     const double all_seconds = analysis.seconds();
     const bool repeats = std::ranges::any_of(analysis.operations,
@@ -223,19 +217,18 @@ void add_operations(Page& page, std::span<const Analysis> analyses) {
     for (const Analysed& one : analysis.operations) {
       const double seconds = one.estimate.seconds;
       const bool measured = one.measured_seconds > 0;
-      sheet->add(
-          {one.name, analyses.size() > 1 ? Cell(analysis.label) : Cell(),
-           one.problem == one.name ? Cell() : Cell(one.problem),
-           repeats ? Cell(figure(one.calls)) : Cell(), microseconds(seconds),
-           measured ? Cell(microseconds(one.measured_seconds)) : Cell(),
-           measured ? Cell(percent(seconds / one.measured_seconds - 1)) : Cell(),
-           percent(one.total_seconds() / all_seconds), name(one.estimate.limiter()),
-           one.roofline.flop > 0 ? Cell(figure(one.roofline.flop / seconds / kTera)) : Cell(),
-           one.impl, one.validated});
+      sheet.add({one.name, analyses.size() > 1 ? Cell(analysis.label) : Cell(),
+                 one.problem == one.name ? Cell() : Cell(one.problem),
+                 repeats ? Cell(figure(one.calls)) : Cell(), microseconds(seconds),
+                 measured ? Cell(microseconds(one.measured_seconds)) : Cell(),
+                 measured ? Cell(percent(seconds / one.measured_seconds - 1)) : Cell(),
+                 percent(one.total_seconds() / all_seconds), name(one.estimate.limiter()),
+                 one.roofline.flop > 0 ? Cell(figure(one.roofline.flop / seconds / kTera)) : Cell(),
+                 one.impl, one.validated});
     }
   }
   page.add_table("Operations", "Times are those of one call. Choose a heading to sort by it.",
-                 sheet);
+                 shared(std::move(sheet)));
 }
 
 std::string evidence_of(const Analysis& analysis) {
@@ -251,14 +244,6 @@ std::string evidence_of(const Analysis& analysis) {
 
 }  // namespace
 
-TimeUnit::TimeUnit(double seconds)
-    : scale(seconds >= 2      ? 1
-            : seconds >= 2e-3 ? 1e-3
-                              : kMicro),
-      symbol(seconds >= 2      ? "s"
-             : seconds >= 2e-3 ? "ms"
-                               : "us") {}
-
 void add_analyses(Page& page, std::span<const Analysis> analyses) {
   for (const Analysis& analysis : analyses) {
     page.summary.push_back(paragraph_of(analysis));
@@ -267,8 +252,7 @@ void add_analyses(Page& page, std::span<const Analysis> analyses) {
   }
   page.add_caveat(
       "Only times are ever measured. Limiters, utilisations and the path from the datasheet are "
-      "the "
-      "model's account of them.");
+      "the model's account of them.");
   add_rooflines(page, analyses);
   if (do_like_work(analyses)) add_comparison(page, analyses);
   for (const Analysis& analysis : analyses) {

@@ -1,8 +1,6 @@
 // Any answer as a page.
-#include <fmt/core.h>
 
 #include "report/html/sections.hpp"
-#include "studies/wording.hpp"
 
 namespace warpline {
 

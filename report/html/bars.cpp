@@ -1,8 +1,5 @@
 #include "report/html/bars.hpp"
 
-#include <algorithm>
-
-#include "base/arithmetic.hpp"
 #include "report/html/scale.hpp"
 
 namespace warpline {
@@ -72,8 +69,7 @@ std::string BarChart::operator()(double width) const {
                     y + layout.bar_height};
       svg.rectangle(box, "bar " + bar.color, bar.tip);
       if (!bar.text.empty() && text_width(bar.text) + 4 < box.width())
-        svg.text({(box.left + box.right) / 2, y + layout.bar_height / 2}, bar.text,
-                 "inside middle");
+        svg.text(box.middle(), bar.text, "inside middle");
       right = std::max(right, box.right);
     }
     if (!row.total.empty()) svg.text({right + 5, y + layout.bar_height / 2}, row.total, "halo");

@@ -1,14 +1,8 @@
 // The charts that a study asks for by naming columns.
-#include <bit>
-#include <cmath>
-#include <map>
-
-#include <fmt/core.h>
 
 #include "report/html/bars.hpp"
 #include "report/html/plot.hpp"
 #include "report/html/sections.hpp"
-#include "studies/wording.hpp"
 
 namespace warpline {
 namespace {
@@ -44,8 +38,8 @@ BarChart chart_of(const Rows& rows, const Bars& bars) {
   for (std::size_t row = 0; row < rows.size(); ++row) {
     for (const std::string& column : bars.times) totals[row] += seconds_at(rows, row, column);
   }
-  const TimeUnit unit(std::ranges::max(totals));
-  BarChart chart{fmt::format("time ({})", unit.symbol)};
+  const auto unit = TimeUnit::suiting(std::ranges::max(totals));
+  BarChart chart{unit.title()};
   for (std::size_t row = 0; row < rows.size(); ++row) {
     BarRow& bar = chart.rows.emplace_back(
         BarRow{text_in(rows.at(row, bars.label)), {}, shown_time(totals[row])});
@@ -78,8 +72,8 @@ BarChart chart_of(const Rows& rows, const Spans& /*spans*/) {
     end = std::max(end, seconds_at(rows, row, "end_us"));
     longest = std::max(longest, end);
   }
-  const TimeUnit unit(longest);
-  BarChart chart{fmt::format("time ({})", unit.symbol)};
+  const auto unit = TimeUnit::suiting(longest);
+  BarChart chart{unit.title()};
   for (std::size_t row = 0; row < rows.size(); ++row) {
     const auto text = [&](std::string_view column) { return text_in(rows.at(row, column)); };
     const bool is_first = text("stream") == "0";

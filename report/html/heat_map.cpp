@@ -1,14 +1,10 @@
 #include "report/html/heat_map.hpp"
 
-#include <algorithm>
-#include <array>
 #include <cmath>
 
 #include <fmt/core.h>
 
-#include "base/arithmetic.hpp"
 #include "report/html/labels.hpp"
-#include "report/html/scale.hpp"
 
 namespace warpline {
 namespace {
@@ -31,7 +27,7 @@ std::string shade(double share) {
   return text;
 }
 
-/// Up to `most` places, with both ends.
+/// Up to `most` evenly spaced indices below `count`, including the first and the last.
 std::vector<std::size_t> sample_of(std::size_t count, double most) {
   std::vector<std::size_t> places(std::min(count, static_cast<std::size_t>(most)));
   for (std::size_t i = 1; i < places.size(); ++i) places[i] = i * (count - 1) / (places.size() - 1);
@@ -78,10 +74,7 @@ class Painter {
     const double bottom = area_.bottom - height * static_cast<double>(row);
     return {left, bottom - height, left + width, bottom};
   }
-  [[nodiscard]] Spot middle_of(std::size_t index) const {
-    const Box box = box_of(index);
-    return {(box.left + box.right) / 2, (box.top + box.bottom) / 2};
-  }
+  [[nodiscard]] Spot middle_of(std::size_t index) const { return box_of(index).middle(); }
 
   void draw_edges() {
     for (std::size_t i = 0; i < cells_.size(); ++i) {
@@ -93,7 +86,7 @@ class Painter {
     }
   }
 
-  /// The cells that join this one and have its cause. It marks them as seen.
+  /// Finds the connected cells that share the cause of `first`, and marks them as seen.
   std::vector<std::size_t> region_from(std::size_t first, std::vector<bool>& seen) const {
     std::vector<std::size_t> region{first};
     seen[first] = true;
@@ -112,7 +105,7 @@ class Painter {
     return region;
   }
 
-  /// Each region that is large enough, at the cell nearest its middle.
+  /// Labels each region that is large enough, at the cell nearest its middle.
   void name_causes() {
     std::vector<bool> seen(cells_.size());
     std::vector<std::vector<std::size_t>> regions;
@@ -133,12 +126,10 @@ class Painter {
       const double half = text_width(cause) / 2;
       at = {std::clamp(at.x, area_.left + half, area_.right - half),
             std::clamp(at.y, area_.top + 9, area_.bottom - 9)};
-      const Box box{at.x - half, at.y - 8, at.x + half, at.y + 8};
-      if (count * box_of(0).width() * box_of(0).height() < 1.5 * box.width() * box.height() ||
-          !placer.is_free(box))
-        continue;
-      placer.avoid(box);
-      svg_.text(at, cause, "label halo middle");
+      const Box box = Box::around(at, half, 8);
+      const double region_area = count * box_of(0).width() * box_of(0).height();
+      if (region_area >= 1.5 * box.width() * box.height() && placer.claim(box))
+        svg_.text(at, cause, "label halo middle");
     }
   }
 
@@ -171,10 +162,9 @@ class Painter {
     for (std::size_t i = 0; i < ys_.size(); i += step)
       svg_.text({area_.left - 5, middle_of(i * xs_.size()).y}, fitted(map_.y_names[ys_[i]], 110),
                 "soft end");
-    svg_.text({(area_.left + area_.right) / 2, area_.bottom + 32},
-              fitted(map_.x_title, area_.width()), "middle");
-    svg_.text({8, (area_.top + area_.bottom) / 2},
-              fitted(map_.y_title, area_.height() + 2 * kTop - 8), "middle", -90);
+    svg_.text({area_.middle().x, area_.bottom + 32}, fitted(map_.x_title, area_.width()), "middle");
+    svg_.text({8, area_.middle().y}, fitted(map_.y_title, area_.height() + 2 * kTop - 8), "middle",
+              -90);
   }
 
   const HeatMap& map_;

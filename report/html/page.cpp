@@ -105,11 +105,8 @@ std::string table_html(const Rows& rows) {
                         numeric ? "number" : "", i, escaped(column_title(rows.columns()[i])));
     for (std::size_t row = 0; row < lines.size(); ++row) {
       const std::string text = table_text(rows[row][i], rows.columns()[i]);
-      lines[row] += fmt::format(R"(<td class="{}">{}</td>)",
-                                numeric                   ? "number"
-                                : text.size() > kLongText ? "long"
-                                                          : "",
-                                escaped(text));
+      const char* style = numeric ? "number" : text.size() > kLongText ? "long" : "";
+      lines[row] += fmt::format(R"(<td class="{}">{}</td>)", style, escaped(text));
     }
   }
   std::string html = R"(<div class="scroll"><table><thead><tr>)" + head + "</tr></thead><tbody>\n";
@@ -210,8 +207,7 @@ std::string html_of(const Page& page) {
                   paragraphs(page.summary), paragraphs(page.hardware), paragraphs(page.remarks));
   std::vector<const Rows*> sheets;
   for (std::size_t place = 1; const Section& section : page.sections) {
-    const auto sheet =
-        static_cast<std::size_t>(std::ranges::find(sheets, section.rows.get()) - sheets.begin());
+    const auto sheet = as_size(std::ranges::find(sheets, section.rows.get()) - sheets.begin());
     if (sheet == sheets.size()) sheets.push_back(section.rows.get());
     html += section_html(page, section, place++, sheet);
   }

@@ -1,27 +1,19 @@
 // One self-contained HTML page: a few sentences, and then charts and tables.
 #pragma once
 
-#include <functional>
-#include <memory>
-
 #include "report/rows_text.hpp"
 #include "studies/answer.hpp"
 
 namespace warpline {
 
-inline std::shared_ptr<Rows> new_rows(Columns columns) {
-  return std::make_shared<Rows>(std::move(columns));
-}
-
 struct Section {
   std::string title;
   std::string note;
-  std::shared_ptr<const Rows>
-      rows;          ///< that it shows as a sortable table, or that lie behind its chart
+  std::shared_ptr<const Rows> rows;  ///< shown as a sortable table, or the data of the chart
   std::string wide;  ///< its chart as SVG, and the same for a phone; both empty for a table
   std::string narrow;
 
-  /// From its title, and its place from 1.
+  /// A name made of its title and its place on the page, counted from 1.
   [[nodiscard]] std::string file_name(std::size_t place) const;
 };
 
@@ -37,7 +29,7 @@ struct Page {
   void add_chart(std::string heading, std::string note, std::shared_ptr<const Rows> rows,
                  const std::function<std::string(double width)>& draw);
   void add_table(std::string heading, std::string note, std::shared_ptr<const Rows> rows);
-  /// Each is said once.
+  /// Both ignore a text that the page already has.
   void add_remark(std::string_view text);
   void add_caveat(std::string_view text);
   /// `label` is what the page calls it, if not its name.

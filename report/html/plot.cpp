@@ -1,18 +1,12 @@
 #include "report/html/plot.hpp"
 
-#include <algorithm>
-#include <cmath>
 #include <map>
 
 #include <fmt/core.h>
 
-#include "base/arithmetic.hpp"
-
 namespace warpline {
 namespace {
 
-constexpr double kLeftMargin = 60;
-constexpr double kBottomMargin = 44;
 constexpr std::size_t kCrowd = 400;
 constexpr std::size_t kMostDots = 4000;
 constexpr double kWidthForALabel = 40;  // of the chart, which sets how many it has
@@ -23,7 +17,7 @@ struct Standing {
   std::size_t others = 0;
 };
 
-/// The first of each class in each square of that side.
+/// Divides the chart into squares of that side, and keeps the first dot of each class in each.
 std::vector<Standing> one_in_each(double side, const std::vector<Standing>& all) {
   std::map<std::tuple<int, int, std::string_view>, std::size_t> squares;
   std::vector<Standing> kept;
@@ -40,7 +34,7 @@ std::vector<Standing> one_in_each(double side, const std::vector<Standing>& all)
   return kept;
 }
 
-/// The first ones that have a label which no earlier one within `nearby` has.
+/// The first `most` dots with a label, less those that repeat one within `nearby` pixels.
 std::vector<const Standing*> worth_labelling(const std::vector<Standing>& all, double most,
                                              double nearby) {
   std::vector<const Standing*> chosen;
@@ -60,7 +54,7 @@ std::vector<const Standing*> worth_labelling(const std::vector<Standing>& all, d
 
 Plot::Plot(double width, double height, Scale x, Scale y, std::span<const LegendEntry> legend,
            double gutter)
-    : svg_(width), x_(std::move(x)), y_(std::move(y)), labels_({}) {
+    : svg_(width), x_(std::move(x)), y_(std::move(y)) {
   const double top = svg_.legend(legend, svg_.is_narrow() ? 0 : kLeftMargin) + 4;
   area_ = {kLeftMargin, top, width - 12 - gutter, top + height};
   labels_ = LabelPlacer(area_);
@@ -85,13 +79,10 @@ void Plot::draw_axes() {
     svg_.line({area_.left, y}, {area_.right, y}, "grid");
     svg_.text({area_.left - 5, y}, y_.text(value), "soft end");
   }
-  svg_.line(
-      std::array<Spot, 3>{
-          {{area_.left, area_.top}, {area_.left, area_.bottom}, {area_.right, area_.bottom}}},
-      "faint");
-  svg_.text({(area_.left + area_.right) / 2, area_.bottom + 32}, fitted(x_.title, area_.width()),
-            "middle");
-  svg_.text({8, (area_.top + area_.bottom) / 2}, fitted(y_.title, area_.height()), "middle", -90);
+  const auto [left, top, right, bottom] = area_;
+  svg_.line(std::array{Spot{left, top}, Spot{left, bottom}, Spot{right, bottom}}, "faint");
+  svg_.text({area_.middle().x, area_.bottom + 32}, fitted(x_.title, area_.width()), "middle");
+  svg_.text({8, area_.middle().y}, fitted(y_.title, area_.height()), "middle", -90);
 }
 
 void Plot::line(std::span<const Datum> data, std::string_view classes) {
@@ -147,20 +138,11 @@ void Plot::label(Spot mark, const Dot& dot) {
         {std::lerp(mark.x, near.x, radius / length), std::lerp(mark.y, near.y, radius / length)},
         near, "faint");
   }
-  // The guess at its width is generous, so it keeps to the side of its mark.
-  const double middle = (box->left + box->right) / 2;
-  const bool right = box->left >= mark.x;
-  const bool left = box->right <= mark.x;
-  svg_.text({right  ? box->left
-             : left ? box->right
-                    : middle,
-             (box->top + box->bottom) / 2},
-            words,
-            right  ? "label halo"
-            : left ? "label halo end"
-                   : "label halo middle");
+  // The text is often narrower than its box, so it is aligned to the side that faces the mark.
+  const Spot middle = box->middle();
+  if (box->left >= mark.x) return svg_.text({box->left, middle.y}, words, "label halo");
+  if (box->right <= mark.x) return svg_.text({box->right, middle.y}, words, "label halo end");
+  svg_.text(middle, words, "label halo middle");
 }
-
-std::string Plot::finish() const { return svg_.finish(area_.bottom + kBottomMargin); }
 
 }  // namespace warpline

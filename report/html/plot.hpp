@@ -29,6 +29,8 @@ class Plot {
        double gutter = 0);
 
   [[nodiscard]] Spot spot(Datum datum) const;
+  [[nodiscard]] const Scale& x() const { return x_; }
+  [[nodiscard]] const Scale& y() const { return y_; }
   [[nodiscard]] const Box& area() const { return area_; }
   Svg& svg() { return svg_; }
   LabelPlacer& labels() { return labels_; }
@@ -39,9 +41,12 @@ class Plot {
   /// its neighbours. A label is not repeated within `nearby` pixels.
   void dots(std::span<const Dot> all, double nearby = 5);
 
-  [[nodiscard]] std::string finish() const;
+  [[nodiscard]] std::string finish() const { return svg_.finish(area_.bottom + kBottomMargin); }
 
  private:
+  static constexpr double kLeftMargin = 60;
+  static constexpr double kBottomMargin = 44;
+
   void draw_axes();
   void label(Spot mark, const Dot& dot);
 
@@ -49,7 +54,7 @@ class Plot {
   Scale x_;
   Scale y_;
   Box area_;
-  LabelPlacer labels_;
+  LabelPlacer labels_{area_};
 };
 
 }  // namespace warpline

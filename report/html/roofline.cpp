@@ -1,13 +1,8 @@
 // The log-log roofline of one GPU.
-#include <cmath>
-#include <map>
 #include <numbers>
-
-#include <fmt/core.h>
 
 #include "report/html/plot.hpp"
 #include "report/html/sections.hpp"
-#include "studies/wording.hpp"
 
 namespace warpline {
 namespace {
@@ -32,40 +27,38 @@ std::string rates_of(const Ceiling& ceiling) {
   return fmt::format("{} {} / {}", ceiling.name, rate(ceiling.datasheet), rate(ceiling.sustained));
 }
 
-struct Roofs {
-  explicit Roofs(const Analysis& analysis) : compute(analysis.compute), memory(analysis.memory) {
-    for (const Ceiling& ceiling : compute) top = std::max(top, highest(ceiling));
-    for (const Ceiling& ceiling : memory) steepest = std::max(steepest, highest(ceiling));
-  }
-  std::vector<Ceiling> compute;
-  std::vector<Ceiling> memory;
-  double top = 0;       ///< TFLOP/s
-  double steepest = 0;  ///< TB/s
-};
+/// The highest of the ceilings, in TFLOP/s or TB/s.
+double highest(const std::vector<Ceiling>& ceilings) {
+  double top = 0;
+  for (const Ceiling& ceiling : ceilings) top = std::max(top, highest(ceiling));
+  return top;
+}
+
+/// A ceiling's two lines: each one's rate in TFLOP/s or TB/s, and its classes.
+std::array<std::pair<double, const char*>, 2> lines_of(const Ceiling& ceiling, bool bold) {
+  return {{{ceiling.datasheet / kTera, bold ? "thick soft" : "faint"},
+           {ceiling.sustained / kTera, bold ? "dashed soft" : "dashed faint"}}};
+}
 
 class RooflineChart {
  public:
-  RooflineChart(const Analysis& analysis, const Roofs& roofs, const Scale& x, const Scale& y,
-                double width)
+  RooflineChart(const Analysis& analysis, const Scale& x, const Scale& y, double width)
       : analysis_(analysis),
-        roofs_(roofs),
-        x_(x),
-        y_(y),
         plot_(width, width < 600 ? 400 : 500, x, y, legend(), width < 600 ? 0 : kGutter) {}
 
   std::string draw() {
-    for (const Ceiling& ceiling : roofs_.memory) draw_slope(ceiling);
-    for (const Ceiling& ceiling : roofs_.compute) draw_level(ceiling);
+    for (const Ceiling& ceiling : analysis_.memory) draw_slope(ceiling);
+    for (const Ceiling& ceiling : analysis_.compute) draw_level(ceiling);
     const std::vector<Dot> all = dots();
     for (const Dot& dot : std::span(all).first(std::min<std::size_t>(all.size(), 60)))
       plot_.labels().add_mark(plot_.spot(dot.at), dot.radius);
     // The types in use come first, in case there is no room for all.
     for (const bool used : {true, false}) {
-      for (const Ceiling& ceiling : roofs_.compute) {
+      for (const Ceiling& ceiling : analysis_.compute) {
         if (uses(ceiling) == used) name_level(ceiling);
       }
     }
-    for (const Ceiling& ceiling : roofs_.memory) name_slope(ceiling);
+    for (const Ceiling& ceiling : analysis_.memory) name_slope(ceiling);
     plot_.dots(all);
     return plot_.finish();
   }
@@ -94,58 +87,50 @@ class RooflineChart {
   }
 
   [[nodiscard]] std::pair<Spot, Spot> slope_ends(double rate) const {
-    const double first = std::max(x_.low, y_.low / rate);
-    const double last = std::max(first, std::min(x_.high, roofs_.top / rate));
+    const double first = std::max(plot_.x().low, plot_.y().low / rate);
+    const double last =
+        std::max(first, std::min(plot_.x().high, highest(analysis_.compute) / rate));
     return {plot_.spot({first, first * rate}), plot_.spot({last, last * rate})};
   }
 
   void draw_slope(const Ceiling& ceiling) {
-    const bool is_dram = &ceiling == &roofs_.memory.front();
-    for (const auto& [rate, classes] :
-         {std::pair(ceiling.datasheet, is_dram ? "thick soft" : "faint"),
-          {ceiling.sustained, is_dram ? "dashed soft" : "dashed faint"}}) {
+    const bool is_dram = &ceiling == &analysis_.memory.front();
+    for (const auto& [rate, classes] : lines_of(ceiling, is_dram)) {
       if (rate == 0) continue;
-      const auto [from, to] = slope_ends(rate / kTera);
+      const auto [from, to] = slope_ends(rate);
       plot_.svg().line(from, to, classes);
     }
   }
 
   void draw_level(const Ceiling& ceiling) {
-    const bool used = uses(ceiling);
-    for (const auto& [rate, classes] :
-         {std::pair(ceiling.datasheet, used ? "thick soft" : "faint"),
-          {ceiling.sustained, used ? "dashed soft" : "dashed faint"}}) {
-      plot_.line(
-          std::array<Datum, 2>{{{std::max(x_.low, rate / kTera / roofs_.steepest), rate / kTera},
-                                {x_.high, rate / kTera}}},
-          classes);
+    for (const auto& [rate, classes] : lines_of(ceiling, uses(ceiling))) {
+      const double ridge = std::max(plot_.x().low, rate / highest(analysis_.memory));
+      plot_.line(std::array{Datum{ridge, rate}, Datum{plot_.x().high, rate}}, classes);
     }
   }
 
-  /// In the gutter; or else above its line, as far to the right as there is room.
+  /// Names a ceiling in the gutter, or on a narrow chart above its line, as far right as fits.
   void name_level(const Ceiling& ceiling) {
     const std::string words = rates_of(ceiling);
+    const double level = plot_.spot({plot_.x().high, highest(ceiling)}).y;
     if (!plot_.svg().is_narrow()) {
-      const double level = plot_.spot({x_.high, highest(ceiling)}).y;
       const auto is_close = [&](double other) { return std::abs(other - level) < kLineHeight; };
       if (std::ranges::any_of(named_levels_, is_close)) return;
       named_levels_.push_back(level);
       return plot_.svg().text({plot_.area().right + 5, level}, fitted(words, kGutter + 16),
                               uses(ceiling) ? "label" : "label soft");
     }
-    if (!uses(ceiling) && highest(ceiling) < roofs_.top) return;
-    const double y = plot_.spot({x_.high, highest(ceiling)}).y - 8;
+    if (!uses(ceiling) && highest(ceiling) < highest(analysis_.compute)) return;
+    const double y = level - 8;
     for (int inset = 2; inset < plot_.area().width(); inset += 12) {
       const double right = plot_.area().right - inset;
-      const Box box{right - text_width(words), y - 7, right, y + 7};
-      if (!plot_.labels().is_free(box)) continue;
-      plot_.labels().avoid(box);
+      if (!plot_.labels().claim({right - text_width(words), y - 7, right, y + 7})) continue;
       return plot_.svg().text({right, y}, words,
                               uses(ceiling) ? "label halo end" : "label halo end soft");
     }
   }
 
-  /// Along its line, at the first place with room.
+  /// Names a ceiling along its line, at the first place with room.
   void name_slope(const Ceiling& ceiling) {
     const std::string words = rates_of(ceiling) + " TB/s";
     const auto [from, to] = slope_ends(highest(ceiling));
@@ -157,10 +142,8 @@ class RooflineChart {
     for (int start = 20; start + text_width(words) < std::hypot(to.x - from.x, to.y - from.y) + 20;
          start += 12) {
       std::vector<Box> boxes;
-      for (int part = 4; part < text_width(words); part += 8) {
-        const Spot at = along(start + part);
-        boxes.push_back({at.x - 5, at.y - 5, at.x + 5, at.y + 5});
-      }
+      for (int part = 4; part < text_width(words); part += 8)
+        boxes.push_back(Box::around(along(start + part), 5, 5));
       if (!std::ranges::all_of(boxes, [&](const Box& box) { return plot_.labels().is_free(box); }))
         continue;
       for (const Box& box : boxes) plot_.labels().avoid(box);
@@ -173,9 +156,9 @@ class RooflineChart {
     constexpr std::size_t kMostJoined = 200;
     const double all_seconds = analysis_.seconds();
     const double longest = analysis_.operations.front().total_seconds();
-    const double largest = analysis_.operations.size() == 1 || analysis_.operations.size() > 60 ? 7
-                           : plot_.svg().is_narrow()                                            ? 10
-                                                     : kLargestRadius;
+    const std::size_t count = analysis_.operations.size();
+    const double roomy = plot_.svg().is_narrow() ? 10 : kLargestRadius;
+    const double largest = count == 1 || count > 60 ? 7 : roomy;
     std::vector<Dot> all;
     for (const Analysed& one : analysis_.operations) {
       if (one.flop() == 0) continue;
@@ -187,56 +170,50 @@ class RooflineChart {
                      "dot " + hue, one.name, tip});
       if (one.measured_seconds == 0) continue;
       const Datum measured = datum_of(one, one.measured_seconds);
-      if (analysis_.operations.size() <= kMostJoined)
-        plot_.line(std::array{predicted, measured}, hue);
+      if (count <= kMostJoined) plot_.line(std::array{predicted, measured}, hue);
       all.insert(all.end() - 1, {measured, kLeastRadius, "ring", "", tip});
     }
     return all;
   }
 
   const Analysis& analysis_;
-  const Roofs& roofs_;
-  const Scale& x_;
-  const Scale& y_;
   Plot plot_;
   std::vector<double> named_levels_;  ///< their heights in the gutter
 };
 
-std::shared_ptr<Rows> sheet_of(const Analysis& analysis, const Roofs& roofs) {
-  auto sheet = new_rows({"name", "flop_per_byte", "tflops", "measured_tflops", "total_us",
-                         "sustained_tflops", "tb_per_s", "sustained_tb_per_s"});
+/// The chart's data: a row for each ceiling, and one for each operation.
+Rows sheet_of(const Analysis& analysis) {
+  Rows sheet({"name", "flop_per_byte", "tflops", "measured_tflops", "total_us", "sustained_tflops",
+              "tb_per_s", "sustained_tb_per_s"});
+  const auto add = [&](Cells cells) {
+    cells.resize(sheet.columns().size());
+    sheet.add(cells);
+  };
   const auto rate = [](double value) { return value > 0 ? Cell(figure(value / kTera)) : Cell(); };
-  for (const Ceiling& roof : roofs.compute)
-    sheet->add(
-        {roof.name + " ceiling", {}, rate(roof.datasheet), {}, {}, rate(roof.sustained), {}, {}});
-  for (const Ceiling& roof : roofs.memory)
-    sheet->add(
-        {roof.name + " ceiling", {}, {}, {}, {}, {}, rate(roof.datasheet), rate(roof.sustained)});
+  for (const Ceiling& roof : analysis.compute)
+    add({roof.name + " ceiling", {}, rate(roof.datasheet), {}, {}, rate(roof.sustained)});
+  for (const Ceiling& roof : analysis.memory)
+    add({roof.name + " ceiling", {}, {}, {}, {}, {}, rate(roof.datasheet), rate(roof.sustained)});
   for (const Analysed& one : analysis.operations) {
     if (one.flop() == 0) continue;
-    sheet->add({one.name,
-                figure(one.flop() / one.roofline.bytes),
-                rate(one.flop() / one.estimate.seconds),
-                rate(one.measured_seconds > 0 ? one.flop() / one.measured_seconds : 0),
-                microseconds(one.total_seconds()),
-                {},
-                {},
-                {}});
+    add({one.name, figure(one.flop() / one.roofline.bytes), rate(one.flop() / one.estimate.seconds),
+         rate(one.measured_seconds > 0 ? one.flop() / one.measured_seconds : 0),
+         microseconds(one.total_seconds())});
   }
   return sheet;
 }
 
-/// With room for every ridge and every dot.
+/// Axes with room for every ridge and every dot of the analyses of that phase.
 std::pair<Scale, Scale> axes_for(std::span<const Analysis> analyses, std::string_view phase) {
   std::vector<double> xs;
   std::vector<double> ys;
   for (const Analysis& analysis : analyses) {
     if (analysis.phase != phase) continue;
-    const Roofs roofs(analysis);
-    const double lowest = highest(roofs.compute.front());
-    xs.insert(xs.end(),
-              {lowest / roofs.steepest / 2, 6 * roofs.top / highest(roofs.memory.front())});
-    ys.insert(ys.end(), {lowest / 8, 1.3 * roofs.top});
+    const double lowest = highest(analysis.compute.front());
+    const double top = highest(analysis.compute);
+    xs.push_back(lowest / highest(analysis.memory) / 2);
+    xs.push_back(6 * top / highest(analysis.memory.front()));
+    ys.insert(ys.end(), {lowest / 8, 1.3 * top});
     for (const Analysed& one : analysis.operations) {
       if (one.flop() == 0) continue;
       xs.push_back(datum_of(one, 1).x);
@@ -284,17 +261,15 @@ void add_rooflines(Page& page, std::span<const Analysis> analyses) {
     if (!axes_by_phase.contains(analysis.phase))
       axes_by_phase.emplace(analysis.phase, axes_for(analyses, analysis.phase));
     const auto& axes = axes_by_phase.at(analysis.phase);
-    const Roofs roofs(analysis);
-    page.add_chart(
-        "Roofline: " + analysis.label,
+    std::string note =
         "A dot's area is its time, and its colour is what limits it. Ceilings read datasheet / "
-        "sustained." +
-            (left_out > 0
-                 ? fmt::format(" Not drawn: {} with no arithmetic.", counted(left_out, "operation"))
-                 : ""),
-        sheet_of(analysis, roofs), [&](double width) {
-          return RooflineChart(analysis, roofs, axes.first, axes.second, width).draw();
-        });
+        "sustained.";
+    if (left_out > 0)
+      note += " Not drawn: " + counted(left_out, "operation") + " with no arithmetic.";
+    page.add_chart("Roofline: " + analysis.label, note, shared(sheet_of(analysis)),
+                   [&](double width) {
+                     return RooflineChart(analysis, axes.first, axes.second, width).draw();
+                   });
   }
 }
 

@@ -3,18 +3,17 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <limits>
 
-#include "base/cell.hpp"
+#include "base/rows.hpp"
 
 namespace warpline {
 namespace {
 
 constexpr double kMargin = 0.05;
 
-std::pair<double, double> extent_of(std::span<const double> values, double above) {
-  double low = std::numeric_limits<double>::max();
-  double high = std::numeric_limits<double>::lowest();
+std::pair<double, double> extent_of(std::span<const double> values, double above = -INFINITY) {
+  double low = INFINITY;
+  double high = -INFINITY;
   for (const double value : values) {
     if (!std::isfinite(value) || value <= above) continue;
     low = std::min(low, value);
@@ -23,7 +22,7 @@ std::pair<double, double> extent_of(std::span<const double> values, double above
   return low <= high ? std::pair(low, high) : std::pair(1.0, 1.0);
 }
 
-/// Every so-manyth.
+/// Keeps every nth value, so that `most` or fewer are left.
 std::vector<double> thinned(const std::vector<double>& values, double most) {
   std::vector<double> kept;
   const auto step = static_cast<std::size_t>(std::ceil(real(std::ssize(values)) / most));
@@ -49,8 +48,7 @@ std::string tick_text(double value, int digits) {
   const bool plain = !(size >= 1e5 || (size > 0 && size < 1e-4));
   const int groups =
       plain ? 0 : static_cast<int>(std::clamp(std::floor(std::log10(size) / 3 + 1e-9), -4.0, 4.0));
-  std::string text;
-  append_plain(text, Number{value / std::pow(1000, groups), digits});
+  const std::string text = text_in(Number{value / std::pow(1000, groups), digits});
   return plain ? text : text + kPrefixes[as_size(groups + 4)];
 }
 
@@ -66,7 +64,7 @@ Scale Scale::logarithm(std::string title, std::span<const double> values) {
 }
 
 Scale Scale::linear(std::string title, std::span<const double> values, bool from_zero) {
-  auto [low, high] = extent_of(values, std::numeric_limits<double>::lowest());
+  auto [low, high] = extent_of(values);
   if (from_zero) {
     low = std::min(low, 0.0);
     high = std::max(high, 0.0);
@@ -78,13 +76,11 @@ Scale Scale::linear(std::string title, std::span<const double> values, bool from
 }
 
 Scale Scale::suiting(std::string title, std::span<const double> values, bool from_zero) {
-  const auto [low, high] = extent_of(values, std::numeric_limits<double>::lowest());
+  const auto [low, high] = extent_of(values);
   if (low > 0 && high >= 20 * low) return logarithm(std::move(title), values);
   const double spare = std::max(0.0, 2 * kMargin * std::abs(high) - (high - low)) / 2;
   return linear(std::move(title), std::array{low - spare, high + spare}, from_zero);
 }
-
-bool Scale::shows(double value) const { return value >= low && value <= high; }
 
 double Scale::share(double value) const {
   return logarithmic ? std::log(value / low) / std::log(high / low) : (value - low) / (high - low);

@@ -17,15 +17,13 @@ struct Scale {
   bool logarithmic = false;
   std::vector<double> marks;  ///< the ticks, if they are given and there is room
 
-  /// With a margin around the values. Those that it cannot show, as 0 is on a log scale, do not
-  /// count.
+  /// Both leave a margin around the values, and ignore any that the scale cannot show.
   static Scale logarithm(std::string title, std::span<const double> values);
   static Scale linear(std::string title, std::span<const double> values, bool from_zero);
-  /// Logarithmic if they are above zero and span a factor of 20. Values that hardly differ lie
-  /// flat.
+  /// Logarithmic for positive values that span a factor of 20. Tiny differences are not magnified.
   static Scale suiting(std::string title, std::span<const double> values, bool from_zero);
 
-  [[nodiscard]] bool shows(double value) const;
+  [[nodiscard]] bool shows(double value) const { return value >= low && value <= high; }
   /// From 0 at its low end to 1 at its high end.
   [[nodiscard]] double share(double value) const;
   /// Round values, about `most` of them or fewer.

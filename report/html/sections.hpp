@@ -1,7 +1,10 @@
 // The sections of a page, for each kind of thing that an Explanation holds.
 #pragma once
 
+#include <fmt/core.h>
+
 #include "report/html/page.hpp"
+#include "studies/wording.hpp"
 
 namespace warpline {
 
@@ -18,11 +21,16 @@ std::string tip_of(const Analysed& one, double all_seconds);
 /// Lines, heat maps or bars, marked where the limiter changes. Throws InputError if no point ran.
 void add_sweep(Page& page, const SweptRows& swept);
 
-/// The unit that reads best for times up to `seconds`.
 struct TimeUnit {
-  explicit TimeUnit(double seconds);
-  double scale;
+  double scale;  ///< seconds
   std::string_view symbol;
+
+  /// The unit that reads best for times up to `seconds`.
+  static TimeUnit suiting(double seconds) {
+    if (seconds >= 2) return {1, "s"};
+    return seconds >= 2e-3 ? TimeUnit{1e-3, "ms"} : TimeUnit{kMicro, "us"};
+  }
+  [[nodiscard]] std::string title() const { return fmt::format("time ({})", symbol); }
 };
 
 }  // namespace warpline

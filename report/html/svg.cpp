@@ -1,12 +1,9 @@
 #include "report/html/svg.hpp"
 
-#include <array>
-
 #include <fmt/core.h>
 
 #include "base/encoding.hpp"
 #include "base/error.hpp"
-#include "base/text.hpp"
 
 namespace warpline {
 namespace {
@@ -121,10 +118,6 @@ void Svg::line(std::span<const Spot> spots, std::string_view classes) {
   body_ += R"("/>)";
 }
 
-void Svg::line(Spot from, Spot to, std::string_view classes) {
-  line(std::array{from, to}, classes);
-}
-
 void Svg::circle(Spot at, double radius, std::string_view classes, std::string_view tip) {
   body_ += fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="{:.1f}" class="{}"{}/>)", at.x, at.y,
                        radius, classes, tip_attribute(tip));
@@ -149,7 +142,7 @@ double Svg::legend(std::span<const LegendEntry> entries, double left) {
     if (classes.starts_with("dot") || classes.starts_with("ring")) {
       circle({at.x + 11, at.y}, 4.5, classes);
     } else if (classes.starts_with("bar")) {
-      rectangle({at.x + 5, at.y - 6, at.x + 17, at.y + 6}, classes);
+      rectangle(Box::around({at.x + 11, at.y}, 6, 6), classes);
     } else {
       line(at, {at.x + 17, at.y}, classes);
     }

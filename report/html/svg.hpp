@@ -1,14 +1,14 @@
 // Shapes and text in SVG. Their looks are the classes in assets/chart.css.
 #pragma once
 
-#include <span>
-#include <string>
-#include <string_view>
-#include <vector>
+#include <array>
+
+#include "base/arithmetic.hpp"
+#include "base/text.hpp"
 
 namespace warpline {
 
-/// As text or an attribute's value, in HTML and XML alike.
+/// Makes the text safe as an element's content or an attribute's value, in HTML and XML.
 std::string escaped(std::string_view text);
 
 /// In pixels, from the top left.
@@ -23,6 +23,10 @@ struct Box {
   double right = 0;
   double bottom = 0;
 
+  static Box around(Spot at, double half_width, double half_height) {
+    return {at.x - half_width, at.y - half_height, at.x + half_width, at.y + half_height};
+  }
+  [[nodiscard]] Spot middle() const { return {(left + right) / 2, (top + bottom) / 2}; }
   [[nodiscard]] double width() const { return right - left; }
   [[nodiscard]] double height() const { return bottom - top; }
   [[nodiscard]] bool meets(const Box& other) const {
@@ -33,13 +37,13 @@ struct Box {
 inline constexpr double kLineHeight = 14;
 /// A generous guess, since the reader's font is not known.
 double text_width(std::string_view text);
-/// With an ellipsis inside, if it is wider.
+/// Shortens text that is wider than `width`, with an ellipsis in its middle.
 std::string fitted(std::string_view text, double width);
 std::vector<std::string> wrapped(std::string_view text, double width);
 
 /// The class of a series' colour. There are ten, which then repeat.
 std::string color(std::size_t series);
-/// A limiter has the same one on every page.
+/// A limiter has the same colour on every page.
 std::string limiter_color(std::string_view limiter);
 
 struct LegendEntry {
@@ -54,15 +58,15 @@ class Svg {
   [[nodiscard]] double width() const { return width_; }
   [[nodiscard]] bool is_narrow() const { return width_ < 600; }
 
-  /// `at` is on its middle line. It may be turned about that, clockwise in degrees.
+  /// `at` is halfway up the text, which is turned clockwise about that point by `degrees`.
   void text(Spot at, std::string_view words, std::string_view classes = "", double degrees = 0);
   void line(std::span<const Spot> spots, std::string_view classes);
-  void line(Spot from, Spot to, std::string_view classes);
+  void line(Spot from, Spot to, std::string_view classes) { line(std::array{from, to}, classes); }
   /// A tip shows under the pointer.
   void circle(Spot at, double radius, std::string_view classes, std::string_view tip = "");
   void rectangle(const Box& box, std::string_view classes, std::string_view tip = "",
                  std::string_view fill = "");
-  /// From the top, in as many lines as it takes. Returns their height.
+  /// Draws the legend at the top, in as many lines as it takes, and returns its height.
   double legend(std::span<const LegendEntry> entries, double left);
 
   [[nodiscard]] std::string finish(double height) const;

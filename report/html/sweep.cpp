@@ -1,17 +1,10 @@
 // A sweep as lines, heat maps or bars, marked where its limiter changes.
-#include <cmath>
-#include <map>
-#include <numeric>
 #include <set>
-
-#include <fmt/core.h>
 
 #include "report/html/bars.hpp"
 #include "report/html/heat_map.hpp"
 #include "report/html/plot.hpp"
-#include "report/html/sections.hpp"
 #include "report/html/sweep_points.hpp"
-#include "studies/wording.hpp"
 
 namespace warpline {
 namespace {
@@ -21,27 +14,31 @@ constexpr std::size_t kMostCharts = 8;
 constexpr std::size_t kMostPointBars = 64;
 constexpr Count kMostDotted = 40;
 
-/// The points along an axis from `start`, by rising value.
-std::vector<Count> run_along(const SweepPoints& sweep, std::size_t axis, Count start) {
-  std::vector<Count> points;
-  points.reserve(as_size(sweep.axes[axis].size));
-  for (Count i = 0; i < sweep.axes[axis].size; ++i)
-    points.push_back(start + i * sweep.axes[axis].stride);
-  if (std::ranges::none_of(points,
-                           [&](Count point) { return std::isnan(sweep.number(axis, point)); }))
-    std::ranges::stable_sort(points, {}, [&](Count point) { return sweep.number(axis, point); });
+/// Points, by their rows.
+using Points = std::vector<std::size_t>;
+
+/// The points along an axis of numbers from `start`, by rising value.
+Points run_along(const SweepPoints& sweep, std::size_t axis, std::size_t start) {
+  Points points(as_size(sweep.axes[axis].size));
+  for (std::size_t i = 0; i < points.size(); ++i)
+    points[i] = start + i * as_size(sweep.axes[axis].stride);
+  const auto number = [&](std::size_t point) { return sweep.number(axis, point); };
+  if (std::ranges::none_of(
+          points, [](double value) { return std::isnan(value); }, number))
+    std::ranges::stable_sort(points, {}, number);
   return points;
 }
 
 /// The first point of each line or map along those axes in which some point ran.
-std::vector<Count> starts_that_ran(const SweepPoints& sweep,
-                                   const std::vector<std::size_t>& along) {
-  std::set<Count> starts;
-  for (Count point = 0; point < std::ssize(sweep.values); ++point) {
-    Count start = point;
-    for (const std::size_t axis : along)
-      start -= point / sweep.axes[axis].stride % sweep.axes[axis].size * sweep.axes[axis].stride;
-    if (!std::isnan(sweep.values[as_size(point)])) starts.insert(start);
+Points starts_that_ran(const SweepPoints& sweep, const std::vector<std::size_t>& along) {
+  std::set<std::size_t> starts;
+  for (std::size_t point = 0; point < sweep.values.size(); ++point) {
+    std::size_t start = point;
+    for (const std::size_t axis : along) {
+      const std::size_t stride = as_size(sweep.axes[axis].stride);
+      start -= point / stride % as_size(sweep.axes[axis].size) * stride;
+    }
+    if (!std::isnan(sweep.values[point])) starts.insert(start);
   }
   return {starts.begin(), starts.end()};
 }
@@ -63,23 +60,23 @@ Scale axis_scale(const SweepPoints& sweep, std::size_t axis, std::vector<double>
   return scale;
 }
 
-std::string line_chart(const SweepPoints& sweep, std::size_t axis, std::span<const Count> starts,
-                       double width) {
+std::string line_chart(const SweepPoints& sweep, std::size_t axis,
+                       std::span<const std::size_t> starts, double width) {
   std::vector<LegendEntry> legend;
   std::vector<std::vector<Datum>> lines;
   std::vector<double> xs;
   std::vector<Dot> changes;
   std::vector<Dot> dots;
   const Count every = ceil_div(sweep.axes[axis].size, kMostDotted);
-  for (const Count start : starts) {
+  for (const std::size_t start : starts) {
     const std::string hue = color(lines.size());
     if (sweep.axes.size() > 1) legend.push_back({sweep.where(start, {axis}), "thick " + hue});
     std::vector<Datum>& line = lines.emplace_back();
     std::string_view cause;
-    for (const Count point : run_along(sweep, axis, start)) {
-      line.push_back({xs.emplace_back(sweep.number(axis, point)), sweep.values[as_size(point)]});
+    for (const std::size_t point : run_along(sweep, axis, start)) {
+      line.push_back({xs.emplace_back(sweep.number(axis, point)), sweep.values[point]});
       const auto tip = [&sweep, point] { return sweep.tip(point); };
-      if (const std::string_view now = sweep.causes[as_size(point)]; !now.empty() && now != cause) {
+      if (const std::string_view now = sweep.causes[point]; !now.empty() && now != cause) {
         changes.push_back({line.back(), cause.empty() ? 3 : 4.5,
                            (cause.empty() ? "dot " : "ring ") + hue, std::string(now), tip});
         cause = now;
@@ -97,15 +94,14 @@ std::string line_chart(const SweepPoints& sweep, std::size_t axis, std::span<con
   return plot.finish();
 }
 
-/// Says so, if some are left to the table.
+/// A sentence for the chart's note, if it leaves some out.
 std::string first_only(std::size_t drawn, std::size_t all) {
-  return drawn >= all
-             ? ""
-             : fmt::format(" Only the first {} of {} are drawn; the table has all.", drawn, all);
+  if (drawn >= all) return {};
+  return fmt::format(" Only the first {} of {} are drawn; the table has all.", drawn, all);
 }
 
 void add_lines(Page& page, const SweepPoints& sweep, std::size_t axis) {
-  const std::vector<Count> starts = starts_that_ran(sweep, {axis});
+  const Points starts = starts_that_ran(sweep, {axis});
   // A chart holds whole runs of the faster axes, as far as they fit.
   std::size_t each = 1;
   for (std::size_t other = sweep.axes.size(); other-- > 0;) {
@@ -115,31 +111,28 @@ void add_lines(Page& page, const SweepPoints& sweep, std::size_t axis) {
   }
   if (each == 1) each = kMostLines;
   for (std::size_t first = 0; first < std::min(starts.size(), each * kMostCharts); first += each) {
+    const auto part = std::span(starts).subspan(first, std::min(each, starts.size() - first));
     page.add_chart(
         fmt::format("{} by {}{}", sweep.metric, sweep.name_of(axis),
                     starts.size() > each ? fmt::format(", part {}", first / each + 1) : ""),
         fmt::format("A label names the {} from there on.", sweep.cause) +
             first_only(each * kMostCharts, starts.size()),
-        sweep.rows, [&](double width) {
-          return line_chart(sweep, axis,
-                            std::span(starts).subspan(first, std::min(each, starts.size() - first)),
-                            width);
-        });
+        sweep.rows, [&](double width) { return line_chart(sweep, axis, part, width); });
   }
 }
 
 void add_heat_maps(Page& page, const SweepPoints& sweep, std::size_t across, std::size_t up) {
-  const std::vector<Count> starts = starts_that_ran(sweep, {across, up});
-  for (const Count start : std::span(starts).first(std::min(starts.size(), kMostCharts))) {
-    const std::vector<Count> xs = run_along(sweep, across, start);
-    const std::vector<Count> ys = run_along(sweep, up, start);
+  const Points starts = starts_that_ran(sweep, {across, up});
+  for (const std::size_t start : std::span(starts).first(std::min(starts.size(), kMostCharts))) {
+    const Points xs = run_along(sweep, across, start);
+    const Points ys = run_along(sweep, up, start);
     HeatMap map{sweep.name_of(across), sweep.name_of(up),
                 Scale::suiting(sweep.metric, sweep.values, false)};
-    for (const Count point : xs) map.x_names.push_back(sweep.text(across, point));
-    for (const Count point : ys) map.y_names.push_back(sweep.text(up, point));
+    for (const std::size_t point : xs) map.x_names.push_back(sweep.text(across, point));
+    for (const std::size_t point : ys) map.y_names.push_back(sweep.text(up, point));
     map.cell = [&](std::size_t x, std::size_t y) {
-      const Count point = xs[x] + ys[y] - start;
-      return HeatCell{sweep.values[as_size(point)], sweep.causes[as_size(point)], sweep.tip(point)};
+      const std::size_t point = xs[x] + ys[y] - start;
+      return HeatCell{sweep.values[point], sweep.causes[point], sweep.tip(point)};
     };
     page.add_chart(
         fmt::format("{} by {} and {}{}", sweep.metric, map.x_title, map.y_title,
@@ -156,27 +149,25 @@ void add_bars(Page& page, const SweepPoints& sweep) {
   for (std::size_t point = 0; point < std::min(sweep.values.size(), kMostPointBars); ++point) {
     const double value = sweep.values[point];
     const std::string cause(sweep.causes[point]);
-    BarRow& row =
-        chart.rows.emplace_back(BarRow{sweep.where(static_cast<Count>(point)),
-                                       {},
-                                       std::isnan(value) ? "could not run" : shown(value)});
+    const std::string total = std::isnan(value) ? "could not run" : shown(value);
+    BarRow& row = chart.rows.emplace_back(BarRow{sweep.where(point), {}, total});
     if (!std::isnan(value))
-      row.stack(value, sweep.cause == "limiter" ? limiter_color(cause) : color(0),
-                sweep.tip(static_cast<Count>(point)), cause);
+      row.stack(value, sweep.cause == "limiter" ? limiter_color(cause) : color(0), sweep.tip(point),
+                cause);
   }
   page.add_chart(sweep.metric + " of each point", first_only(kMostPointBars, sweep.values.size()),
                  sweep.rows, chart);
 }
 
 std::string summary_of(const SweepPoints& sweep) {
-  std::vector<Count> ran;
+  Points ran;
   std::map<std::string_view, Count> causes;
-  for (Count point = 0; point < std::ssize(sweep.values); ++point) {
-    if (std::isnan(sweep.values[as_size(point)])) continue;
+  for (std::size_t point = 0; point < sweep.values.size(); ++point) {
+    if (std::isnan(sweep.values[point])) continue;
     ran.push_back(point);
-    ++causes[sweep.causes[as_size(point)]];
+    ++causes[sweep.causes[point]];
   }
-  const auto value_of = [&](Count point) { return sweep.values[as_size(point)]; };
+  const auto value_of = [&](std::size_t point) { return sweep.values[point]; };
   const auto [least, most] = std::ranges::minmax(ran, {}, value_of);
   std::string text = fmt::format(
       "Over {}, {} runs from {} ({}) to {} ({}).", counted(std::ssize(ran), "point"), sweep.metric,
@@ -191,22 +182,21 @@ std::string summary_of(const SweepPoints& sweep) {
   if (sweep.too_large > 0)
     text += fmt::format(" At {}, the work does not fit in memory; the table says which.",
                         counted(sweep.too_large, "point"));
-  return sweep.failures == 0
-             ? text
-             : text + fmt::format(" Another {} could not run; the table says why.", sweep.failures);
+  if (sweep.failures > 0)
+    text += fmt::format(" Another {} could not run; the table says why.", sweep.failures);
+  return text;
 }
 
 }  // namespace
 
 void add_sweep(Page& page, const SweptRows& swept) {
   const SweepPoints sweep(swept);
-  // The axes of numbers, longest first.
-  std::vector<std::size_t> numeric(sweep.axes.size());
-  std::iota(numeric.begin(), numeric.end(), 0);
   std::vector<std::string> titles;
-  titles.reserve(numeric.size());
-  for (const std::size_t axis : numeric) titles.push_back(sweep.name_of(axis));
-  std::erase_if(numeric, [&](std::size_t axis) { return std::isnan(sweep.number(axis, 0)); });
+  std::vector<std::size_t> numeric;  // the axes of numbers, longest first
+  for (std::size_t axis = 0; axis < sweep.axes.size(); ++axis) {
+    titles.push_back(sweep.name_of(axis));
+    if (!std::isnan(sweep.number(axis, 0))) numeric.push_back(axis);
+  }
   std::ranges::stable_sort(numeric, std::greater(),
                            [&](std::size_t axis) { return sweep.axes[axis].size; });
 
