@@ -1,8 +1,11 @@
-warpline_folder(validation EXCEPT cupti harness HOT import/ COLD .)
+# The files that see each event or line of a profile are hot. Eigen slows any unit that it shares.
+warpline_folder(validation EXCEPT cupti harness
+  HOT "import/(json_repair|line_parser|nsight|recording|source|torch_trace|trace_)"
+  COLD least_squares .)
 warpline_embed(warpline_validation builtin_figure_files . figures.csv)
 target_link_libraries(warpline_validation
   PUBLIC warpline_studies
-  PRIVATE ZLIB::ZLIB "$<BUILD_INTERFACE:Eigen3::Eigen;nlohmann_json::nlohmann_json>")
+  PRIVATE ZLIB::ZLIB "$<BUILD_INTERFACE:Boost::headers;Eigen3::Eigen;nlohmann_json::nlohmann_json>")
 
 if(NOT WARPLINE_PROGRAM)
   return()

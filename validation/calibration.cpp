@@ -1,6 +1,5 @@
 #include "validation/calibration.hpp"
 
-#include <algorithm>
 #include <cmath>
 
 #include <fmt/core.h>

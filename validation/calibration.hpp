@@ -1,10 +1,6 @@
 // Fits a GPU's constants to measurements.
 #pragma once
 
-#include <span>
-#include <string>
-#include <vector>
-
 #include "validation/scoring.hpp"
 
 namespace warpline {

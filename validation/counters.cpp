@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include "validation/import/recording.hpp"
+
 namespace warpline {
 
 double Counter::modelled(const Estimate& estimate) const {
@@ -55,10 +57,8 @@ std::vector<Assignment> counter_cells(const MetricValues& values) {
 std::vector<Reading> readings_in(const Table& table, const TableRow& row) {
   std::vector<Reading> readings;
   for (const Counter& counter : counters()) {
-    const std::string_view cell = cell_of(table, row, counter.column);
-    if (cell.empty()) continue;
-    const FieldInfo field{std::string(counter.column), "", Kind::quantity};
-    readings.push_back({&counter, as_number(field.parse(table.plain_number(cell, false)))});
+    if (!cell_of(table, row, counter.column).empty())
+      readings.push_back({&counter, quantity_in(table, row, counter.column)});
   }
   return readings;
 }

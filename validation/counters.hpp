@@ -1,8 +1,6 @@
 // Hardware counters beside the model's demand.
 #pragma once
 
-#include <map>
-
 #include "workloads/case_table.hpp"
 
 namespace warpline {

@@ -7,7 +7,7 @@
 #include <thread>
 
 #include <Eigen/Cholesky>
-#include <Eigen/Eigenvalues>
+#include <Eigen/SVD>
 
 #include "base/text.hpp"
 
@@ -124,8 +124,9 @@ class Fitter {
     return false;
   }
 
-  /// The eigenvectors of J'J are J's singular vectors. Each column is first scaled to the rows that
-  /// it moves, so that a constant of a rare kernel is not taken for a weak one.
+  /// Finds the directions that barely move the residuals, from the singular vectors of J'J. Each
+  /// column is first scaled to the rows that it moves, so that a rare kernel's constant is not
+  /// taken for a weak one.
   static void diagnose(MatrixXd slopes, FitResult& result) {
     for (Index j = 0; j < slopes.cols(); ++j) {
       const auto moved = static_cast<double>((slopes.col(j).array() != 0).count());
@@ -134,10 +135,10 @@ class Fitter {
     }
     MatrixXd gram = slopes.transpose().lazyProduct(slopes);
     for (const std::size_t j : result.idle) gram.diagonal()[static_cast<Index>(j)] = 1;
-    const Eigen::SelfAdjointEigenSolver<MatrixXd> directions(gram);
-    for (Index d = 0; d < gram.cols(); ++d) {
-      if (directions.eigenvalues()[d] > kOpenDirection * kOpenDirection) break;
-      const VectorXd shares = directions.eigenvectors().col(d).cwiseAbs();
+    const Eigen::JacobiSVD<MatrixXd, Eigen::NoQRPreconditioner> svd(gram, Eigen::ComputeFullV);
+    for (Index d = gram.cols(); d-- > 0;) {  // the weakest first
+      if (svd.singularValues()[d] > kOpenDirection * kOpenDirection) break;
+      const VectorXd shares = svd.matrixV().col(d).cwiseAbs();
       std::vector<std::size_t> members;
       for (Index j = 0; j < shares.size(); ++j) {
         if (shares[j] >= kLeastShare * shares.maxCoeff()) members.push_back(std::size_t(j));

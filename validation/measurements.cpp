@@ -1,9 +1,5 @@
 #include "validation/measurements.hpp"
 
-#include <algorithm>
-#include <array>
-#include <cstdint>
-
 #include <fmt/core.h>
 
 #include "validation/import/recording.hpp"
@@ -17,24 +13,16 @@ namespace {
 constexpr std::uint64_t kHeldOutOneIn = 5;
 constexpr std::string_view kRateColumn = "measured_tflops";
 
-constexpr auto kTimeUnits = std::to_array<Alias>({{"ns", "ns"},
-                                                  {"nsec", "ns"},
-                                                  {"nanoseconds", "ns"},
-                                                  {"us", "us"},
-                                                  {"usec", "us"},
-                                                  {"microseconds", "us"},
-                                                  {"ms", "ms"},
-                                                  {"msec", "ms"},
-                                                  {"milliseconds", "ms"},
-                                                  {"s", "s"},
-                                                  {"sec", "s"},
-                                                  {"seconds", "s"}});
-
 /// The time unit that ends the column's name; empty if none does.
 std::string_view time_unit_of(std::string_view column) {
-  const auto* found =
-      std::ranges::find(kTimeUnits, column.substr(column.find_last_of("_/") + 1), &Alias::spelling);
-  return found == kTimeUnits.end() ? "" : found->name;
+  static const std::vector<Names> units{{"ns", "nsec", "nanoseconds"},
+                                        {"us", "usec", "microseconds"},
+                                        {"ms", "msec", "milliseconds"},
+                                        {"s", "sec", "seconds"}};
+  for (const Names& spellings : units) {
+    if (contains(spellings, column.substr(column.find_last_of("_/") + 1))) return spellings.front();
+  }
+  return {};
 }
 
 /// Columns such as latency_ms. A time beside a limiter is a prediction, and no measurement.
@@ -57,14 +45,14 @@ std::string_view time_column(const Table& table) {
   if (present.empty() && table.find(kRateColumn)) return kRateColumn;
   if (present.empty()) present = other_time_columns(table);
   if (present.size() == 1) return present.front();
-  throw InputError(
-      present.empty() ? fmt::format("{}: there is no measured_us column, nor another whose name "
-                                    "gives a time and its unit, as latency_ms does",
-                                    table.source)
-                      : fmt::format("{}: keep one of the columns {}", table.source, join(present)));
+  if (!present.empty())
+    throw InputError(fmt::format("{}: keep one of the columns {}", table.source, join(present)));
+  throw InputError(table.source +
+                   ": there is no measured_us column, nor another whose name gives a time and its "
+                   "unit, as latency_ms does");
 }
 
-/// From the row's time, or else its rate.
+/// Reads the row's time, or works it out from the row's rate if it has no time.
 double measured_seconds(const Table& table, const TableRow& row, std::string_view column,
                         const BoundCase& bound) {
   if (cell_of(table, row, column).empty()) column = kRateColumn;

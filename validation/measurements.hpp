@@ -1,9 +1,6 @@
 // Measured times: the rows that `predict` reads, plus a `measured_us` column.
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "validation/counters.hpp"
 
 namespace warpline {

@@ -1,8 +1,6 @@
 #include "validation/scoring.hpp"
 
-#include <algorithm>
 #include <cmath>
-#include <map>
 #include <numeric>
 
 #include "base/statistics.hpp"

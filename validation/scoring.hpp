@@ -1,12 +1,6 @@
 // Predictions beside measurements, and their error by group.
 #pragma once
 
-#include <array>
-#include <cstdint>
-#include <span>
-#include <string>
-#include <vector>
-
 #include "validation/measurements.hpp"
 
 namespace warpline {

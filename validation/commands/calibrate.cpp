@@ -1,12 +1,10 @@
 // `warpline calibrate`: fits constants, and writes them as a hardware file.
 #include <filesystem>
-#include <set>
 
 #include <fmt/core.h>
 
 #include "studies/options.hpp"
 #include "validation/calibration.hpp"
-#include "validation/commands/case_input.hpp"
 #include "validation/commands/commands.hpp"
 
 namespace warpline {
@@ -37,10 +35,9 @@ Rows constant_rows(const Calibration& calibration) {
                           ? "barely constrained"
                           : "not separable from " + join(Names(linked.begin(), linked.end())));
     }
-    const auto text = [&](double v) {
-      return format_quantity(v, constant.key.field->rule.unit, 4);
-    };
-    rows.add({constant.key.name, text(constant.before), text(constant.after), join(notes, "; ")});
+    const Dimension unit = constant.key.field->rule.unit;
+    rows.add({constant.key.name, format_quantity(constant.before, unit, 4),
+              format_quantity(constant.after, unit, 4), join(notes, "; ")});
   }
   return rows;
 }
@@ -58,18 +55,17 @@ Rows error_rows(const Calibration& calibration) {
 
 Answer calibration_answer(const Calibration& calibration, const std::string& output) {
   const Rows errors = error_rows(calibration);
-  return {constant_rows(calibration),
-          [=](const Rows& constants, Explanation& out) {
-            out.title = "Calibration";
-            out.passages = {{"", constants},
-                            {"", errors},
-                            {fmt::format("Wrote {}, which --hw takes.", output)}};
-          },
-          [=](const Rows& constants) {
-            Details details{Rows({"output"}), {{"constants", constants}, {"errors", errors}}};
-            details.members.add({output});
-            return details;
-          }};
+  Answer answer{constant_rows(calibration)};
+  answer.explain = [=](const Rows& constants, Explanation& out) {
+    out.title = "Calibration";
+    out.passages = {{"", constants}, {"", errors}, {"Wrote " + output + ", which --hw takes."}};
+  };
+  answer.details = [=](const Rows& constants) {
+    Details details{Rows({"output"}), {{"constants", constants}, {"errors", errors}}};
+    details.members.add({output});
+    return details;
+  };
+  return answer;
 }
 
 Answer run_calibrate(const Arguments& arguments, const Context& context) {

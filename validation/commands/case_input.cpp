@@ -8,8 +8,7 @@
 #include "studies/json_cases.hpp"
 #include "studies/options.hpp"
 #include "studies/question.hpp"
-#include "validation/import/attach.hpp"
-#include "validation/import/nccl_programs.hpp"
+#include "validation/import/nccl_run.hpp"
 #include "validation/import/profile_file.hpp"
 
 namespace warpline {
@@ -43,10 +42,6 @@ std::string kind_of(const Arguments& arguments) {
   const FieldInfo& field = Collective::schema().at("kind");
   const std::optional<Value> kind = arguments.parse(field);
   return kind ? field.format(*kind) : "";
-}
-
-Count gpus_of(const Arguments& arguments) {
-  return std::get<Count>(arguments.parse(Collective::schema().at("gpus")).value_or(Count{0}));
 }
 
 /// A profiler's clock may be too coarse for a kernel, and no error is relative to zero.
@@ -157,7 +152,7 @@ std::string CaseInput::text() {
 
 Table CaseInput::profile(const Arguments& arguments) {
   const std::string kind = kind_of(arguments);
-  const Count gpus = gpus_of(arguments);
+  const Count gpus = arguments.count("gpus", 0, Collective::schema().at("gpus").rule);
   const Recording recording = at_place(name_, [&] { return read_profile(*source_, kind, gpus); });
   for (const std::string& warning : recording.warnings) context_.warn(name_ + ": " + warning);
   Table table = table_of(recording, name_);

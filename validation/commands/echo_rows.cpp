@@ -1,12 +1,11 @@
 #include "validation/commands/echo_rows.hpp"
 
-#include <algorithm>
-
 #include "studies/kernel.hpp"
 #include "validation/commands/recording_rows.hpp"
 #include "validation/measurements.hpp"
 
 namespace warpline {
+
 EchoedRow::EchoedRow(const Table& table, const Overrides& overrides,
                      std::span<const StudyInfo* const> whole_studies)
     : table_(table), is_recording_(is_recording(table)) {

@@ -1,9 +1,7 @@
 // A table's rows written back, each followed by its results.
 #pragma once
 
-#include "base/rows.hpp"
 #include "studies/question.hpp"
-#include "workloads/case_table.hpp"
 
 namespace warpline {
 
@@ -11,8 +9,7 @@ namespace warpline {
 /// column for get one. Cells last until the next call.
 class EchoedRow {
  public:
-  /// `whole_studies` are those of the table's rows that are not kernels. They add their own
-  /// results.
+  /// `whole_studies` are the table's studies other than kernels. Each adds its result columns.
   EchoedRow(const Table& table, const Overrides& overrides,
             std::span<const StudyInfo* const> whole_studies = {});
 
@@ -21,9 +18,9 @@ class EchoedRow {
 
   [[nodiscard]] const Columns& columns() const { return columns_; }
   const Cells& cells(const TableRow& row, const BoundCase& bound, const Prediction& prediction);
-  /// Of a whole study's row.
+  /// For a row that is a whole study.
   const Cells& cells(const TableRow& row, const Question& question, const Answer& answer);
-  /// Of a profile's row that has no prediction.
+  /// For a profile's row that has no prediction.
   const Cells& cells(const TableRow& row);
 
  private:

@@ -1,6 +1,5 @@
 // `warpline import`: a profiler's file as rows that `validate` and `predict` read.
 #include "studies/options.hpp"
-#include "validation/commands/case_input.hpp"
 #include "validation/commands/commands.hpp"
 #include "validation/commands/recording_rows.hpp"
 

@@ -1,6 +1,5 @@
 // `predict`: a file of cases, or a profile.
 #include <filesystem>
-#include <set>
 
 #include "studies/kernel.hpp"
 #include "studies/options.hpp"

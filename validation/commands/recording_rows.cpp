@@ -1,6 +1,5 @@
 #include "validation/commands/recording_rows.hpp"
 
-#include <cmath>
 #include <filesystem>
 
 #include <fmt/core.h>
@@ -19,9 +18,10 @@ double number_at(const Table& table, const TableRow& row, std::string_view colum
 
 std::string case_in(const Table& table, const TableRow& row) {
   if (is_unmatched(table, row)) return std::string(cell_of(table, row, "operator"));
-  const Case item =
-      at_place(table.place(row), [&] { return CaseReader({}).read_case(table, row); });
-  return at_place(table.place(row), [&] { return operation_of(item).describe_problem(item); });
+  return at_place(table.place(row), [&] {
+    const Case item = CaseReader({}).read_case(table, row);
+    return operation_of(item).describe_problem(item);
+  });
 }
 
 /// A kernel's name without its namespaces and parameters, and cut to a column's width.
@@ -39,46 +39,35 @@ std::string short_name(std::string_view name) {
   return text.substr(0, end) + "...";
 }
 
-Rows replay_table(const Table& table, const Replay& replay) {
+/// The text lists the modelled kernels, and then the longest few of the others. A page draws the
+/// modelled ones, and so lists only the others.
+Rows replay_table(const Table& table, const Replay& replay, bool for_page) {
   constexpr int kMostUnmodelled = 5;
   std::vector<const ReplayedRow*> order;
-  order.reserve(replay.rows.size());
-  for (const ReplayedRow& row : replay.rows) order.push_back(&row);
+  for (const ReplayedRow& row : replay.rows) {
+    if (!for_page || !row.prediction) order.push_back(&row);
+  }
   std::ranges::stable_sort(order, std::greater(), [](const ReplayedRow* row) {
     return std::pair(row->prediction != nullptr, row->measured_seconds);
   });
-  Rows rows({"case", "calls", "measured_us", "time_us", "limiter", "share_pct"});
+  Rows rows(words_of("case operator kernel calls measured_us time_us limiter share_pct"));
   int unmodelled = 0;
   for (const ReplayedRow* row : order) {
-    const Prediction* prediction = row->prediction.get();
-    if (prediction == nullptr && ++unmodelled > kMostUnmodelled) break;
+    const auto& prediction = row->prediction;
+    if (!for_page && !prediction && ++unmodelled > kMostUnmodelled) break;
     const std::string_view owner = cell_of(table, *row->row, "operator");
+    const std::string kernel = short_name(cell_of(table, *row->row, "name"));
     const bool timed = row->measured_seconds > 0;
-    rows.add({prediction != nullptr
-                  ? described(row->bound)
-                  : "not modelled: " +
-                        short_name(owner.empty() ? cell_of(table, *row->row, "name") : owner),
-              figure(row->calls),
+    rows.add({prediction ? described(row->bound)
+                         : "not modelled: " + (owner.empty() ? kernel : short_name(owner)),
+              owner, kernel, figure(row->calls),
               timed ? Cell(microseconds(row->measured_seconds / row->calls)) : Cell(),
-              prediction != nullptr ? Cell(microseconds(prediction->estimate.seconds)) : Cell(),
-              prediction != nullptr ? Cell(name(prediction->estimate.limiter())) : Cell(),
+              prediction ? Cell(microseconds(prediction->estimate.seconds)) : Cell(),
+              prediction ? Cell(name(prediction->estimate.limiter())) : Cell(),
               timed ? Cell(percent(row->measured_seconds / replay.measured_seconds)) : Cell()});
   }
-  return rows;
-}
-
-Rows unmodelled_rows(const Table& table, Replay replay) {
-  std::erase_if(replay.rows, [](const ReplayedRow& row) { return row.prediction != nullptr; });
-  std::ranges::stable_sort(replay.rows, std::greater(), &ReplayedRow::measured_seconds);
-  Rows rows({"operator", "kernel", "calls", "measured_us", "share_pct"});
-  for (const ReplayedRow& row : replay.rows) {
-    const bool timed = row.measured_seconds > 0;
-    rows.add({cell_of(table, *row.row, "operator"), short_name(cell_of(table, *row.row, "name")),
-              figure(row.calls),
-              timed ? Cell(microseconds(row.measured_seconds / row.calls)) : Cell(),
-              timed ? Cell(percent(row.measured_seconds / replay.measured_seconds)) : Cell()});
-  }
-  return rows;
+  return rows.select(words_of(for_page ? "operator kernel calls measured_us share_pct"
+                                       : "case calls measured_us time_us limiter share_pct"));
 }
 
 }  // namespace
@@ -141,7 +130,7 @@ double measured_here(const Table& table, const TableRow& row, const BoundCase& b
 void explain_replay(const Table& table, const Replay& replay, const Overrides& overrides,
                     Explanation& out) {
   if (!out.for_page) {
-    out.add("", replay_table(table, replay));
+    out.add("", replay_table(table, replay, false));
     return out.passages.push_back({replay_summary(replay)});
   }
   out.title = std::filesystem::path(table.source).filename();
@@ -152,7 +141,7 @@ void explain_replay(const Table& table, const Replay& replay, const Overrides& o
                                   measured_here(table, *row.row, row.bound, overrides)});
   }
   if (out.analyses.empty()) throw InputError(table.source + ": there is no case to draw");
-  const Rows rest = unmodelled_rows(table, replay);
+  const Rows rest = replay_table(table, replay, true);
   for (Analysis& analysis : out.analyses) {
     analysis.is_partial = !rest.empty();
     analysis.complete();

@@ -1,16 +1,14 @@
 #include "validation/commands/scores_rows.hpp"
 
 #include <cmath>
-#include <map>
 #include <set>
 
 #include "base/statistics.hpp"
 
 namespace warpline {
-
 namespace {
 
-/// The first of these that tells the rows apart gives their colours.
+/// The facet that colours the dots: the first of these in which the rows differ.
 Facet telling_facet(std::span<const Comparison> rows) {
   for (const Facet facet : {Facet::op, Facet::impl, Facet::hw, Facet::dtype}) {
     const auto index = static_cast<std::size_t>(facet);
@@ -86,38 +84,22 @@ Rows group_table(std::span<const Comparison> comparisons, std::span<const Facet>
   return rows.select(columns);
 }
 
-Rows case_rows(std::span<const Comparison> comparisons) {
-  Rows rows(words_of("op hw impl case measured_us time_us error_pct limiter held_out place"));
+Rows case_rows(std::span<const Comparison> comparisons, bool for_people, Facet also) {
+  Rows rows(words_of("op hw impl dtype case measured_us time_us error_pct limiter held_out place"));
   for (const Comparison& row : comparisons) {
     const Measurement& measured = *row.measurement;
-    rows.add({row.labels[0], row.labels[1], row.labels[2], described(measured),
-              microseconds(measured.seconds), microseconds(row.seconds), percent(row.error()),
-              name(row.limiter), row.held_out, measured.place});
-  }
-  return rows;
-}
-
-Rows case_table(std::span<const Comparison> comparisons, std::optional<Facet> also) {
-  Columns columns = words_of("hw impl case measured_us time_us error_pct limiter place");
-  if (also && !contains(columns, name(*also))) columns.emplace_back(name(*also));
-  Rows rows(columns);
-  for (const Comparison& row : comparisons) {
-    const std::string problem = described(*row.measurement);
+    std::string_view place = measured.place;
     // A citation keeps the address in its brackets.
-    std::string_view place = row.measurement->place;
-    if (!place.ends_with(')')) place.remove_prefix(place.rfind('/') + 1);
-    const std::array<Cell, 9> cells{row.labels[1],
-                                    row.labels[2],
-                                    problem,
-                                    microseconds(row.measurement->seconds),
-                                    microseconds(row.seconds),
-                                    percent(row.error()),
-                                    name(row.limiter),
-                                    place,
-                                    row.labels[static_cast<std::size_t>(also.value_or(Facet::op))]};
-    rows.add(std::span(cells).first(columns.size()));
+    if (for_people && !place.ends_with(')')) place.remove_prefix(place.rfind('/') + 1);
+    rows.add({row.labels[0], row.labels[1], row.labels[2], row.labels[3], described(measured),
+              microseconds(measured.seconds), microseconds(row.seconds), percent(row.error()),
+              name(row.limiter), row.held_out, place});
   }
-  return rows;
+  Columns columns =
+      words_of(for_people ? "hw impl case measured_us time_us error_pct limiter place"
+                          : "op hw impl case measured_us time_us error_pct limiter held_out place");
+  if (!contains(columns, name(also))) columns.emplace_back(name(also));
+  return rows.select(columns);
 }
 
 void draw_scores(std::span<const Comparison> comparisons, std::span<const Facet> by,
@@ -130,30 +112,23 @@ void draw_scores(std::span<const Comparison> comparisons, std::span<const Facet>
   }
   const Facet facet = telling_facet(comparisons);
   const std::string series(name(facet));
-  const auto each = shared(case_table(comparisons, facet));
+  const auto each = shared(case_rows(comparisons, true, facet));
   const auto level = [](double error) {
     return Guide{{{-INFINITY, error}, {INFINITY, error}}, "", error != 0};
   };
-  out.exhibits = {{"Predicted against measured",
-                   "A dot on the line is exact; one above it is predicted too slow.", each,
-                   Dots{"measured_us",
-                        "time_us",
-                        series,
-                        "",
-                        Dots::Axes::logarithmic,
-                        {{{{-INFINITY, -INFINITY}, {INFINITY, INFINITY}}}}}},
-                  {"Residuals by size",
-                   "The dashed lines are at 10%. A trend here points to a missing mechanism.", each,
-                   Dots{"measured_us",
-                        "error_pct",
-                        series,
-                        "",
-                        Dots::Axes::x_logarithmic,
-                        {level(-10), level(0), level(10), medians_by_size(comparisons)}}},
-                  {"Groups",
-                   "Errors are absolute, except the bias. Held-out shapes are the fifth that "
-                   "calibration never sees.",
-                   shared(group_table(comparisons, by))}};
+  Dots times{"measured_us", "time_us", series, "", Dots::Axes::logarithmic};
+  times.guides = {Guide{{{-INFINITY, -INFINITY}, {INFINITY, INFINITY}}}};
+  Dots errors{"measured_us", "error_pct", series, "", Dots::Axes::x_logarithmic};
+  errors.guides = {level(-10), level(0), level(10), medians_by_size(comparisons)};
+  out.exhibits = {
+      {"Predicted against measured",
+       "A dot on the line is exact; one above it is predicted too slow.", each, times},
+      {"Residuals by size",
+       "The dashed lines are at 10%. A trend here points to a missing mechanism.", each, errors},
+      {"Groups",
+       "Errors are absolute, except the bias. Held-out shapes are the fifth that "
+       "calibration never sees.",
+       shared(group_table(comparisons, by))}};
   if (has_counters(comparisons))
     out.exhibits.push_back({"Counters", "The model's demand beside what the hardware counted.",
                             shared(counter_rows(comparisons))});

@@ -10,9 +10,9 @@ Rows group_rows(std::span<const GroupScore> groups);
 /// For people: only the facets that the groups differ in.
 Rows group_table(std::span<const Comparison> comparisons, std::span<const Facet> by);
 
-Rows case_rows(std::span<const Comparison> comparisons);
-/// For people: fewer columns, and places without their folders. `also` adds that facet's column.
-Rows case_table(std::span<const Comparison> comparisons, std::optional<Facet> also = std::nullopt);
+/// A row for each measurement. People get fewer columns, and places without their folders. `also`
+/// is op, hw, impl or dtype, and its column is added if it would be missing.
+Rows case_rows(std::span<const Comparison> comparisons, bool for_people, Facet also = Facet::hw);
 
 bool has_counters(std::span<const Comparison> comparisons);
 /// A row for each counter of each case.

@@ -1,13 +1,10 @@
 // `warpline validate`: the model's error on measurements.
-#include <algorithm>
 #include <cmath>
-#include <ostream>
 
 #include <fmt/core.h>
 
 #include "studies/options.hpp"
 #include "studies/wording.hpp"
-#include "validation/commands/case_input.hpp"
 #include "validation/commands/commands.hpp"
 #include "validation/commands/scores_rows.hpp"
 
@@ -40,8 +37,7 @@ struct Scores {
   }
 };
 
-/// The published figures are all listed, each with its citation. Of a file, only the worst rows
-/// are.
+/// Lists every published figure with its citation, but only the worst rows of a file.
 void explain_validation(const Scores& scores, const Arguments& arguments, const Rows& rows,
                         Explanation& out) {
   const std::vector<Comparison>& comparisons = scores.comparisons;
@@ -55,7 +51,7 @@ void explain_validation(const Scores& scores, const Arguments& arguments, const 
     return;
   }
   if (arguments.flag("counters")) return out.add("", rows);
-  if (arguments.flag("rows")) return out.add("", case_table(comparisons));
+  if (arguments.flag("rows")) return out.add("", case_rows(comparisons, true));
   out.heading = fmt::format(
       "Absolute error on {}, in percent of the measured time. Bias is the mean signed error;",
       counted(std::ssize(comparisons), files.empty() ? "published figure" : "row"));
@@ -65,10 +61,10 @@ void explain_validation(const Scores& scores, const Arguments& arguments, const 
   for (const Facets& by : sections) out.add("", group_table(comparisons, by));
   if (has_counters(comparisons))
     out.add("The model's demand against the counters", counter_summary(comparisons));
-  if (files.empty()) return out.add("", case_table(comparisons));
+  if (files.empty()) return out.add("", case_rows(comparisons, true));
   std::vector<Comparison> worst = scores.worst_first();
   worst.resize(std::min(worst.size(), as_size(arguments.count("worst", kUsualWorst))));
-  if (!worst.empty()) out.add("The worst rows", case_table(worst));
+  if (!worst.empty()) out.add("The worst rows", case_rows(worst, true));
 }
 
 /// Names each group whose mean error is over the limit.
@@ -104,7 +100,7 @@ Answer run_validate(const Arguments& arguments, const Context& context) {
   if (arguments.flag("counters") && !has_counters(comparisons))
     throw InputError("counters is 'true', and no row has a counted_ column's value", "counters");
   return {.rows = arguments.flag("counters") ? counter_rows(comparisons)
-                  : arguments.flag("rows")   ? case_rows(comparisons)
+                  : arguments.flag("rows")   ? case_rows(comparisons, false)
                                              : group_rows(groups),
           .explain = [=](const Rows& rows,
                          Explanation& out) { explain_validation(*scores, arguments, rows, out); },

@@ -1,7 +1,6 @@
 // CUPTI's records of concurrent kernels. A process has one stream of them.
 #pragma once
 
-#include <cstdint>
 #include <functional>
 
 #include <cupti_result.h>

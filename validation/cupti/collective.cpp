@@ -1,5 +1,4 @@
 // Collectives by NCCL, out of place and in FP16, with every GPU in this one process.
-#include <map>
 
 #include <fmt/core.h>
 #include <nccl.h>

@@ -1,8 +1,6 @@
 // CUDA runtime errors as exceptions, and RAII owners for CUDA objects.
 #pragma once
 
-#include <memory>
-
 #include <cuda_runtime_api.h>
 
 #include "validation/cupti/elements.hpp"

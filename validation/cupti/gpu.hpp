@@ -6,6 +6,7 @@
 #include "validation/cupti/activity.hpp"
 #include "validation/cupti/cuda.hpp"
 #include "validation/cupti/profiler.hpp"
+#include "validation/harness/card_file.hpp"
 
 namespace warpline {
 
@@ -53,5 +54,8 @@ class Gpu final : public Bench {
   std::unique_ptr<MetricSet> metrics_;
   Count gpus_used_ = 1;
 };
+
+/// What the card reports, and its measured rates, latencies and launch costs. Throws MeasureError.
+std::vector<CardValue> measure_card(Gpu& gpu);
 
 }  // namespace warpline

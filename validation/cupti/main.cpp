@@ -6,7 +6,7 @@
 
 #include "base/cell.hpp"
 #include "base/file.hpp"
-#include "validation/cupti/microbenchmarks.hpp"
+#include "validation/cupti/gpu.hpp"
 #include "validation/harness/suite.hpp"
 
 namespace warpline {

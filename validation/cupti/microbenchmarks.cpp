@@ -1,5 +1,5 @@
-#include "validation/cupti/microbenchmarks.hpp"
-
+// Small kernels that measure a card for its hardware file.
+#include "validation/cupti/gpu.hpp"
 #include "validation/cupti/kernels.hpp"
 
 namespace warpline {

@@ -1,9 +1,6 @@
 // Parts of a kernel's result, worked out again on the host. Each throws MeasureError.
 #pragma once
 
-#include <functional>
-#include <vector>
-
 #include "workloads/catalogue.hpp"
 
 namespace warpline {

@@ -1,6 +1,7 @@
-#include "validation/import/attach.hpp"
-
+// Cases that a user gives to a profile's kernels, by their names.
 #include <fmt/core.h>
+
+#include "validation/import/recording.hpp"
 
 namespace warpline {
 namespace {
@@ -47,9 +48,7 @@ std::vector<std::string> attach_cases(Table& profile, const Table& cases) {
   for (const TableRow& row : cases.rows)
     patterns.push_back(at_place(cases.place(row), [&] { return pattern_of(cases, row); }));
   Names replaced = case_columns();
-  std::erase_if(replaced, [](auto name) {
-    return contains(Names{"name", "hw", "locked_mhz", "sustained"}, name);
-  });
+  for (const char* kept : {"name", "hw", "locked_mhz", "sustained"}) std::erase(replaced, kept);
   for (TableRow& row : profile.rows) {
     const std::string name = lowercase(cell_of(profile, row, "name"));
     const auto pattern = std::ranges::find_if(patterns, [&](const Pattern& one) {

@@ -1,7 +1,8 @@
 #include "validation/import/json_repair.hpp"
 
 #include <cctype>
-#include <optional>
+
+#include <boost/locale/utf.hpp>
 
 #include "base/text.hpp"
 
@@ -65,15 +66,10 @@ std::size_t escape_size(std::string_view text) {
 
 /// The length of the multi-byte character that starts the text; 0 if it is not UTF-8.
 std::size_t utf8_size(std::string_view text) {
-  const unsigned lead = static_cast<unsigned char>(text.front());
-  if (lead < 0xC2 || lead > 0xF4) return 0;
-  const std::size_t size = 2U + (lead >= 0xE0 ? 1U : 0U) + (lead >= 0xF0 ? 1U : 0U);
-  const auto continues = [](unsigned char c) { return (c & 0xC0U) == 0x80U; };
-  if (leading(text.substr(1, size - 1), continues).size() != size - 1) return 0;
-  const unsigned start = lead << 8U | static_cast<unsigned char>(text[1]);
-  const bool is_overlong = (lead == 0xE0 && start < 0xE0A0) || (lead == 0xF0 && start < 0xF090);
-  const bool is_surrogate = lead == 0xED && start >= 0xEDA0;
-  return is_overlong || is_surrogate || start >= 0xF490 ? 0 : size;
+  namespace utf = boost::locale::utf;
+  const char* end = text.begin();
+  const utf::code_point point = utf::utf_traits<char>::decode(end, text.end());
+  return point >= 0x80 && utf::is_valid_codepoint(point) ? as_size(end - text.begin()) : 0;
 }
 
 /// As in `"C:\logs\", "pid": 1`, which no valid JSON has.

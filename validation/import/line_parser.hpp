@@ -1,8 +1,6 @@
 // What the readers of profilers' text have in common.
 #pragma once
 
-#include <memory>
-
 #include "validation/import/recording.hpp"
 
 namespace warpline {

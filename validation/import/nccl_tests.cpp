@@ -1,11 +1,9 @@
 // The log of one or more nccl-tests programs. A row is the out-of-place time for one size.
-#include <utility>
 
 #include <fmt/core.h>
 
 #include "validation/import/line_parser.hpp"
-#include "validation/import/nccl_programs.hpp"
-#include "validation/import/nccl_ranks.hpp"
+#include "validation/import/nccl_run.hpp"
 
 namespace warpline {
 namespace {

@@ -1,5 +1,4 @@
 // `ncu --csv`: the raw page has a row for each launch, and the details page one for each metric.
-#include <map>
 
 #include <fmt/core.h>
 
@@ -15,21 +14,15 @@ constexpr std::string_view kNoKernels = "No kernels were profiled";
 constexpr std::string_view kDuration = "gpu__time_duration.sum";
 constexpr std::string_view kClock = "sm__cycles_elapsed.avg.per_second";
 constexpr std::string_view kDevice = "device__attribute_display_name";
-constexpr auto kOtherNames =
-    std::to_array<Alias>({{"duration", kDuration},
-                          {"gpu__time_duration.avg", kDuration},
-                          {"sm_frequency", kClock},
-                          {"gpc__cycles_elapsed.avg.per_second", kClock},
-                          {"executed_instructions", "sm__inst_executed.sum"},
-                          {"smsp__inst_executed.sum", "sm__inst_executed.sum"}});
 
 /// The usual name of a metric that is read; empty for any other.
 std::string_view wanted_metric(std::string_view name) {
-  for (const auto& [other, usual] : kOtherNames) {
-    if (name == other) return usual;
-  }
-  for (const std::string_view metric : {kDuration, kClock}) {
-    if (name == metric) return metric;
+  static const std::vector<Names> spellings{
+      {kDuration, "duration", "gpu__time_duration.avg"},
+      {kClock, "sm_frequency", "gpc__cycles_elapsed.avg.per_second"},
+      {"sm__inst_executed.sum", "executed_instructions", "smsp__inst_executed.sum"}};
+  for (const Names& names : spellings) {
+    if (contains(names, name)) return names.front();
   }
   const auto found = std::ranges::find(counter_metrics(), name);
   return found == counter_metrics().end() ? std::string_view() : *found;
@@ -136,12 +129,10 @@ class NsightCompute final : public LineParser {
     const auto [known, is_new] = by_key_.try_emplace(key, launches_.size());
     if (is_new) {
       const std::string_view times = cell("invocations");
-      launches_.push_back(
-          {{.name = std::string(cell("kernel_name")),
-            .facts = {{"grid", grid_of(cell("grid_size"))}},
-            .launches = times.empty() ? 1
-                                      : std::max<Count>(1, rounded(number_in(header_, "Invocations",
-                                                                             times, true)))}});
+      const double launches = times.empty() ? 1 : number_in(header_, "Invocations", times, true);
+      launches_.push_back({{.name = std::string(cell("kernel_name")),
+                            .facts = {{"grid", grid_of(cell("grid_size"))}},
+                            .launches = std::max<Count>(1, rounded(launches))}});
       check_group_count(launches_.size());
     }
     Launch& launch = launches_[known->second];

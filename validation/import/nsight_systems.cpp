@@ -1,7 +1,5 @@
 // `nsys stats`, as CSV, aligned text or a ruled table: a summary of the kernels, or a trace of each
 // launch.
-#include <map>
-#include <utility>
 
 #include <fmt/core.h>
 

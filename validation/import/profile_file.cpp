@@ -1,12 +1,10 @@
 #include "validation/import/profile_file.hpp"
 
-#include <array>
 #include <sstream>
 
 #include <fmt/core.h>
 
 #include "validation/import/line_parser.hpp"
-#include "validation/import/torch_trace.hpp"
 #include "validation/import/trace_events.hpp"
 
 namespace warpline {
@@ -43,12 +41,11 @@ bool is_profile(std::string_view head) {
   Source start(stream);
   LineReader lines(start);
   const Parsers parsers = all_parsers("", 0);
-  while (surest(parsers).claim() == Claim::none) {
-    const auto line = lines.next();
-    if (!line) break;
+  while (const auto line = lines.next()) {
     for (const auto& parser : parsers) parser->take(*line);
+    if (surest(parsers).claim() != Claim::none) return true;
   }
-  return surest(parsers).claim() != Claim::none;
+  return false;
 }
 
 bool is_long_log(std::string_view head) {
@@ -90,8 +87,7 @@ Recording read_profile(Source& source, const std::string& kind, Count gpus) {
   if (LineParser& owner = surest(parsers); owner.claim() != Claim::none) return owner.finish();
   throw InputError(
       fmt::format("this {}is no profile of a known kind: a PyTorch trace, Nsight Compute's CSV, "
-                  "Nsight Systems' "
-                  "stats or an nccl-tests log",
+                  "Nsight Systems' stats or an nccl-tests log",
                   lacks_header ? "has no header of cases, and " : ""));
 }
 

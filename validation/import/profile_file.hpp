@@ -16,4 +16,7 @@ bool is_long_log(std::string_view head);
 /// counts its ranks. Throws InputError, as it does for a failed or empty profile.
 Recording read_profile(Source& source, const std::string& kind = {}, Count gpus = 0);
 
+/// Reads a PyTorch trace. Groups come in the order of their first kernels. Throws InputError.
+Recording read_torch_trace(Source& source);
+
 }  // namespace warpline

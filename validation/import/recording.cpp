@@ -1,6 +1,5 @@
 #include "validation/import/recording.hpp"
 
-#include <map>
 #include <set>
 
 #include <fmt/core.h>
@@ -86,6 +85,11 @@ Count count_in(const Table& table, const TableRow& row, std::string_view column)
     const FieldInfo field{std::string(column), "", Kind::count, between(1, 1e15)};
     return std::get<Count>(field.parse(table.plain_number(cell, true)));
   });
+}
+
+double quantity_in(const Table& table, const TableRow& row, std::string_view column) {
+  const FieldInfo field{std::string(column), "", Kind::quantity};
+  return as_number(field.parse(table.plain_number(cell_of(table, row, column), false)));
 }
 
 void set_cell(Table& table, TableRow& row, const Assignment& fact) {

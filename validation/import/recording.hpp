@@ -2,7 +2,6 @@
 #pragma once
 
 #include <limits>
-#include <optional>
 
 #include "workloads/case_table.hpp"
 
@@ -49,7 +48,15 @@ Names devices_in(const Table& table);
 /// A cell of `launches` or `launches_per_call`; 1 if there is none. Throws InputError.
 Count count_in(const Table& table, const TableRow& row, std::string_view column);
 
+/// The number of zero or more in a cell. Throws an InputError that names the column.
+double quantity_in(const Table& table, const TableRow& row, std::string_view column);
+
 /// Sets a cell, in a new last column if there is none of that name.
 void set_cell(Table& table, TableRow& row, const Assignment& fact);
+
+/// Gives cases to a profile's kernels by their names. Each row of `cases` has a `kernel`: a part of
+/// a name, in any letter case, where * stands for any text. It may also have a `grid`. A kernel
+/// takes the first that fits. Returns warnings, and throws InputError if none fits any kernel.
+std::vector<std::string> attach_cases(Table& profile, const Table& cases);
 
 }  // namespace warpline

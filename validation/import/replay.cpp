@@ -3,28 +3,18 @@
 #include <fmt/core.h>
 
 namespace warpline {
-namespace {
-
-ReplayedRow measured_in(const Table& profile, const TableRow& row) {
-  const double launches = real(count_in(profile, row, "launches"));
-  ReplayedRow replayed{&row, launches / real(count_in(profile, row, "launches_per_call"))};
-  if (const std::string_view cell = cell_of(profile, row, "measured_us"); !cell.empty()) {
-    replayed.measured_seconds =
-        launches * kMicro * at_place(profile.place(row), [&] {
-          return as_number(FieldInfo{"measured_us", "", Kind::quantity}.parse(
-              profile.plain_number(cell, false)));
-        });
-  }
-  return replayed;
-}
-
-}  // namespace
 
 Replay replay_of(const Table& profile, const Overrides& overrides) {
   Replay replay;
   CaseReader reader(overrides);
   for (const TableRow& row : profile.rows) {
-    ReplayedRow& replayed = replay.rows.emplace_back(measured_in(profile, row));
+    const double launches = real(count_in(profile, row, "launches"));
+    const double calls = launches / real(count_in(profile, row, "launches_per_call"));
+    ReplayedRow& replayed = replay.rows.emplace_back(ReplayedRow{&row, calls});
+    if (!cell_of(profile, row, "measured_us").empty()) {
+      const auto read = [&] { return quantity_in(profile, row, "measured_us"); };
+      replayed.measured_seconds = launches * kMicro * at_place(profile.place(row), read);
+    }
     replay.measured_seconds += replayed.measured_seconds;
     if (is_unmatched(profile, row)) continue;
     const BoundCase& bound = replayed.bound = reader.read(profile, row);

@@ -1,7 +1,5 @@
 #include "validation/import/torch_operators.hpp"
 
-#include <array>
-
 namespace warpline {
 namespace {
 
@@ -14,19 +12,10 @@ constexpr std::string_view kScaledV2 = "aten::_scaled_mm_v2";
 /// Every FlashAttention release has this function, but its arguments move between releases.
 constexpr std::string_view kFlashFunction = "FlashAttnFunc";
 
-struct ProductOperator {
-  std::string_view name;
-  std::size_t left;  ///< the right operand follows it
-};
-constexpr auto kProducts = std::to_array<ProductOperator>({{"aten::mm", 0},
-                                                           {"aten::bmm", 0},
-                                                           {"aten::_scaled_mm", 0},
-                                                           {kScaledV2, 0},
-                                                           {"aten::addmm", 1},
-                                                           {"aten::addmm_", 1},
-                                                           {"aten::_addmm_activation", 1},
-                                                           {"aten::baddbmm", 1},
-                                                           {"aten::baddbmm_", 1}});
+/// The operators with "add" in their names take a bias first, and then the two operands.
+constexpr auto kProducts = std::to_array<std::string_view>(
+    {"aten::mm", "aten::bmm", "aten::_scaled_mm", kScaledV2, "aten::addmm", "aten::addmm_",
+     "aten::_addmm_activation", "aten::baddbmm", "aten::baddbmm_"});
 
 struct AttentionOperator {
   std::string_view name;
@@ -136,15 +125,15 @@ std::string scaled_type(std::string_view name, const OperatorInputs& inputs,
   return type == "fp8" && has_blocks ? "fp8_block" : type;
 }
 
-Facts product_case(const ProductOperator& form, const OperatorInputs& inputs,
-                   std::string_view kernels) {
-  const Counts left = tensor_at(inputs, form.left);
-  const Counts right = tensor_at(inputs, form.left + 1);
-  std::string type(type_at(inputs, form.left));
+Facts product_case(std::string_view name, const OperatorInputs& inputs, std::string_view kernels) {
+  const std::size_t first = has(name, "add") ? 1 : 0;
+  const Counts left = tensor_at(inputs, first);
+  const Counts right = tensor_at(inputs, first + 1);
+  std::string type(type_at(inputs, first));
   if (left.size() < 2 || left.size() > 3 || right.size() != left.size() || type.empty()) return {};
   const Count packed = type == "nvfp4" ? 2 : 1;
-  if (has(form.name, "scaled") && (type == "fp8" || type == "nvfp4"))
-    type = scaled_type(form.name, inputs, type, left[left.size() - 2], right.back());
+  if (has(name, "scaled") && (type == "fp8" || type == "nvfp4"))
+    type = scaled_type(name, inputs, type, left[left.size() - 2], right.back());
   if (type == "fp32" && (has(kernels, "tf32") || has(kernels, "s1688gemm"))) type = "tf32";
   Facts facts{{"op", "gemm"},          {"impl", "cublas"},
               {"dtype", type},         fact("m", left[left.size() - 2]),
@@ -199,8 +188,7 @@ std::optional<Mask> mask_of(const AttentionOperator& form, const OperatorInputs&
   };
   const bool causal = at(inputs.values, form.causal) == "True" || reach(1) == 0;
   if (!causal && reach(0) != reach(1)) return std::nullopt;
-  return Mask{causal,
-              reach(0) < tokens ? reach(0) + 1 : 0};  // the model counts the query's own key
+  return Mask{causal, reach(0) < tokens ? reach(0) + 1 : 0};  // + 1 for the query's own key
 }
 
 bool is_dense(const AttentionOperator& form, const OperatorInputs& inputs) {
@@ -274,12 +262,10 @@ Count element_bytes(std::string_view type) {
 }  // namespace
 
 OperatorRole role_of(std::string_view name) {
-  if (entry_in(kProducts, name, &ProductOperator::name) != nullptr ||
-      entry_in(kAttentions, name, &AttentionOperator::name) != nullptr) {
+  if (contains(kProducts, name) || entry_in(kAttentions, name, &AttentionOperator::name) != nullptr)
     return OperatorRole::product;
-  }
-  return entry_in(kElementwise, name, &Alias::spelling) != nullptr ? OperatorRole::elementwise
-                                                                   : OperatorRole::unknown;
+  const bool is_elementwise = entry_in(kElementwise, name, &Alias::spelling) != nullptr;
+  return is_elementwise ? OperatorRole::elementwise : OperatorRole::unknown;
 }
 
 bool lacks_values(std::string_view name, const OperatorInputs& inputs) {
@@ -291,8 +277,8 @@ bool lacks_values(std::string_view name, const OperatorInputs& inputs) {
 Facts case_of(std::string_view name, const OperatorInputs& inputs, std::string_view kernels) {
   const std::string lower = lowercase(kernels);
   Facts facts;
-  if (const auto* product = entry_in(kProducts, name, &ProductOperator::name)) {
-    facts = product_case(*product, inputs, lower);
+  if (contains(kProducts, name)) {
+    facts = product_case(name, inputs, lower);
   } else if (const auto attention = attention_form(name, inputs)) {
     facts = attention_case(*attention, inputs, lower);
   } else if (const auto* stream = entry_in(kElementwise, name, &Alias::spelling)) {

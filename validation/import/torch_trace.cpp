@@ -1,11 +1,9 @@
-#include "validation/import/torch_trace.hpp"
-
-#include <map>
+// A PyTorch profiler trace's kernels, each with the operator that launched it.
 #include <unordered_map>
 
-#include <fmt/core.h>
 #include <fmt/format.h>
 
+#include "validation/import/profile_file.hpp"
 #include "validation/import/torch_operators.hpp"
 #include "validation/import/trace_links.hpp"
 
@@ -197,33 +195,26 @@ class TraceReader {
       if (group.kernels.launches > 0) order.push_back(&group);
     }
     std::ranges::stable_sort(order, {}, &Group::first_us);
-    for (Group* group : order) recording_.groups.push_back(std::move(group->kernels));
-    if (lacks_shapes_ && !has_shapes_) {
-      recording_.warnings.emplace_back(
+    Recording recording;
+    for (Group* group : order) recording.groups.push_back(std::move(group->kernels));
+    const auto warn = [&](const std::string& warning) { recording.warnings.push_back(warning); };
+    if (lacks_shapes_ && !has_shapes_)
+      warn(
           "the trace has no shapes; record it with record_shapes=True, or attach cases with "
           "--cases");
-    }
-    if (!lacks_values_.empty()) {
-      recording_.warnings.push_back(
-          fmt::format("the trace has no Concrete Inputs for {}, so its cases take no causal mask, "
-                      "window, dropout "
-                      "or block scales; if they had any, attach cases with --cases",
-                      lacks_values_));
-    }
+    if (!lacks_values_.empty())
+      warn("the trace has no Concrete Inputs for " + lacks_values_ +
+           ", so its cases take no causal mask, window, dropout or block scales; if they had any, "
+           "attach cases with --cases");
     if (summary_.repairs > 0)
-      recording_.warnings.push_back("repaired " + counted(summary_.repairs, "fault") +
-                                    " in its JSON");
-    if (untimed_ > 0) {
-      recording_.warnings.push_back(
-          fmt::format("left out {} with no usable duration, such as '{:.60}'",
-                      counted(untimed_, "kernel"), first_untimed_));
-    }
-    if (links_.unlaunched > 0 && !links_.launches.empty()) {
-      recording_.warnings.push_back(
-          fmt::format("{} with no launch in the trace are counted, and belong to no operator",
-                      counted(links_.unlaunched, "kernel")));
-    }
-    return std::move(recording_);
+      warn("repaired " + counted(summary_.repairs, "fault") + " in its JSON");
+    if (untimed_ > 0)
+      warn(fmt::format("left out {} with no usable duration, such as '{:.60}'",
+                       counted(untimed_, "kernel"), first_untimed_));
+    if (links_.unlaunched > 0 && !links_.launches.empty())
+      warn(counted(links_.unlaunched, "kernel") +
+           " with no launch in the trace are counted, and belong to no operator");
+    return recording;
   }
 
   TraceSummary summary_;
@@ -237,7 +228,6 @@ class TraceReader {
   std::string lacks_values_;  ///< an operator whose argument values are missing
   Count untimed_ = 0;
   std::string first_untimed_;
-  Recording recording_;
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "validation/import/trace_events.hpp"
 
 #include <cmath>
+#include <istream>
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
@@ -15,51 +16,27 @@ constexpr int kDeepest = 64;
 constexpr std::size_t kMostDevices = 1024;
 constexpr std::size_t kLargestEvent = 16 * kMebibyte;
 
-/// The source as the parser's iterators see it. The parser keeps a whole token, so an event's size
-/// is checked as its bytes come.
-class Feed {
+/// The repaired JSON as a stream for the parser. The parser holds a whole token in memory, so an
+/// event's size is checked as its bytes arrive.
+class Feed : public std::streambuf {
  public:
   explicit Feed(JsonRepair& source) : source_(source) {}
-
-  struct Iterator {
-    // NOLINTBEGIN(readability-identifier-naming)
-    using iterator_category = std::input_iterator_tag;
-    using value_type = char;
-    using difference_type = std::ptrdiff_t;
-    using pointer = const char*;
-    using reference = char;
-    // NOLINTEND(readability-identifier-naming)
-
-    Feed* feed = nullptr;
-
-    char operator*() const { return *feed->at_; }
-    Iterator& operator++() {
-      ++feed->at_;
-      return *this;
-    }
-    /// Only for comparing with the end.
-    bool operator==(const Iterator& /*end*/) const {
-      return feed->at_ == feed->end_ && !feed->refill();
-    }
-  };
 
   void event_ended() { unended_ = 0; }
   [[nodiscard]] bool is_spent() const { return spent_; }
 
  private:
-  bool refill() {
+  int_type underflow() override {
     if (unended_ > kLargestEvent) throw InputError("an event is over the limit of 16 MiB");
-    const std::string_view piece = source_.next();
-    at_ = piece.begin();
-    end_ = piece.end();
-    unended_ += piece.size();
-    spent_ = piece.empty();
-    return !spent_;
+    piece_ = source_.next();
+    setg(piece_.data(), piece_.data(), piece_.data() + piece_.size());
+    unended_ += piece_.size();
+    spent_ = piece_.empty();
+    return spent_ ? traits_type::eof() : traits_type::to_int_type(piece_.front());
   }
 
   JsonRepair& source_;
-  const char* at_ = nullptr;
-  const char* end_ = nullptr;
+  std::string piece_;
   std::size_t unended_ = 0;
   bool spent_ = false;
 };
@@ -96,12 +73,12 @@ class EventReader {
   bool start_object(std::size_t /*size*/) {
     descend();
     if (level() == 0) event_ = {};
-    if (in_device()) device_ = {std::ssize(devices_), ""};
+    if (in_device()) device_ = {std::ssize(devices), ""};
     return true;
   }
   bool end_object() {
     if (level() == 0) take_(event_);
-    if (in_device() && devices_.size() < kMostDevices) devices_.insert(device_);
+    if (in_device() && devices.size() < kMostDevices) devices.insert(device_);
     if (level() == 0 || (event_depth_ == 0 && depth_ <= 3)) feed_.event_ended();
     --depth_;
     return true;
@@ -110,7 +87,7 @@ class EventReader {
     descend();
     if (depth_ == 1 || (depth_ == 2 && section_ == "traceEvents")) {
       event_depth_ = depth_ + 1;
-      has_events_ = true;
+      has_events = true;
     }
     if (level() == 3 && is_argument("input_dims")) event_.inputs.sizes.emplace_back();
     return true;
@@ -128,8 +105,8 @@ class EventReader {
         fmt::format("the trace is not valid JSON: {:.200}", what.substr(what.find(' ') + 1)));
   }
 
-  [[nodiscard]] const std::map<Count, std::string>& devices() const { return devices_; }
-  [[nodiscard]] bool has_events() const { return has_events_; }
+  std::map<Count, std::string> devices;
+  bool has_events = false;
 
  private:
   void descend() {
@@ -200,13 +177,11 @@ class EventReader {
   Feed& feed_;
   const std::function<void(const TraceEvent&)>& take_;
   int depth_ = 0;
-  int event_depth_ = 0;  ///< 0 outside the list of events
-  bool has_events_ = false;
+  int event_depth_ = 0;   ///< 0 outside the list of events
   std::string section_;   ///< the last top-level key
   std::string member_;    ///< the last key in an event
   std::string argument_;  ///< the last key in its arguments
   std::pair<Count, std::string> device_;
-  std::map<Count, std::string> devices_;
   TraceEvent event_;
 };
 
@@ -225,9 +200,10 @@ TraceSummary read_trace_events(Source& source, const std::function<void(const Tr
   JsonRepair json(source);
   Feed feed(json);
   EventReader reader(feed, take);
-  nlohmann::json::sax_parse(Feed::Iterator{&feed}, Feed::Iterator{&feed}, &reader);
-  if (!reader.has_events()) throw InputError("the trace has no list of traceEvents");
-  return {reader.devices(), json.repairs()};
+  std::istream stream(&feed);
+  nlohmann::json::sax_parse(stream, &reader);
+  if (!reader.has_events) throw InputError("the trace has no list of traceEvents");
+  return {reader.devices, json.repairs()};
 }
 
 }  // namespace warpline

@@ -3,7 +3,6 @@
 
 #include <functional>
 #include <map>
-#include <optional>
 
 #include "base/field.hpp"
 #include "validation/import/source.hpp"

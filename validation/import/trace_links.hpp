@@ -2,7 +2,6 @@
 // are kept of each, and all are linked at the end.
 #pragma once
 
-#include <cstdint>
 #include <deque>
 
 #include "base/arithmetic.hpp"

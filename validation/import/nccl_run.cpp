@@ -1,6 +1,9 @@
-#include "validation/import/nccl_programs.hpp"
+#include "validation/import/nccl_run.hpp"
 
 #include <array>
+#include <cmath>
+
+#include "base/units.hpp"
 
 namespace warpline {
 namespace {
@@ -16,6 +19,15 @@ constexpr auto kPrograms = std::to_array<NcclProgram>({{"all_reduce", "all_reduc
                                                        {"reduce"},
                                                        {"scatter"},
                                                        {"gather"}});
+
+constexpr Count kMostRanks = 1'000'000;
+
+/// One unit of the last digit, so that it also covers a figure that was cut and not rounded.
+double last_digit(std::string_view figure) {
+  const std::size_t point = figure.find('.');
+  if (point == std::string_view::npos) return 1;
+  return std::pow(10, -static_cast<double>(figure.size() - point - 1));
+}
 
 }  // namespace
 
@@ -47,6 +59,35 @@ void ProgramNames::take(const Names& words, bool in_table) {
 
 const NcclProgram* ProgramNames::program() const {
   return surest_.size() == 1 ? find_nccl_program(surest_.front()) : nullptr;
+}
+
+Count RankList::ranks() const {
+  if (groups_.empty()) return own_ranks_;
+  const Count first = groups_.begin()->second;
+  const Count members =
+      std::ranges::count_if(groups_, [&](const auto& entry) { return entry.second == first; });
+  const bool is_split = members < std::ssize(groups_);
+  return std::max(own_ranks_, is_split ? members : groups_.rbegin()->first + 1);
+}
+
+void BusRatio::add_row(std::string_view algorithm, std::string_view bus) {
+  const double below = parse_number(algorithm).value_or(0);
+  const double above = parse_number(bus).value_or(-1);
+  if (!(below > 1 && above >= 0 && below + above < kGiga)) return;
+  const double low = (above - last_digit(bus)) / (below + last_digit(algorithm));
+  const double high = (above + last_digit(bus)) / (below - last_digit(algorithm));
+  if (is_known() && high - low >= high_ - low_) return;
+  low_ = low;
+  high_ = high;
+}
+
+BusRatio::Range BusRatio::ranks(Count passes) const {
+  if (!is_known() || passes == 0) return {1, kMostRanks};
+  if (low_ >= real(passes)) return {};
+  const auto ranks_at = [&](double ratio) {
+    return 1 / std::max(1 - ratio / real(passes), 1 / real(kMostRanks));
+  };
+  return {rounded(std::ceil(ranks_at(low_))), rounded(std::floor(ranks_at(high_)))};
 }
 
 }  // namespace warpline
