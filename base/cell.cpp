@@ -10,9 +10,6 @@
 namespace warpline {
 namespace {
 
-constexpr int kTimeDigits = 7;
-constexpr int kPercentDigits = 5;
-
 constexpr auto kPowersOfTen = [] {
   std::array<double, 23> powers{1};  // all exact
   for (std::size_t i = 1; i < powers.size(); ++i) powers[i] = 10 * powers[i - 1];
@@ -126,9 +123,6 @@ std::size_t room_for(const Cell& cell) {
 }
 
 }  // namespace
-
-Number microseconds(double seconds) { return {seconds / kMicro, kTimeDigits}; }
-Number percent(double share) { return {share * kPercent, kPercentDigits}; }
 
 Cell cell_of(const FieldInfo& field, const Value& value, std::string& storage) {
   if (std::holds_alternative<Unset>(value)) return {};

@@ -18,13 +18,13 @@ struct Number {
 /// Text is borrowed, so that a sweep's rows allocate nothing.
 using Cell = std::variant<std::monostate, bool, Count, Number, std::string_view>;
 
-Number microseconds(double seconds);
+inline Number microseconds(double seconds) { return {seconds / kMicro, 7}; }
 inline Number milliseconds(double seconds) { return {seconds * 1e3, 5}; }
 inline Number gigabytes(double bytes) { return {bytes / kGiga, 4}; }
 /// A mean count or a rate.
 inline Number figure(double value) { return {value, 5}; }
 inline Number joules(double energy) { return {energy, 5}; }
-Number percent(double share);
+inline Number percent(double share) { return {share * kPercent, 5}; }
 /// A speed-up or a slowdown.
 inline Number ratio(double value) { return {value, 4}; }
 

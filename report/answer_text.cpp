@@ -52,9 +52,14 @@ std::string text_for_people(const Answer& answer) {
 std::string json_members(const Details& details) {
   std::string text;
   append_json_members(text, details.members.columns(), details.members[0]);
-  for (const auto& [name, rows] : details.lists)
-    text += fmt::format(R"(, "{}": {})", name, rows_text(rows, Style::json));
-  std::erase(text, '\n');
+  for (const auto& [name, rows] : details.lists) {
+    text.append(", \"").append(name).append("\": [");
+    for (std::size_t row = 0; row < rows.size(); ++row) {
+      append_json_members(text.append(row == 0 ? "{" : ", {"), rows.columns(), rows[row]);
+      text += '}';
+    }
+    text += ']';
+  }
   return text;
 }
 

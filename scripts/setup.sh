@@ -85,3 +85,12 @@ build_targets() {
     with_progress cmake --build "$build" --parallel "$(nproc)" --target "$@"
   ) 9>"$build/lock"
 }
+
+# make_repository FOLDER: a git repository of the checkout's files as they stand, committed or not.
+make_repository() {
+  git init -q -b main "$1"
+  git -C "$root" ls-files -z --cached --others --exclude-standard |
+    tar -C "$root" --null --ignore-failed-read -T - -cf - | tar -C "$1" -xf -
+  git -C "$1" add .
+  git -C "$1" -c user.name=check -c user.email= commit -qm Sources
+}

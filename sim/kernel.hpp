@@ -68,6 +68,8 @@ struct Kernel {
   double tensor_activity = 1;
   InlineVec<Phase, 4> phases;
   Loop loop;
+  /// It runs between another operation's tensor kernels, and so at their lower clock.
+  bool among_tensor_kernels = false;
 
   Phase& add_phase(std::string_view phase_name, Cadence cadence, double trips = 1) {
     Phase& phase = phases.add();

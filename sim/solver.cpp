@@ -11,11 +11,11 @@
 namespace warpline {
 namespace {
 
-bool uses_tensor_cores(const Kernel& kernel) {
-  return std::ranges::any_of(kernel.phases, [](const Phase& phase) {
-    return std::ranges::any_of(phase.steps,
-                               [](const Step& step) { return step.work[Resource::tensor] > 0; });
-  });
+bool has_tensor_clock(const Kernel& kernel) {
+  return kernel.among_tensor_kernels || std::ranges::any_of(kernel.phases, [](const Phase& phase) {
+           return std::ranges::any_of(
+               phase.steps, [](const Step& step) { return step.work[Resource::tensor] > 0; });
+         });
 }
 
 Estimate solve_clocked(std::span<const Kernel> kernels, const Machine& machine,
@@ -96,7 +96,7 @@ Limiter Estimate::runner_up() const {
 }
 
 Machine clocked_for(std::span<const Kernel> kernels, Machine machine, const RunConditions& run) {
-  if (std::ranges::any_of(kernels, uses_tensor_cores)) machine.boost_hz *= machine.tensor_boost;
+  if (std::ranges::any_of(kernels, has_tensor_clock)) machine.boost_hz *= machine.tensor_boost;
   machine.tensor_boost = 1;
   if (run.locked_mhz > 0) machine.boost_hz = std::min(machine.boost_hz, run.locked_mhz * kMega);
   return machine;

@@ -1,12 +1,10 @@
 #include "sim/task_graph.hpp"
 
 #include <algorithm>
-#include <sstream>
 
-#include <boost/graph/adjacency_list.hpp>
 #include <boost/graph/compressed_sparse_row_graph.hpp>
 #include <boost/graph/depth_first_search.hpp>
-#include <boost/graph/graphviz.hpp>
+#include <fmt/core.h>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -99,20 +97,16 @@ std::vector<TaskId> critical_path(std::span<const Task> tasks, std::span<const T
 
 std::string graphviz(std::span<const Task> tasks, std::span<const std::string> labels,
                      std::span<const TaskId> marked) {
-  boost::adjacency_list<boost::vecS, boost::vecS, boost::bidirectionalS> flow(tasks.size());
+  std::string nodes;
+  std::string edges;
   for (TaskId task = 0; task < tasks.size(); ++task) {
-    for (const TaskId earlier : tasks[task].after) boost::add_edge(earlier, task, flow);
+    nodes += fmt::format("{} [label={}, {}];\n", task, dot_string(labels[task]),
+                         contains(marked, task) ? "penwidth=2.5" : "color=gray50");
+    for (const TaskId earlier : tasks[task].after)
+      edges += fmt::format("{}->{} ;\n", earlier, task);
   }
-  std::ostringstream text;
-  boost::write_graphviz(
-      text, flow,
-      [&](std::ostream& out, TaskId task) {
-        out << " [label=" << dot_string(labels[task])
-            << (contains(marked, task) ? ", penwidth=2.5]" : ", color=gray50]");
-      },
-      boost::default_writer(),
-      [](std::ostream& out) { out << "node [shape=box, style=rounded, fontname=Helvetica];\n"; });
-  return text.str();
+  return "digraph G {\nnode [shape=box, style=rounded, fontname=Helvetica];\n" + nodes + edges +
+         "}\n";
 }
 
 }  // namespace warpline

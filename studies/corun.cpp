@@ -90,7 +90,7 @@ class CorunStudy final : public StudyOf<CorunRequest> {
 
   [[nodiscard]] std::string evidence() const override { return std::string(kInterferenceEvidence); }
   [[nodiscard]] std::shared_ptr<const ScheduledGraph> timeline() const override {
-    return std::make_shared<const ScheduledGraph>(result_.graph, result_.together);
+    return shared(ScheduledGraph{result_.graph, result_.together});
   }
 
   void explain(Explanation& out) const override {

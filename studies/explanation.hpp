@@ -108,8 +108,9 @@ struct Explanation {
   }
 };
 
-inline std::shared_ptr<const Rows> shared(Rows rows) {
-  return std::make_shared<const Rows>(std::move(rows));
+template <class Held>
+std::shared_ptr<const Held> shared(Held held) {
+  return std::make_shared<const Held>(std::move(held));
 }
 
 }  // namespace warpline

@@ -19,7 +19,9 @@ std::vector<std::string> kernel_notes(const Plan& plan, double seconds, const Pl
     Case item = node.item;
     item.run = plan.conditions;
     const auto [lowered, estimate] = predict(item, platform);
-    for (const std::string& text : operation_of(item).notes(item, lowered, platform)) {
+    const Operation& operation = operation_of(item);
+    const auto notes_of = operation.passed_on != nullptr ? operation.passed_on : operation.notes;
+    for (const std::string& text : notes_of(item, lowered, platform)) {
       const auto same = std::ranges::find(notes, text, &Note::text);
       Note& note = same != notes.end() ? *same : notes.emplace_back(Note{text});
       if (!contains(note.operations, node.name)) note.operations.push_back(node.name);

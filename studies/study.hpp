@@ -64,6 +64,7 @@ class StudyRow {
 
   /// Each fills the study's next own result. A Cell's text must outlive the row's use.
   void put(const Cell& cell) { cells_[own_results_[next_++]] = cell; }
+  void put(Number number) { cells_[own_results_[next_++]] = number; }
   void put(std::initializer_list<Cell> cells);
   void put(const FieldInfo& field, const Value& value);
   /// Ends the results, with the four that every study has.
@@ -109,7 +110,7 @@ class Study {
   virtual std::optional<Rows> listed_rows(StudyRow& /*row*/) { return std::nullopt; }
   [[nodiscard]] virtual Sentences warnings() const { return {}; }
   [[nodiscard]] virtual Sentences notes() const { return {}; }
-  [[nodiscard]] virtual std::string evidence() const { return "Measured error: none."; }
+  [[nodiscard]] virtual std::string evidence() const { return "No measurement backs this answer."; }
   /// With no passage from this, people get the results a line each.
   virtual void explain(Explanation& /*out*/) const {}
   /// Further lists for JSON. `brief` leaves out the slow ones.

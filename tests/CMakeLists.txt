@@ -61,6 +61,8 @@ add_library(warpline_linted OBJECT EXCLUDE_FROM_ALL fuzz/import_fuzzer.cpp ../ex
 target_link_libraries(warpline_linted PRIVATE warpline::warpline)
 
 add_test(NAME golden COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/golden/golden_test.py $<TARGET_FILE:warpline>)
+add_subdirectory(compat)
+add_dependencies(warpline-tests warpline-released-client)
 add_subdirectory(python)
 add_test(NAME layers COMMAND ${PROJECT_SOURCE_DIR}/scripts/check-layers)
 add_test(NAME program COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/cli/program_test.sh $<TARGET_FILE:warpline>)

@@ -6,15 +6,6 @@
 
 #include "base/interrupt.hpp"
 #include "sim/occupancy.hpp"
-#include "workloads/kernels/attention/operation.hpp"
-#include "workloads/kernels/collective/operation.hpp"
-#include "workloads/kernels/elementwise/operation.hpp"
-#include "workloads/kernels/exchange/operation.hpp"
-#include "workloads/kernels/experts/operation.hpp"
-#include "workloads/kernels/gemm/operation.hpp"
-#include "workloads/kernels/quantize/operation.hpp"
-#include "workloads/kernels/rng/operation.hpp"
-#include "workloads/kernels/scan/operation.hpp"
 
 namespace warpline {
 

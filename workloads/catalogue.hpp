@@ -100,6 +100,12 @@ struct Gradient {
   bool saves_input_as_is = false;  ///< they are its input alone, and not a quantised copy
 };
 
+/// Of a kernel with no tile to choose: its CTAs and waves.
+std::string describe_grid(const Lowered& lowered, const Machine& machine);
+
+std::vector<std::string> no_notes(const Case& item, const Lowered& lowered,
+                                  const Platform& platform);
+
 struct Operation {
   std::string_view name;
   std::string_view summary;
@@ -114,9 +120,9 @@ struct Operation {
   void (*lower)(const Case&, const Platform&, Lowered&);
   /// The problem and the mapping in a few words each.
   std::string (*describe_problem)(const Case&);
-  std::string (*describe_mapping)(const Lowered&, const Machine&);
+  std::string (*describe_mapping)(const Lowered&, const Machine&) = describe_grid;
   /// What a reader of the answer should also know, a sentence each.
-  std::vector<std::string> (*notes)(const Case&, const Lowered&, const Platform&);
+  std::vector<std::string> (*notes)(const Case&, const Lowered&, const Platform&) = no_notes;
   Category (*category)(const Case&) = [](const Case&) { return Category::other; };
   /// `wide` is the model's 16-bit type. By default the backward pass repeats the operation.
   Gradient (*gradient)(const Case&, DataType wide) = [](const Case& item, DataType) {
@@ -125,7 +131,21 @@ struct Operation {
   /// Where a library picks a tile without knowing what runs beside it, this makes the case keep the
   /// tile in `lowered`. Its pipeline may still get shorter, unless `with_stages`.
   void (*keep_tile)(Case&, const Lowered& lowered, bool with_stages) = nullptr;
+  /// The notes that a study passes on, if some of `notes` are only for the operation run alone.
+  decltype(notes) passed_on = nullptr;
 };
+
+// Each is defined in kernels/NAME/operation.cpp, and MLA decode beside attention.
+Operation gemm_operation();
+Operation attention_operation();
+Operation mla_decode_operation();
+Operation elementwise_operation();
+Operation rng_operation();
+Operation experts_operation();
+Operation collective_operation();
+Operation exchange_operation();
+Operation quantize_operation();
+Operation scan_operation();
 
 std::span<const Operation> operations();
 const Operation& operation_of(const Case& item);
@@ -144,13 +164,8 @@ void prepare_impl(const Case& item, Platform& platform) {
   platform.prepare_recipe<Recipe>(item.impl);
 }
 
-std::vector<std::string> no_notes(const Case& item, const Lowered& lowered,
-                                  const Platform& platform);
 /// Says so if the GPUs span NVLink domains.
 std::vector<std::string> topology_notes(Count gpus, const Platform& platform);
-
-/// Of a kernel with no tile to choose: its CTAs and waves.
-std::string describe_grid(const Lowered& lowered, const Machine& machine);
 
 /// Throws InputError if the case cannot run there.
 Prediction predict(const Case& item, const Platform& platform);

@@ -59,7 +59,7 @@ class Platform {
     const Shelf& shelf = Recipe::family().shelf;
     const auto* recipe = loaded<Recipe>(impl);
     if (recipe == nullptr) recipe = loaded<Recipe>(shelf.builtin_name(impl));
-    if (recipe == nullptr) throw InputError(unknown("impl", impl, shelf.names()));
+    if (recipe == nullptr) throw InputError(unknown("impl", impl, shelf.names()), "impl");
     return *recipe;
   }
   /// The named recipe, or else the usual one for the type. Throws InputError if the GPU or the

@@ -21,6 +21,9 @@ struct RecipeFamily {
   [[nodiscard]] std::string prefix(std::string_view reference) const;
 };
 
+/// The built-in recipes in recipes/NAME. Errors call a choice among them by the name `parameter`.
+const RecipeFamily& recipe_family(std::string_view name, std::string_view parameter = "impl");
+
 /// A key under [wgmma] or the like holds only on GPUs with those instructions.
 struct SectionKey {
   std::string_view key;  ///< without that table's name

@@ -40,6 +40,13 @@ std::array<std::pair<double, const char*>, 2> lines_of(const Ceiling& ceiling, b
            {ceiling.sustained / kTera, bold ? "dashed soft" : "dashed faint"}}};
 }
 
+/// A whole model's tiniest operations, such as the norm of one last token, would stretch the axes.
+bool is_drawn(const Analysed& one, const Analysis& analysis, double all_seconds) {
+  constexpr double kLeastShare = 1e-4;
+  return one.flop() > 0 &&
+         (analysis.phase.empty() || one.total_seconds() > kLeastShare * all_seconds);
+}
+
 class RooflineChart {
  public:
   RooflineChart(const Analysis& analysis, const Scale& x, const Scale& y, double width)
@@ -161,7 +168,7 @@ class RooflineChart {
     const double largest = count == 1 || count > 60 ? 7 : roomy;
     std::vector<Dot> all;
     for (const Analysed& one : analysis_.operations) {
-      if (one.flop() == 0) continue;
+      if (!is_drawn(one, analysis_, all_seconds)) continue;
       const auto tip = [&one, all_seconds] { return tip_of(one, all_seconds); };
       const std::string hue = limiter_color(name(one.estimate.limiter()));
       const Datum predicted = datum_of(one, one.estimate.seconds);
@@ -214,8 +221,8 @@ std::pair<Scale, Scale> axes_for(std::span<const Analysis> analyses, std::string
     xs.push_back(lowest / highest(analysis.memory) / 2);
     xs.push_back(6 * top / highest(analysis.memory.front()));
     ys.insert(ys.end(), {lowest / 8, 1.3 * top});
-    for (const Analysed& one : analysis.operations) {
-      if (one.flop() == 0) continue;
+    for (const double all_seconds = analysis.seconds(); const Analysed& one : analysis.operations) {
+      if (!is_drawn(one, analysis, all_seconds)) continue;
       xs.push_back(datum_of(one, 1).x);
       ys.insert(ys.end(),
                 {datum_of(one, one.estimate.seconds).y, datum_of(one, one.measured_seconds).y});
@@ -255,8 +262,10 @@ void add_rooflines(Page& page, std::span<const Analysis> analyses) {
   // The charts of several GPUs share their axes, so that they can be compared.
   std::map<std::string_view, std::pair<Scale, Scale>> axes_by_phase;
   for (const Analysis& analysis : analyses) {
-    const auto left_out = std::ranges::count_if(
-        analysis.operations, [](const Analysed& one) { return one.flop() == 0; });
+    const auto left_out = std::ranges::count_if(analysis.operations,
+                                                [&, all = analysis.seconds()](const Analysed& one) {
+                                                  return !is_drawn(one, analysis, all);
+                                                });
     if (left_out == std::ssize(analysis.operations)) continue;
     if (!axes_by_phase.contains(analysis.phase))
       axes_by_phase.emplace(analysis.phase, axes_for(analyses, analysis.phase));
@@ -265,7 +274,8 @@ void add_rooflines(Page& page, std::span<const Analysis> analyses) {
         "A dot's area is its time, and its colour is what limits it. Ceilings read datasheet / "
         "sustained.";
     if (left_out > 0)
-      note += " Not drawn: " + counted(left_out, "operation") + " with no arithmetic.";
+      note += " Not drawn: " + counted(left_out, "operation") + " with no arithmetic" +
+              (analysis.phase.empty() ? "." : ", or under 0.01% of the time.");
     page.add_chart("Roofline: " + analysis.label, note, shared(sheet_of(analysis)),
                    [&](double width) {
                      return RooflineChart(analysis, axes.first, axes.second, width).draw();

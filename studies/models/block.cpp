@@ -45,7 +45,7 @@ class BlockStudy final : public ModelStudy<BlockRequest> {
         request.streams > 1 ? ", or for kernels that run together" : "");
   }
   [[nodiscard]] std::shared_ptr<const ScheduledGraph> timeline() const override {
-    return std::make_shared<const ScheduledGraph>(layer().graph, prediction_);
+    return shared(ScheduledGraph{layer().graph, prediction_});
   }
 
   void explain(Explanation& out) const override {

@@ -19,7 +19,7 @@ class DropoutStudy final : public ModelStudy<DropoutRequest> {
   }
   [[nodiscard]] std::string evidence() const override { return std::string(kInterferenceEvidence); }
   [[nodiscard]] std::shared_ptr<const ScheduledGraph> timeline() const override {
-    return std::make_shared<const ScheduledGraph>(result_.overlap.graph, result_.overlap.together);
+    return shared(ScheduledGraph{result_.overlap.graph, result_.overlap.together});
   }
 
   void explain(Explanation& out) const override {

@@ -8,25 +8,11 @@
 
 #include "base/interrupt.hpp"
 
-#ifdef __GLIBC__
-#include <malloc.h>
-#endif
-
 namespace warpline {
 namespace {
 
 constexpr Count kChunkPoints = 2048;
 constexpr std::chrono::milliseconds kPollInterval(20);
-
-/// A block's kernels take more than glibc keeps when they are freed, so each point would fault them
-/// in anew.
-void keep_freed_memory() {
-#ifdef __GLIBC__
-  constexpr int kKeptBytes = 4 << 20;
-  ::mallopt(M_TRIM_THRESHOLD, kKeptBytes);
-  ::mallopt(M_MMAP_THRESHOLD, kKeptBytes);
-#endif
-}
 
 /// Each thread takes the next chunk of points, runs it, and waits for its turn to flush.
 class Streamer {
@@ -99,7 +85,6 @@ class Streamer {
 
 Count run_sweep(const Grid& grid, const SweepRun& run,
                 const std::function<ChunkWriter()>& make_writer) {
-  keep_freed_memory();
   return Streamer(grid, run, make_writer).stream();
 }
 

@@ -102,6 +102,7 @@ TEST(Library, BadInputThrowsTheProgramsMessageWithTheKey) {
   const std::string serve = "--hw h100 --model llama3-8b --input-len 8 --output-len 8 ";
   const std::vector<std::array<std::string, 3>> commands_flags_and_keys{
       {"gemm", gemm + "--batch 0", "batch"},
+      {"gemm", gemm + "--impl cublass", "impl"},
       {"gemm", gemm + "--dtype fp7", "dtype"},
       {"gemm", gemm + "--dtype nvfp4", "dtype"},
       {"gemm", "--hw h1000 --m 1 --n 1 --k 1", "hw"},

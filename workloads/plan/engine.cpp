@@ -5,8 +5,6 @@
 
 namespace warpline {
 
-std::span<const EmbeddedFile> builtin_engine_recipe_files();
-
 const Schema<EngineRecipe>& EngineRecipe::schema() {
   using R = EngineRecipe;
   constexpr Rule kDelay = between(0, 10, Dimension::duration);
@@ -22,11 +20,6 @@ const Schema<EngineRecipe>& EngineRecipe::schema() {
                between(0, 1e15, Dimension::bytes))
           .nest("routing.", &R::routing, RoutingRecipe::schema());
   return schema;
-}
-
-const RecipeFamily& EngineRecipe::family() {
-  static const RecipeFamily family{"engine", Shelf("engine", builtin_engine_recipe_files())};
-  return family;
 }
 
 void run_by_engine(Plan& plan, const EngineRecipe& engine, Count requests,

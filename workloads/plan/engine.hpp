@@ -19,7 +19,7 @@ struct EngineRecipe {
   RoutingRecipe routing;
 
   static const Schema<EngineRecipe>& schema();
-  static const RecipeFamily& family();
+  static const RecipeFamily& family() { return recipe_family("engine", "engine"); }
   static EngineRecipe load(std::string_view reference, GpuFile& gpu) {
     return load_plain_recipe<EngineRecipe>(reference, gpu);
   }

@@ -2,8 +2,6 @@
 
 namespace warpline {
 
-std::span<const EmbeddedFile> builtin_training_recipe_files();
-
 const Schema<TrainingRecipe>& TrainingRecipe::schema() {
   using R = TrainingRecipe;
   static const auto schema =
@@ -16,11 +14,6 @@ const Schema<TrainingRecipe>& TrainingRecipe::schema() {
           .add("fused", &R::fused,
                "one kernel transforms, casts both copies and swizzles the scales");
   return schema;
-}
-
-const RecipeFamily& TrainingRecipe::family() {
-  static const RecipeFamily family{"training", Shelf("recipe", builtin_training_recipe_files())};
-  return family;
 }
 
 }  // namespace warpline

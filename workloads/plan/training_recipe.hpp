@@ -15,7 +15,7 @@ struct TrainingRecipe {
   bool fused = false;  ///< one kernel transforms, casts both copies and swizzles the scales
 
   static const Schema<TrainingRecipe>& schema();
-  static const RecipeFamily& family();
+  static const RecipeFamily& family() { return recipe_family("training", "recipe"); }
   static TrainingRecipe load(std::string_view reference, GpuFile& gpu) {
     return load_plain_recipe<TrainingRecipe>(reference, gpu);
   }

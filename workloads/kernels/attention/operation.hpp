@@ -15,7 +15,4 @@ bool is_attention(const Case& item);
 AttentionShape attention_shape(const Case& item);
 VariantSettings& variant_settings(Case& item);
 
-Operation attention_operation();
-Operation mla_decode_operation();
-
 }  // namespace warpline

@@ -4,8 +4,6 @@
 
 namespace warpline {
 
-std::span<const EmbeddedFile> builtin_attention_recipe_files();
-
 namespace {
 
 constexpr std::string_view kRulesPrefix = "variants.";
@@ -185,11 +183,6 @@ const Schema<AttentionRecipe>& AttentionRecipe::schema() {
           .nest("cast.", &R::cast, copy_schema())
           .nest("store.", &R::store, copy_schema());
   return schema;
-}
-
-const RecipeFamily& AttentionRecipe::family() {
-  static const RecipeFamily family{"attention", Shelf("impl", builtin_attention_recipe_files())};
-  return family;
 }
 
 AttentionRecipe AttentionRecipe::load(std::string_view reference, GpuFile& gpu) {

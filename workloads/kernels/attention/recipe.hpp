@@ -98,7 +98,7 @@ struct AttentionRecipe {
   [[nodiscard]] AttentionVariant variant_for(const AttentionShape& shape, const GpuSpec& gpu) const;
 
   static const Schema<AttentionRecipe>& schema();
-  static const RecipeFamily& family();
+  static const RecipeFamily& family() { return recipe_family("attention"); }
   /// As GemmRecipe::load().
   static AttentionRecipe load(std::string_view reference, GpuFile& gpu);
 };

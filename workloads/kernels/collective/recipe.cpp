@@ -2,8 +2,6 @@
 
 namespace warpline {
 
-std::span<const EmbeddedFile> builtin_collective_recipe_files();
-
 namespace {
 
 constexpr Rule kPiece = between(1, 1e12, Dimension::bytes);
@@ -67,11 +65,6 @@ const Schema<CollectiveRecipe>& CollectiveRecipe::schema() {
     return fields;
   }();
   return schema;
-}
-
-const RecipeFamily& CollectiveRecipe::family() {
-  static const RecipeFamily family{"collective", Shelf("impl", builtin_collective_recipe_files())};
-  return family;
 }
 
 }  // namespace warpline

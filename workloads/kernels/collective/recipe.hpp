@@ -55,7 +55,7 @@ struct CollectiveRecipe {
   }
 
   static const Schema<CollectiveRecipe>& schema();
-  static const RecipeFamily& family();
+  static const RecipeFamily& family() { return recipe_family("collective"); }
   static CollectiveRecipe load(std::string_view reference, GpuFile& gpu) {
     return load_plain_recipe<CollectiveRecipe>(reference, gpu);
   }

@@ -8,8 +8,6 @@
 
 namespace warpline {
 
-std::span<const EmbeddedFile> builtin_elementwise_recipe_files();
-
 namespace {
 
 /// Tensors of rows x columns in 16 bits that a kernel reads and writes.
@@ -114,12 +112,6 @@ const Schema<ElementwiseRecipe>& ElementwiseRecipe::schema() {
     return fields;
   }();
   return schema;
-}
-
-const RecipeFamily& ElementwiseRecipe::family() {
-  static const RecipeFamily family{"elementwise",
-                                   Shelf("impl", builtin_elementwise_recipe_files())};
-  return family;
 }
 
 void add_elementwise_kernel(Kernels& kernels, const Elementwise& problem, double cold,

@@ -53,7 +53,7 @@ struct ElementwiseRecipe {
   double backward_ratio = 0;              ///< backward arithmetic relative to forward
 
   static const Schema<ElementwiseRecipe>& schema();
-  static const RecipeFamily& family();
+  static const RecipeFamily& family() { return recipe_family("elementwise"); }
   static ElementwiseRecipe load(std::string_view reference, GpuFile& gpu) {
     return load_plain_recipe<ElementwiseRecipe>(reference, gpu);
   }

@@ -1,9 +1,8 @@
-#include "workloads/kernels/elementwise/operation.hpp"
-
 #include <fmt/core.h>
 
 #include "models/memory.hpp"
 #include "models/peaks.hpp"
+#include "workloads/catalogue.hpp"
 
 namespace warpline {
 namespace {
@@ -65,8 +64,6 @@ Operation elementwise_operation() {
           },
       .lower = lower_elementwise_case,
       .describe_problem = describe_elementwise,
-      .describe_mapping = describe_grid,
-      .notes = no_notes,
       .category = elementwise_category,
       .gradient = elementwise_gradient};
 }

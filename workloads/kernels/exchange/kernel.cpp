@@ -6,8 +6,6 @@
 
 namespace warpline {
 
-std::span<const EmbeddedFile> builtin_exchange_recipe_files();
-
 const Choices& choices_of(ExchangePhase /*tag*/) {
   static const Choices choices{{"dispatch", "combine"}};
   return choices;
@@ -62,11 +60,6 @@ const Schema<ExchangeRecipe>& ExchangeRecipe::schema() {
           .nest("dispatch.", &R::dispatch, phase)
           .nest("combine.", &R::combine, phase);
   return schema;
-}
-
-const RecipeFamily& ExchangeRecipe::family() {
-  static const RecipeFamily family{"exchange", Shelf("impl", builtin_exchange_recipe_files())};
-  return family;
 }
 
 void add_exchange_kernel(Kernels& kernels, const Exchange& problem, const LinkLoad& links,

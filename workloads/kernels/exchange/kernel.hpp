@@ -46,7 +46,7 @@ struct ExchangeRecipe {
   ExchangePhaseRecipe combine;
 
   static const Schema<ExchangeRecipe>& schema();
-  static const RecipeFamily& family();
+  static const RecipeFamily& family() { return recipe_family("exchange"); }
   static ExchangeRecipe load(std::string_view reference, GpuFile& gpu) {
     return load_plain_recipe<ExchangeRecipe>(reference, gpu);
   }

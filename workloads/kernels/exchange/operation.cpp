@@ -1,6 +1,6 @@
-#include "workloads/kernels/exchange/operation.hpp"
-
 #include <fmt/core.h>
+
+#include "workloads/catalogue.hpp"
 
 namespace warpline {
 namespace {
@@ -73,7 +73,6 @@ Operation exchange_operation() {
               },
           .lower = lower_exchange_case,
           .describe_problem = describe_exchange,
-          .describe_mapping = describe_grid,
           .notes =
               [](const Case& item, const Lowered&, const Platform& platform) {
                 return topology_notes(kExchangeOf(item).gpus, platform);

@@ -53,8 +53,9 @@ class ExpertKernels {
     }
     if (problem_.multiply) add_gemms();
     if (problem_.unpermute) add_unpermute();
-    // Weights that overflow L2 push out each kernel's instructions and arguments too.
     for (Kernel& kernel : kernels_) {
+      kernel.among_tensor_kernels = !problem_.multiply;
+      // Weights that overflow L2 push out each kernel's instructions and arguments too.
       if (!kernel.fused) start_of(kernel)[Wait::dram] += cold_ * recipe_.cold_misses;
     }
     lowered_.roofline.bytes += 2 * tokens_ * hidden_ * kHalfBytes;

@@ -1,10 +1,10 @@
-#include "workloads/kernels/experts/operation.hpp"
+#include "workloads/kernels/gemm/operation.hpp"
 
 #include <fmt/core.h>
 
+#include "workloads/catalogue.hpp"
 #include "workloads/kernels/experts/lower.hpp"
 #include "workloads/kernels/experts/recipe.hpp"
-#include "workloads/kernels/gemm/operation.hpp"
 
 namespace warpline {
 namespace {
@@ -58,7 +58,6 @@ Operation experts_operation() {
       .lower = lower_experts_case,
       .describe_problem = describe_experts,
       .describe_mapping = describe_tiles,
-      .notes = no_notes,
       .category = always<Category::experts>};
 }
 

@@ -2,8 +2,6 @@
 
 namespace warpline {
 
-std::span<const EmbeddedFile> builtin_experts_recipe_files();
-
 const Schema<ExpertsRecipe>& ExpertsRecipe::schema() {
   using R = ExpertsRecipe;
   constexpr Rule kInstructions = between(0, 1e6);
@@ -42,11 +40,6 @@ const Schema<ExpertsRecipe>& ExpertsRecipe::schema() {
                "delay per local expert, when padding scales or starting an fp8_block GEMM",
                kCycles);
   return schema;
-}
-
-const RecipeFamily& ExpertsRecipe::family() {
-  static const RecipeFamily family{"experts", Shelf("impl", builtin_experts_recipe_files())};
-  return family;
 }
 
 }  // namespace warpline

@@ -31,7 +31,7 @@ struct ExpertsRecipe {
   double expert_latency = 0;  ///< to look up one local expert's rows
 
   static const Schema<ExpertsRecipe>& schema();
-  static const RecipeFamily& family();
+  static const RecipeFamily& family() { return recipe_family("experts"); }
   static ExpertsRecipe load(std::string_view reference, GpuFile& gpu) {
     return load_plain_recipe<ExpertsRecipe>(reference, gpu);
   }

@@ -61,7 +61,8 @@ std::optional<std::string> slow_library_note(const Case& item, const GemmRecipe&
   constexpr double kWorthNaming = 1.2;
   const Gemm& gemm = kGemmOf(item);
   const auto& cublas = platform.recipe_named<GemmRecipe>("cublas");
-  if (!item.impl.empty() || gemm.mapping != GemmMapping{} || !contains(cublas.types, gemm.dtype))
+  if (!item.impl.empty() || &usual == &cublas || gemm.mapping != GemmMapping{} ||
+      !contains(cublas.types, gemm.dtype))
     return std::nullopt;
   Case other = item;
   other.impl = cublas.name;
@@ -78,8 +79,8 @@ std::optional<std::string> slow_library_note(const Case& item, const GemmRecipe&
   }
 }
 
-std::vector<std::string> gemm_notes(const Case& item, const Lowered& lowered,
-                                    const Platform& platform) {
+std::vector<std::string> gemm_speed_notes(const Case& item, const Lowered& lowered,
+                                          const Platform& platform) {
   const Gemm& gemm = kGemmOf(item);
   const auto& recipe = platform.recipe_for<GemmRecipe>(item.impl, gemm.dtype);
   const GpuSpec& gpu = platform.gpu();
@@ -99,6 +100,13 @@ std::vector<std::string> gemm_notes(const Case& item, const Lowered& lowered,
     notes.emplace_back(
         "The datasheet's peak needs the deeper FP4 instruction, which this recipe does not use.");
   }
+  return notes;
+}
+
+std::vector<std::string> gemm_notes(const Case& item, const Lowered& lowered,
+                                    const Platform& platform) {
+  const Gemm& gemm = kGemmOf(item);
+  std::vector<std::string> notes = gemm_speed_notes(item, lowered, platform);
   if (format_of(gemm.dtype).quantized() && !gemm.quantize_input) {
     notes.emplace_back(
         "The input is taken as quantised already. The measurements include its cast "
@@ -158,7 +166,8 @@ Operation gemm_operation() {
           .notes = gemm_notes,
           .category = always<Category::gemm>,
           .gradient = gemm_gradient,
-          .keep_tile = keep_gemm_tile};
+          .keep_tile = keep_gemm_tile,
+          .passed_on = gemm_speed_notes};
 }
 
 }  // namespace warpline

@@ -4,8 +4,6 @@
 
 namespace warpline {
 
-Operation gemm_operation();
-
 /// Describes the tile and the waves of an operation whose main kernel is a GEMM.
 std::string describe_tiles(const Lowered& lowered, const Machine& machine);
 

@@ -2,8 +2,6 @@
 
 namespace warpline {
 
-std::span<const EmbeddedFile> builtin_gemm_recipe_files();
-
 namespace {
 
 constexpr std::string_view kTilesPrefix = "tiles.";
@@ -163,11 +161,6 @@ const Schema<GemmRecipe>& GemmRecipe::schema() {
           .nest("quantize.", &R::quantize, InputCastRecipe::schema())
           .nest("helpers.", &R::helpers, helper_schema());
   return schema;
-}
-
-const RecipeFamily& GemmRecipe::family() {
-  static const RecipeFamily family{"gemm", Shelf("impl", builtin_gemm_recipe_files())};
-  return family;
 }
 
 GemmRecipe GemmRecipe::load(std::string_view reference, GpuFile& gpu) {

@@ -81,7 +81,7 @@ struct GemmRecipe {
   HelperRecipe helpers;
 
   static const Schema<GemmRecipe>& schema();
-  static const RecipeFamily& family();
+  static const RecipeFamily& family() { return recipe_family("gemm"); }
   /// Loads a built-in recipe or a TOML file as it stands on `gpu`, whose own entries for the recipe
   /// apply too, and records its constants' provenance there. A recipe with no kernels for the GPU's
   /// instructions comes back with no types. Throws InputError.

@@ -6,8 +6,6 @@
 
 namespace warpline {
 
-std::span<const EmbeddedFile> builtin_quantize_recipe_files();
-
 namespace {
 
 constexpr double kHadamardFlop = 2 * 16;  // for an element
@@ -224,11 +222,6 @@ const Schema<QuantizeRecipe>& QuantizeRecipe::schema() {
                "extra instructions per element for 2D scales", kInstructions)
           .add("random_bits", &R::random_bits, "random bits per rounded element", between(1, 32));
   return schema;
-}
-
-const RecipeFamily& QuantizeRecipe::family() {
-  static const RecipeFamily family{"quantize", Shelf("impl", builtin_quantize_recipe_files())};
-  return family;
 }
 
 std::size_t add_quantize_kernels(Kernels& kernels, const Quantize& problem, double cold,

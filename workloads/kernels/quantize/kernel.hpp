@@ -56,7 +56,7 @@ struct QuantizeRecipe {
   Count random_bits = 0;
 
   static const Schema<QuantizeRecipe>& schema();
-  static const RecipeFamily& family();
+  static const RecipeFamily& family() { return recipe_family("quantize"); }
   static QuantizeRecipe load(std::string_view reference, GpuFile& gpu) {
     return load_plain_recipe<QuantizeRecipe>(reference, gpu);
   }

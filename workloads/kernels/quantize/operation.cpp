@@ -1,10 +1,10 @@
-#include "workloads/kernels/quantize/operation.hpp"
+#include "workloads/kernels/rng/operation.hpp"
 
 #include <fmt/core.h>
 
 #include "models/memory.hpp"
 #include "models/peaks.hpp"
-#include "workloads/kernels/rng/operation.hpp"
+#include "workloads/catalogue.hpp"
 
 namespace warpline {
 namespace {
@@ -59,7 +59,6 @@ Operation quantize_operation() {
           },
       .lower = lower_quantize_case,
       .describe_problem = describe_quantize,
-      .describe_mapping = describe_grid,
       .notes =
           [](const Case&, const Lowered&, const Platform&) {
             return std::vector<std::string>{

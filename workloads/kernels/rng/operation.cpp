@@ -71,9 +71,9 @@ Operation rng_operation() {
               },
           .lower = lower_rng_case,
           .describe_problem = describe_rng,
-          .describe_mapping = describe_grid,
           .notes = rng_notes,
-          .category = always<Category::rng>};
+          .category = always<Category::rng>,
+          .passed_on = no_notes};
 }
 
 }  // namespace warpline

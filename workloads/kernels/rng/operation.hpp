@@ -7,6 +7,4 @@ namespace warpline {
 /// The named recipe or, for an empty name, the built-in one.
 const RngRecipe& rng_recipe(const Platform& platform, std::string_view impl = "");
 
-Operation rng_operation();
-
 }  // namespace warpline

@@ -4,8 +4,6 @@
 
 namespace warpline {
 
-std::span<const EmbeddedFile> builtin_rng_recipe_files();
-
 namespace {
 
 constexpr double kCallBits = 128;
@@ -83,11 +81,6 @@ const Schema<RngRecipe>& RngRecipe::schema() {
           .add("apply_instructions", &R::apply_instructions,
                "instructions to apply a stored mask bit to a score", kInstructions);
   return schema;
-}
-
-const RecipeFamily& RngRecipe::family() {
-  static const RecipeFamily family{"rng", Shelf("impl", builtin_rng_recipe_files())};
-  return family;
 }
 
 }  // namespace warpline

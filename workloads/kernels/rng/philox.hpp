@@ -50,7 +50,7 @@ struct RngRecipe {
   [[nodiscard]] Instructions mask(const Philox& philox) const;
 
   static const Schema<RngRecipe>& schema();
-  static const RecipeFamily& family();
+  static const RecipeFamily& family() { return recipe_family("rng"); }
   static RngRecipe load(std::string_view reference, GpuFile& gpu) {
     return load_plain_recipe<RngRecipe>(reference, gpu);
   }

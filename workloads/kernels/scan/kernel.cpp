@@ -6,8 +6,6 @@
 
 namespace warpline {
 
-std::span<const EmbeddedFile> builtin_scan_recipe_files();
-
 void Scan::check() const {
   require_given("a scan", {{"seq_len", seq_len}, {"heads", heads}});
   if (heads % groups != 0)
@@ -51,11 +49,6 @@ const Schema<ScanRecipe>& ScanRecipe::schema() {
           .add("backward_ratio", &R::backward_ratio, "backward work relative to forward",
                between(1, 100));
   return schema;
-}
-
-const RecipeFamily& ScanRecipe::family() {
-  static const RecipeFamily family{"scan", Shelf("impl", builtin_scan_recipe_files())};
-  return family;
 }
 
 void add_scan_kernels(Kernels& kernels, const Scan& problem, double cold, const ScanRecipe& recipe,

@@ -38,7 +38,7 @@ struct ScanRecipe {
   double backward_ratio = 0;      ///< backward work relative to forward
 
   static const Schema<ScanRecipe>& schema();
-  static const RecipeFamily& family();
+  static const RecipeFamily& family() { return recipe_family("scan"); }
   static ScanRecipe load(std::string_view reference, GpuFile& gpu) {
     return load_plain_recipe<ScanRecipe>(reference, gpu);
   }

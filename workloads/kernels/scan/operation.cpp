@@ -1,9 +1,8 @@
-#include "workloads/kernels/scan/operation.hpp"
-
 #include <fmt/core.h>
 
 #include "models/memory.hpp"
 #include "models/peaks.hpp"
+#include "workloads/catalogue.hpp"
 
 namespace warpline {
 namespace {
@@ -53,8 +52,6 @@ Operation scan_operation() {
               },
           .lower = lower_scan_case,
           .describe_problem = describe_scan,
-          .describe_mapping = describe_grid,
-          .notes = no_notes,
           .category = always<Category::scan>,
           .gradient = scan_gradient};
 }

@@ -1,9 +1,0 @@
-#pragma once
-
-#include "workloads/catalogue.hpp"
-
-namespace warpline {
-
-Operation quantize_operation();
-
-}  // namespace warpline
