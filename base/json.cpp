@@ -14,6 +14,8 @@ using Json = nlohmann::ordered_json;
 
 constexpr int kDeepest = 32;
 
+bool is_plain_in_json(char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; }
+
 std::string cell_text(const Json& value) {
   if (value.is_null()) return {};
   const auto are_all = [&](bool (Json::*kind)() const noexcept) {
@@ -48,7 +50,7 @@ void append_json(std::string& out, const Cell& cell) {
     out += "null";
   } else if (text == nullptr) {
     append_plain(out, cell);
-  } else if (std::ranges::all_of(*text, [](char c) { return c >= '#' && c <= 'z' && c != '\\'; })) {
+  } else if (std::ranges::all_of(*text, is_plain_in_json)) {
     out.append(1, '"').append(*text).append(1, '"');  // nothing to escape, as in most cells
   } else {
     out += nlohmann::json(*text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);

@@ -56,8 +56,8 @@ std::string describe_gemm(const Case& item) {
 }
 
 /// Says so where the usual library for a type is much slower on this shape than cuBLAS.
-std::optional<std::string> slow_library_note(const Case& item, const GemmRecipe& usual,
-                                             const Platform& platform) {
+std::optional<std::string> slow_library_note(const Case& item, const Lowered& lowered,
+                                             const GemmRecipe& usual, const Platform& platform) {
   constexpr double kWorthNaming = 1.2;
   const Gemm& gemm = kGemmOf(item);
   const auto& cublas = platform.recipe_named<GemmRecipe>("cublas");
@@ -67,8 +67,8 @@ std::optional<std::string> slow_library_note(const Case& item, const GemmRecipe&
   Case other = item;
   other.impl = cublas.name;
   try {
-    const double ratio =
-        predict(item, platform).estimate.seconds / predict(other, platform).estimate.seconds;
+    const double ratio = solve(lowered.kernels, platform.machine(), item.run).seconds /
+                         predict(other, platform).estimate.seconds;
     if (ratio < kWorthNaming) return std::nullopt;
     return fmt::format(
         "{}, the usual library for {}, takes {:.1f}x as long as cublas on this shape. To change "
@@ -90,7 +90,7 @@ std::vector<std::string> gemm_speed_notes(const Case& item, const Lowered& lower
         "This tile spills registers, which shows as L2 traffic. Another --tile-m or --tile-n is "
         "likely far faster.");
   }
-  if (const auto note = slow_library_note(item, recipe, platform)) notes.push_back(*note);
+  if (const auto note = slow_library_note(item, lowered, recipe, platform)) notes.push_back(*note);
   if (!is_aligned(gemm)) {
     notes.emplace_back(
         "Rows of n or k are not whole 16-byte units. This is the time if they are padded; if not, "
