@@ -162,7 +162,7 @@ std::optional<Answer> stream_sweep(const std::string& study, const Arguments& ar
   Output output(context, arguments.find("output"));
   // The header waits for the first rows, since a missing parameter shows only when a point runs.
   std::string header = encoder.opening();
-  sweep.run(context, [&] {
+  const Sentences notes = sweep.run(context, [&] {
     const auto text = std::make_shared<std::string>();
     return ChunkWriter{[&, text](const Cells& cells, Count point) {
                          encoder.append(*text, cells, point == sweep.shard.first);
@@ -175,6 +175,7 @@ std::optional<Answer> stream_sweep(const std::string& study, const Arguments& ar
   });
   output.write(header + encoder.closing());
   output.finish();
+  std::ranges::for_each(notes, context.note);
   return std::nullopt;
 }
 

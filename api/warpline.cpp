@@ -8,7 +8,6 @@
 #include "report/answer_text.hpp"
 #include "report/html/page.hpp"
 #include "report/trace.hpp"
-#include "report/version.hpp"
 #include "studies/sweep/sweep.hpp"
 #include "studies/sweep/sweep_file.hpp"
 
@@ -171,7 +170,5 @@ std::vector<CommandHelp> list_commands() {
   list_under(root(), "", all);
   return all;
 }
-
-std::string_view version() { return kVersion; }
 
 }  // namespace warpline

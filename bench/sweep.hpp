@@ -18,7 +18,8 @@ inline void time_sweep(benchmark::State& state, std::string_view command,
                              text.clear();
                            }};
   while (state.KeepRunning()) {
-    if (run_sweep(grid, {.end = grid.size()}, [&] { return ChunkWriter(writer); }) > 0)
+    if (run_sweep(grid, {.end = grid.size()}, [&] { return ChunkWriter(writer); }).failed_points >
+        0)
       state.SkipWithError("some points could not run");
   }
   state.SetItemsProcessed(state.iterations() * grid.size());

@@ -82,7 +82,7 @@ int dispatch(const Command& root, std::vector<std::string> words, const Console&
   // Only the command that is named is declared, which keeps start-up short.
   CLI::App app(command->summary, path);
   app.get_formatter()->column_width(kHelpColumn);
-  if (command == &root) app.set_version_flag("--version", "warpline " + std::string(kVersion));
+  if (command == &root) app.set_version_flag("--version", "warpline " + std::string(version()));
   std::string footer = "Examples:";
   for (const std::string& example : command->examples) footer += "\n  warpline " + example;
   app.footer(footer);

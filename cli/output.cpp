@@ -103,10 +103,12 @@ int run_and_write(const Command& command, Arguments arguments, const Console& co
     progress.clear();
     console.err << "warpline: " << kind << printable(text) << '\n';
   };
-  const Context context{console.in, console.out,
+  const Context context{console.in,
+                        console.out,
                         [&](std::string_view text) { tell("warning: ", text); },
                         [&](Count done, Count total) { progress.update(done, total); },
-                        style == Style::table ? Context::Reader::table : Context::Reader::program};
+                        style == Style::table ? Context::Reader::table : Context::Reader::program,
+                        [&](std::string_view text) { tell("note: ", text); }};
   if (command.prints == Command::Prints::page) {
     if (fills_terminal) throw InputError("output is missing: give -o FILE.html", "output");
     arguments.given.insert(arguments.given.begin(), {"output", "-"});
@@ -126,7 +128,7 @@ int run_and_write(const Command& command, Arguments arguments, const Console& co
   const bool text_has_notes = style == Style::table || (style == Style::json && answer->details);
   for (const std::string& note :
        answer->announces_notes && !text_has_notes ? answer->notes() : Sentences())
-    tell("note: ", note);
+    context.note(note);
   for (const std::string& failure : answer->failures) tell("", failure);
   return answer->failures.empty() ? 0 : kExitFailed;
 }

@@ -2,6 +2,6 @@
 
 namespace warpline {
 
-constexpr std::string_view kVersion = WARPLINE_VERSION;
+std::string_view version() { return WARPLINE_VERSION; }
 
 }  // namespace warpline

@@ -5,6 +5,6 @@
 
 namespace warpline {
 
-extern const std::string_view kVersion;
+std::string_view version();
 
 }  // namespace warpline

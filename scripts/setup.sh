@@ -94,3 +94,6 @@ make_repository() {
   git -C "$1" add .
   git -C "$1" -c user.name=check -c user.email= commit -qm Sources
 }
+
+# drop_notes: for a script that runs the program hundreds of times. Warnings and errors still show.
+drop_notes() { exec 2> >(grep --line-buffered -v '^warpline: note: ' >&2); }

@@ -15,6 +15,8 @@ struct Context {
   std::function<void(Count done, Count total)> progress = [](Count, Count) {};
   /// Who the answer is for. A command may leave out of its rows what people will not be shown.
   enum class Reader : std::uint8_t { program, table, page } reader = Reader::program;
+  /// Takes the notes of an answer that was written as it was found.
+  std::function<void(std::string_view)> note = [](std::string_view) {};
 
   /// What `predict` read, so that a page of several GPUs reads its file once.
   mutable std::shared_ptr<const Table> cases;

@@ -83,8 +83,8 @@ class CorunStudy final : public StudyOf<CorunRequest> {
                                   name(times.crowded.largest()),
                                   is_small && id > 0 ? " --carve-out 1 leaves it room." : ""));
     }
-    const Plan plan{{{input_->graph}}, 1, input_->conditions()};
-    append(notes, kernel_notes(plan, result_.sequential_seconds, platform()));
+    const Plan plan{{{result_.graph}}, 1, input_->conditions()};
+    append(notes, kernel_notes(plan, verdict().seconds, platform()));
     return notes;
   }
 
@@ -134,9 +134,8 @@ class CorunStudy final : public StudyOf<CorunRequest> {
     if (request.operations.empty())
       throw MissingInput("operations is missing: give two or more, with a ; between them",
                          "operations");
-    const Names texts = split(request.operations, ';');
     std::stringstream nothing;
-    GraphInput input = read_graph({texts.begin(), texts.end()}, {.hw = gpu.name()},
+    GraphInput input = read_graph({request.operations}, {.hw = gpu.name()},
                                   {nothing, nothing, [](std::string_view) {}});
     if (!input.platform.changes().empty())
       throw InputError(

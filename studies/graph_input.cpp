@@ -130,7 +130,18 @@ const RunConditions& GraphInput::conditions() const {
 GraphInput read_graph(const std::vector<std::string>& sources, const Overrides& overrides,
                       const Context& context) {
   GraphReader reader(overrides);
+  std::vector<std::string> pieces;
   for (const std::string& source : sources) {
+    std::error_code ignored;
+    if (std::filesystem::exists(source, ignored) || !contains(source, ';')) {
+      pieces.push_back(source);
+      continue;
+    }
+    for (const std::string_view piece : split(source, ';')) {
+      if (!piece.empty()) pieces.emplace_back(piece);
+    }
+  }
+  for (const std::string& source : pieces) {
     if (!is_file(source)) {
       at_place("'" + source + "'", [&] { reader.add(table_of_words(source, graph_columns())); });
       continue;

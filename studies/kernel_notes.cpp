@@ -4,7 +4,24 @@
 
 #include <fmt/core.h>
 
+#include "workloads/plan/schedule.hpp"
+
 namespace warpline {
+namespace {
+
+/// For each category, the share of its time that no other stream hides.
+Amounts<Category> exposed_shares(const OperationGraph& graph, const Plan& plan,
+                                 const Platform& platform) {
+  const bool overlaps = std::ranges::any_of(graph, std::identity(), &Node::stream);
+  const Cost cost = overlaps ? schedule({{{graph}}, plan.gpus, plan.conditions}, platform) : Cost();
+  Amounts<Category> shares;
+  for (const Category category : kEvery<Category>)
+    shares[category] =
+        cost.alone[category] > 0 ? cost.categories[category] / cost.alone[category] : 1;
+  return shares;
+}
+
+}  // namespace
 
 std::vector<std::string> kernel_notes(const Plan& plan, double seconds, const Platform& platform) {
   constexpr double kShareThatMatters = 0.05;
@@ -29,9 +46,11 @@ std::vector<std::string> kernel_notes(const Plan& plan, double seconds, const Pl
     }
   };
   for (const Segment& segment : plan.segments) {
-    for (const Node& node : segment.graph) add(node, segment.copies * segment.runs);
-    if (!segment.draw) continue;
-    for (const Node& node : segment.draw(0).nodes) add(node, segment.copies * segment.runs);
+    OperationGraph graph = segment.graph;
+    if (segment.draw) std::ranges::move(segment.draw(0).nodes, std::back_inserter(graph));
+    const Amounts<Category> exposed = exposed_shares(graph, plan, platform);
+    for (const Node& node : graph)
+      add(node, segment.copies * segment.runs * exposed[node.category()]);
   }
 
   std::ranges::stable_sort(notes, std::greater(), &Note::share);

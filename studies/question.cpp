@@ -61,8 +61,11 @@ Answer answer_of(const Question& question, std::span<const Platform::Key> settin
                 .evidence = study.evidence(),
                 .timeline = study.timeline(),
                 .warnings = study.warnings()};
-  answer.rows = listed ? *std::move(listed) : Rows(row.columns());
-  if (listed) return answer;
+  if (listed) {
+    answer.rows = *std::move(listed);
+    return answer;
+  }
+  answer.rows = Rows(row.columns());
   answer.rows.add(row.cells());
   answer.details = [=](const Rows& rows) { return details_of(*question.study, rows, brief); };
   return answer;
@@ -77,6 +80,7 @@ Answer run_study(const StudyInfo& info, Arguments arguments, const Context& cont
     study->set(info.find(name), info.parameters[info.find(name)]->parse(text));
   const auto platform = study->load_platform(overrides);
   std::vector<Platform::Key> settings;
+  settings.reserve(overrides.settings.size());
   for (const Assignment& setting : overrides.settings)
     settings.push_back(platform->key(setting.name));
   Answer answer = answer_of({&info, study, platform}, settings, false);

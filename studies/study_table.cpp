@@ -4,13 +4,15 @@
 
 namespace warpline {
 
-// Each is defined in the file of its name.
+// Each is defined in the file of its name, which may compile in one unit with this.
+// NOLINTBEGIN(readability-redundant-declaration)
 StudyInfo block_study();
 StudyInfo corun_study();
 StudyInfo dropout_study();
 StudyInfo moe_study();
 StudyInfo serve_study();
 StudyInfo train_study();
+// NOLINTEND(readability-redundant-declaration)
 
 std::span<const StudyInfo> studies() {
   static const std::vector<StudyInfo> all = [] {

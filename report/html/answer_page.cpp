@@ -17,6 +17,7 @@ Page page_of(const Answer& answer) {
   const bool has_sections = !page.sections.empty();
   for (const auto& [caption, table, facts] : words.passages) {
     std::vector<std::string> lines;
+    lines.reserve(facts.size());
     for (const auto& [label, text] : facts) lines.push_back(fmt::format("{}: {}", label, text));
     if (words.summary.empty() && !lines.empty())
       page.add_remark(

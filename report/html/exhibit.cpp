@@ -118,9 +118,11 @@ std::pair<Scale, Scale> scales_for(const Dots& spec, std::span<const Dot> dots) 
   return {x, Scale::linear(y_title, ys, spec.axes == y_from_zero || spec.axes == x_numbered)};
 }
 
-std::string plot_of(const Rows& rows, const Dots& spec, double width) {
-  std::vector<LegendEntry> legend;
+/// A dot for each row. Each new series joins the legend.
+std::vector<Dot> dots_of(const Rows& rows, const Dots& spec, double width,
+                         std::vector<LegendEntry>& legend) {
   std::vector<Dot> dots;
+  dots.reserve(rows.size());
   const bool numbered = spec.axes == Dots::Axes::x_numbered;
   const double radius = numbered && (width < 600 || rows.size() > 128) ? 2.5 : 4.5;
   for (std::size_t row = 0; row < rows.size(); ++row) {
@@ -130,6 +132,13 @@ std::string plot_of(const Rows& rows, const Dots& spec, double width) {
                     spec.label.empty() ? "" : text_in(rows.at(row, spec.label)),
                     [&rows, row] { return row_tip(rows, row); }});
   }
+  return dots;
+}
+
+std::string plot_of(const Rows& rows, const Dots& spec, double width) {
+  std::vector<LegendEntry> legend;
+  const bool numbered = spec.axes == Dots::Axes::x_numbered;
+  std::vector<Dot> dots = dots_of(rows, spec, width, legend);
   const auto [x, y] = scales_for(spec, dots);
   for (Dot& dot : std::span(dots).first(numbered ? dots.size() : 0)) {
     const auto series =
@@ -154,6 +163,7 @@ std::string plot_of(const Rows& rows, const Dots& spec, double width) {
   if (dots.size() > kManyDots) plot.dots(dots);  // under the lines, which a crowd would hide
   for (const Guide& guide : spec.guides) {
     std::vector<Datum> line;
+    line.reserve(guide.points.size());
     for (const auto& [across, up] : guide.points)
       line.push_back({std::clamp(across, x.low, x.high), std::clamp(up, y.low, y.high)});
     plot.line(line, style_of(guide));

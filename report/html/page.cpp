@@ -65,7 +65,7 @@ std::string framed(const Page& page, const Section& section, std::string_view in
       fmt::format(R"(<text class="bold" y="-34">{}</text><text class="soft" y="-16">{}</text>)",
                   escaped(fitted(section.title, 0.88 * kWide)), escaped(fitted(page.title, kWide)));
   std::vector<std::string> notes = page.hardware;
-  notes.push_back(fmt::format("Made by warpline {}: {}", kVersion, page.command));
+  notes.push_back(fmt::format("Made by warpline {}: {}", version(), page.command));
   for (const std::string& note : notes) {
     for (const std::string& line : wrapped(note, kWide))
       texts += fmt::format(R"(<text class="soft" y="{}">{}</text>)", bottom += kLineHeight + 2,
@@ -224,7 +224,7 @@ std::string html_of(const Page& page) {
   html += fmt::format(
       "<footer>{}<p>Made by warpline {}{}:<br><code>{}</code></p></footer>\n<div id=\"tip\" "
       "hidden></div>\n",
-      paragraphs(page.caveats), kVersion,
+      paragraphs(page.caveats), version(),
       page.hardware.empty() ? ", with no change to the hardware" : "", escaped(page.command));
   for (std::size_t i = 0; i < sheets.size(); ++i)
     html += fmt::format("<script type=\"application/json\" id=\"rows{}\">{}</script>\n", i,

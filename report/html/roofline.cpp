@@ -73,9 +73,11 @@ class RooflineChart {
  private:
   [[nodiscard]] std::vector<LegendEntry> legend() const {
     std::vector<LegendEntry> entries;
+    const double all_seconds = analysis_.seconds();
     const auto any = [&](auto holds) {
-      return std::ranges::any_of(analysis_.operations,
-                                 [&](const Analysed& one) { return one.flop() > 0 && holds(one); });
+      return std::ranges::any_of(analysis_.operations, [&](const Analysed& one) {
+        return is_drawn(one, analysis_, all_seconds) && holds(one);
+      });
     };
     for (const Limiter limiter : kEvery<Limiter>) {
       if (any([&](const Analysed& one) { return one.estimate.limiter() == limiter; }))

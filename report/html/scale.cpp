@@ -11,9 +11,9 @@ namespace {
 
 constexpr double kMargin = 0.05;
 
-std::pair<double, double> extent_of(std::span<const double> values, double above = -INFINITY) {
-  double low = INFINITY;
-  double high = -INFINITY;
+std::pair<double, double> extent_of(std::span<const double> values, double above = -HUGE_VAL) {
+  double low = HUGE_VAL;
+  double high = -HUGE_VAL;
   for (const double value : values) {
     if (!std::isfinite(value) || value <= above) continue;
     low = std::min(low, value);

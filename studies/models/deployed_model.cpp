@@ -93,7 +93,8 @@ StepTimes DeployedModel::step(const StepShape& shape, Policy policy, Count draws
         shape.tokens()));
   }
   if (policy == Policy::file && experts_.shares.empty() && !experts_.placements.empty())
-    throw InputError("policy 'file' needs an assignment: a file of experts and their GPUs");
+    throw InputError("policy 'file' needs an assignment: a file of experts and their GPUs",
+                     "assignment");
   Plan rest = unrouted_plan(shape);
   const Plan mixtures = take_mixtures(rest);
   Cost cost = schedule(rest, platform_);

@@ -213,6 +213,9 @@ class ServeStudy final : public ModelStudy<ServeRequest> {
         counted(point.concurrency, "user"), describe_layout(point.deployment, model()),
         shown_time(point.tpot()), shown_time(point.ttft), gpu_rate(point),
         largest_part(point.parts))};
+    if (request.price > 0)
+      out.summary.back() +=
+          fmt::format(" A million output tokens cost {}.", shown(number_in(cost(point))));
     const Exhibit front = front_chart();
     out.exhibits = {
         front,

@@ -62,6 +62,10 @@ class GridCursor {
   /// The point's row, which lasts until the next call. Throws MissingInput.
   const Cells& evaluate(Count point);
   [[nodiscard]] bool failed() const { return failed_; }
+  /// The last point's notes. A lone kernel's are left out, since its row already shows what it ran.
+  [[nodiscard]] Sentences notes() const {
+    return failed_ || grid_.info_.is_kernel ? Sentences() : study_->notes();
+  }
 
  private:
   void move_to(Count point);

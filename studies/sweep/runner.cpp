@@ -4,7 +4,10 @@
 #include <atomic>
 #include <condition_variable>
 #include <mutex>
+#include <set>
 #include <thread>
+
+#include <fmt/core.h>
 
 #include "base/interrupt.hpp"
 
@@ -13,6 +16,14 @@ namespace {
 
 constexpr Count kChunkPoints = 2048;
 constexpr std::chrono::milliseconds kPollInterval(20);
+constexpr Count kNotedRows = 8;
+
+/// A note without its figures, and without the operations that a kernel's note starts with.
+std::string gist_of(std::string note) {
+  if (const std::size_t start = note.find("): "); start != std::string::npos) note.erase(0, start);
+  std::erase_if(note, [](unsigned char c) { return std::isdigit(c) != 0; });
+  return note;
+}
 
 /// Each thread takes the next chunk of points, runs it, and waits for its turn to flush.
 class Streamer {
@@ -20,7 +31,7 @@ class Streamer {
   Streamer(const Grid& grid, const SweepRun& run, const std::function<ChunkWriter()>& make_writer)
       : grid_(grid), run_(run), make_writer_(make_writer), next_(run.first), flushed_(run.first) {}
 
-  Count stream() {
+  SweepOutcome stream() {
     {
       const Count chunks = ceil_div(run_.end - run_.first, kChunkPoints);
       std::vector<std::jthread> others;
@@ -33,7 +44,15 @@ class Streamer {
       work();
     }
     if (failure_) std::rethrow_exception(failure_);
-    return failed_points_;
+    SweepOutcome outcome{failed_points_};
+    std::set<std::string> seen;
+    for (const auto& [row, notes] : notes_) {
+      for (const std::string& note : notes) {
+        if (seen.insert(gist_of(note)).second)
+          outcome.notes.push_back(fmt::format("Row {}: {}", row + 1, note));
+      }
+    }
+    return outcome;
   }
 
  private:
@@ -46,6 +65,7 @@ class Streamer {
         for (Count point = first; point < end && !stopped_; ++point) {
           writer.add(cursor.evaluate(point), point);
           if (cursor.failed()) ++failed_points_;
+          keep_notes(cursor, point - run_.first);
         }
         const std::unique_lock turn = wait_until_flushed(first);
         if (stopped_) return;
@@ -59,6 +79,16 @@ class Streamer {
       if (!stopped_.exchange(true)) failure_ = std::current_exception();
       turn_.notify_all();
     }
+  }
+
+  /// Notes cost about as much as a point. The last rows cover the axes that change fastest, and
+  /// evenly spaced ones cover the others.
+  void keep_notes(const GridCursor& cursor, Count row) {
+    const Count rows = run_.end - run_.first;
+    if (row < rows - kNotedRows && row % ceil_div(rows, kNotedRows) != 0) return;
+    Sentences notes = cursor.notes();
+    const std::scoped_lock lock(mutex_);
+    notes_[row] = std::move(notes);
   }
 
   /// The caller's thread can be interrupted while it waits for the others.
@@ -79,12 +109,13 @@ class Streamer {
   std::condition_variable turn_;
   Count flushed_;
   std::exception_ptr failure_;
+  std::map<Count, Sentences> notes_;  ///< by row
 };
 
 }  // namespace
 
-Count run_sweep(const Grid& grid, const SweepRun& run,
-                const std::function<ChunkWriter()>& make_writer) {
+SweepOutcome run_sweep(const Grid& grid, const SweepRun& run,
+                       const std::function<ChunkWriter()>& make_writer) {
   return Streamer(grid, run, make_writer).stream();
 }
 

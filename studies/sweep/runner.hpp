@@ -18,9 +18,14 @@ struct SweepRun {
   Count jobs = 1;
 };
 
+struct SweepOutcome {
+  Count failed_points = 0;
+  Sentences notes;  ///< those of a sample of the points, each once and after its row's number
+};
+
 /// The rows are the same for any number of jobs, and memory does not grow with the points. Each
-/// thread calls `make_writer` once. Returns the number of points that could not run.
-Count run_sweep(const Grid& grid, const SweepRun& run,
-                const std::function<ChunkWriter()>& make_writer);
+/// thread calls `make_writer` once.
+SweepOutcome run_sweep(const Grid& grid, const SweepRun& run,
+                       const std::function<ChunkWriter()>& make_writer);
 
 }  // namespace warpline

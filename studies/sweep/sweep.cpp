@@ -61,7 +61,7 @@ Columns page_columns(const Grid& grid, const StudyInfo& info, const std::string&
   return columns;
 }
 
-Rows rows_of(const Sweep& sweep, const Columns& columns, const Context& context) {
+Answer held_answer(const Sweep& sweep, const Columns& columns, const Context& context) {
   const Count points = sweep.shard.end - sweep.shard.first;
   if (context.reader == Context::Reader::table && points > kMostTablePoints) {
     throw InputError(fmt::format("format 'table' takes {} points at most, and this sweep has {}",
@@ -79,7 +79,7 @@ Rows rows_of(const Sweep& sweep, const Columns& columns, const Context& context)
     places.push_back(place_of(all, name));
   Rows rows(columns);
   rows.reserve(as_size(points));
-  sweep.run(context, [&] {
+  const Sentences notes = sweep.run(context, [&] {
     const auto chunk = std::make_shared<Rows>(columns);
     return ChunkWriter{[&, chunk, kept = Cells(places.size())](const Cells& cells, Count) mutable {
                          for (std::size_t i = 0; i < places.size(); ++i) kept[i] = cells[places[i]];
@@ -90,7 +90,7 @@ Rows rows_of(const Sweep& sweep, const Columns& columns, const Context& context)
                          *chunk = Rows(columns);
                        }};
   });
-  return rows;
+  return {.rows = std::move(rows), .notes = [notes] { return Sentences(notes); }};
 }
 
 void explain_sweep(const Sweep& sweep, const StudyInfo& info, const std::string& metric,
@@ -119,11 +119,12 @@ Answer sweep_answer(const StudyInfo& info, const Arguments& arguments, const Con
   const auto sweep = std::make_shared<const Sweep>(info, arguments);
   const std::string metric = canonical_name(arguments.find("metric").value_or(info.metric));
   const Grid& grid = sweep->grid;
-  Answer answer{rows_of(*sweep,
-                        context.reader == Context::Reader::page ? page_columns(grid, info, metric)
-                        : context.reader == Context::Reader::table ? grid.headline()
-                                                                   : grid.columns(),
-                        context)};
+  Answer answer =
+      held_answer(*sweep,
+                  context.reader == Context::Reader::page    ? page_columns(grid, info, metric)
+                  : context.reader == Context::Reader::table ? grid.headline()
+                                                             : grid.columns(),
+                  context);
   answer.explain = [sweep, &info, metric](const Rows& rows, Explanation& out) {
     explain_sweep(*sweep, info, metric, rows, out);
   };
@@ -139,11 +140,13 @@ Sweep::Sweep(const StudyInfo& info, const Arguments& arguments)
       arguments.count("jobs", std::max(1U, std::thread::hardware_concurrency()), between(1, 1024));
 }
 
-void Sweep::run(const Context& context, const std::function<ChunkWriter()>& make_writer) const {
-  const Count failed = run_sweep(grid, shard, make_writer);
-  if (failed == 0) return;
+Sentences Sweep::run(const Context& context,
+                     const std::function<ChunkWriter()>& make_writer) const {
+  const auto [failed, notes] = run_sweep(grid, shard, make_writer);
+  if (failed == 0) return notes;
   context.warn(fmt::format("{} of {} could not run; the error column says why", failed,
                            counted(shard.end - shard.first, "point")));
+  return notes;
 }
 
 Command sweep_command(const StudyInfo& info) {

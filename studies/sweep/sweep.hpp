@@ -9,8 +9,8 @@ namespace warpline {
 struct Sweep {
   Sweep(const StudyInfo& info, const Arguments& arguments);
 
-  /// Runs this shard's points, and warns if some could not run.
-  void run(const Context& context, const std::function<ChunkWriter()>& make_writer) const;
+  /// Runs this shard's points, warns if some could not run, and returns their notes.
+  Sentences run(const Context& context, const std::function<ChunkWriter()>& make_writer) const;
 
   SweepRequest request;
   Grid grid;

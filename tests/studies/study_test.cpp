@@ -279,6 +279,55 @@ TEST(KernelNotes, AModelSaysWhereTheUsualNvfp4LibraryIsSlowerThanCublas) {
   EXPECT_THAT(row.column("notes").at(0), HasSubstr("--gemm-impl cublas"));
 }
 
+TEST(KernelNotes, ASweepGivesEachOnceWithItsRow) {
+  const std::string flags =
+      "--hw h200 --model deepseek-v3 --phase decode --batch 64 --seq-len 8192:8291 --kv-dtype "
+      "bf16,fp8";
+  const std::vector<std::string> notes = run("sweep block", parameters_of(flags)).notes();
+  const auto widens = [](const std::string& note) {
+    return note.find("FP8 cache") != std::string::npos;
+  };
+  ASSERT_EQ(std::ranges::count_if(notes, widens), 1);
+  const std::string note = *std::ranges::find_if(notes, widens);
+  const Outcome swept = run_line("sweep block " + flags);
+  EXPECT_EQ(swept.column("kv_dtype").at(std::stoul(note.substr(4)) - 1), "fp8") << note;
+  EXPECT_THAT(swept.err, HasSubstr("note: " + note));
+  EXPECT_THAT(run_line("sweep block --format table " + flags).out, HasSubstr("FP8 cache"));
+  EXPECT_THAT(run_line("report sweep block " + flags).out, HasSubstr("FP8 cache"));
+}
+
+TEST(KernelNotes, TransfersCountOnlyWhereNothingHidesThem) {
+  const auto step = [](const std::string& batch) {
+    return run("train", parameters_of("--hw b200 --model llama3-8b --dp 16 " + batch));
+  };
+  const Result hidden = step("--seq-len 8192 --batch 32");
+  EXPECT_LT(hidden.number("communication_ms"), 0.05 * hidden.number("step_ms"));
+  EXPECT_THAT(join(hidden.notes()), testing::Not(HasSubstr("NVLink domains")));
+  EXPECT_THAT(join(step("--seq-len 256").notes()), HasSubstr("NVLink domains"));
+}
+
+TEST(StudyInput, RoutedExpertsInFp32AreRefused) {
+  const std::string moe = "moe --hw h100 --model mixtral-8x7b --gpus 8 --batch 8 --dtype ";
+  expect_refused(run_line(moe + "fp32"), {"dtype", "fp32"});
+  EXPECT_THAT(run_line("sweep " + moe + "bf16,fp32").column("error"),
+              testing::ElementsAre("", HasSubstr("fp32")));
+}
+
+TEST(StudyInput, PredictNamesWhatNoRowTakes) {
+  const std::string cases = "op,hw,model,seq_len,gpus\ntrain,h100,llama3-8b,1024,8\n";
+  EXPECT_THAT(run_line("predict -", cases).err, HasSubstr("line 2: train takes no gpus"));
+  EXPECT_EQ(run_line("predict - --tp 2", cases).status, 0);
+  expect_refused(run_line("predict - --concurrency 4", cases), {"concurrency", "'4'"});
+}
+
+TEST(StudyInput, CorunTakesItsOperationsJoinedOrApart) {
+  const std::string gemm = "gemm --m 64 --n 64 --k 64";
+  const std::string rng = "rng --q-len 64 --heads 1";
+  const Result apart = run("corun", {{"hw", "h100"}, {"operations", gemm}, {"operations", rng}});
+  const Result joined = run("corun", {{"hw", "h100"}, {"operations", gemm + "; " + rng + ";"}});
+  EXPECT_EQ(render(joined, Rendering::csv), render(apart, Rendering::csv));
+}
+
 TEST(KernelNotes, AKernelThatTakesLittleOfTheTimeIsLeftOut) {
   const auto notes = [](const std::string& context) {
     return join(

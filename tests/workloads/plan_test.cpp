@@ -45,6 +45,7 @@ constexpr Batch kDecode{.decoding = {16, 1, 512}};
 
 std::vector<double> copies_of(const Plan& plan) {
   std::vector<double> copies;
+  copies.reserve(plan.segments.size());
   for (const Segment& segment : plan.segments) copies.push_back(segment.copies);
   return copies;
 }

@@ -1,6 +1,8 @@
 // `predict`: a file of cases, or a profile.
 #include <filesystem>
 
+#include <fmt/core.h>
+
 #include "studies/kernel.hpp"
 #include "studies/options.hpp"
 #include "validation/commands/commands.hpp"
@@ -12,6 +14,10 @@ namespace {
 
 constexpr std::size_t kMostDrawnCases = 1'000'000;
 constexpr std::size_t kMostNotedRows = 100;
+
+bool is_parameter(std::string_view name) {
+  return std::ranges::any_of(studies(), [&](const StudyInfo& info) { return info.has(name); });
+}
 
 /// Rows that are no case, or that this GPU cannot run, are echoed with no result.
 Answer predict_profile(const std::shared_ptr<const Table>& table, const Arguments& arguments,
@@ -43,6 +49,21 @@ std::vector<const StudyInfo*> whole_studies_in(const Table& table) {
   return found;
 }
 
+/// Whole studies have too many results for people. These are the inputs, and the main results.
+Rows main_columns(const Table& table, const Rows& rows) {
+  const std::vector<const StudyInfo*> wholes = whole_studies_in(table);
+  if (wholes.empty()) return rows;
+  Columns shown = rows.columns();
+  shown.resize(place_of(shown, "time_us"));
+  append(shown, {"time_us", "limiter", "energy_j", "validated"});
+  for (const StudyInfo* info : wholes) {
+    for (const std::string& column : {info->metric, std::string("cost_per_million_tokens")}) {
+      if (contains(info->results, column) && !contains(shown, column)) shown.push_back(column);
+    }
+  }
+  return rows.select(shown);
+}
+
 /// The kernels go on rooflines, and the whole studies in a table.
 void explain_cases(const Table& table, const Overrides& overrides, const Rows& rows,
                    Explanation& out) {
@@ -65,7 +86,7 @@ void explain_cases(const Table& table, const Overrides& overrides, const Rows& r
     });
   }
   for (Analysis& analysis : out.analyses) analysis.complete();
-  if (!wholes.empty()) out.exhibits = {{"Whole studies", "", shared(wholes)}};
+  if (!wholes.empty()) out.exhibits = {{"Whole studies", "", shared(main_columns(table, wholes))}};
 }
 
 Sentences notes_of(const Table& table, const Overrides& overrides, const Rows& rows) {
@@ -91,9 +112,33 @@ void warn_of_columns(const Table& table, const Overrides& overrides,
   if (table.rows.empty()) context.warn(table.source + ": there is a header and no cases");
 }
 
+/// A warning for each cell of a whole study's row that only other studies read.
+Sentences ignored_cells(const Table& table, const TableRow& row, const StudyInfo& info) {
+  Sentences warnings;
+  for (std::size_t i = 0; i < table.columns.size(); ++i) {
+    const std::string& column = table.columns[i];
+    if (row.cells[i].empty() || column == "name" || info.has(column) ||
+        contains(info.results, column) || !is_parameter(column))
+      continue;
+    warnings.push_back(fmt::format("{} takes no {}, so that cell is not used", info.name, column));
+  }
+  return warnings;
+}
+
+/// Throws an InputError for a flag that is neither a kernel's nor one of these studies'.
+void check_flags(const Overrides& overrides, std::span<const StudyInfo* const> wholes) {
+  for (const Assignment& given : overrides.parameters) {
+    const auto takes = [&](const StudyInfo* info) { return info->has(given.name); };
+    if (contains(case_columns(), given.name) || std::ranges::any_of(wholes, takes)) continue;
+    throw InputError(fmt::format("{} is '{}', and no row's op takes it", given.name, given.text),
+                     given.name);
+  }
+}
+
 /// Every row is answered before any is printed, so that a bad one leaves no partial result.
 Rows predict_rows(const Table& table, const Overrides& overrides, const Context& context) {
   const std::vector<const StudyInfo*> wholes = whole_studies_in(table);
+  check_flags(overrides, wholes);
   warn_of_columns(table, overrides, wholes, context);
   if (wholes.empty() && context.reader == Context::Reader::page) return {};
   CaseReader reader(overrides);
@@ -112,7 +157,9 @@ Rows predict_rows(const Table& table, const Overrides& overrides, const Context&
     const Question question = read_question(reader, table, row);
     const Answer answer = at_place(table.place(row), [&] { return brief_answer(question); });
     rows.add(echo.cells(row, question, answer));
-    for (const std::string& warning : answer.warnings) {
+    Sentences warnings = ignored_cells(table, row, *question.info);
+    append(warnings, answer.warnings);
+    for (const std::string& warning : warnings) {
       if (warned.insert(warning).second) context.warn(table.place(row) + ": " + warning);
     }
     context.progress(std::ssize(rows), std::ssize(table.rows));
@@ -123,7 +170,10 @@ Rows predict_rows(const Table& table, const Overrides& overrides, const Context&
 }  // namespace
 
 Sentences misspelt_columns(const Table& table, std::span<const StudyInfo* const> whole_studies) {
-  Names known;
+  Names known{"notes", "unused"};  // of an earlier answer, as are columns that start with "input_"
+  for (const std::string& column : table.columns) {
+    if (column.starts_with("input_")) known.emplace_back(column);
+  }
   for (const StudyInfo* info : whole_studies) {
     for (const FieldInfo* field : info->parameters) known.emplace_back(field->name);
     const StudyRow answered(*info, {});  // the table may be the study's own output
@@ -135,9 +185,7 @@ Sentences misspelt_columns(const Table& table, std::span<const StudyInfo* const>
 }
 
 Overrides row_overrides(const Arguments& arguments) {
-  return overrides_of(arguments, [](std::string_view name) {
-    return std::ranges::any_of(studies(), [&](const StudyInfo& info) { return info.has(name); });
-  });
+  return overrides_of(arguments, is_parameter);
 }
 
 Answer predict_table(const std::shared_ptr<const Table>& table, const Arguments& arguments,
@@ -145,9 +193,11 @@ Answer predict_table(const std::shared_ptr<const Table>& table, const Arguments&
   if (is_recording(*table)) return predict_profile(table, arguments, context);
   const Overrides overrides = row_overrides(arguments);
   Answer answer{predict_rows(*table, overrides, context), [=](const Rows& rows, Explanation& out) {
-                  out.for_page ? explain_cases(*table, overrides, rows, out) : out.add("", rows);
+                  out.for_page ? explain_cases(*table, overrides, rows, out)
+                               : out.add("", main_columns(*table, rows));
                 }};
-  if (context.reader != Context::Reader::program) return answer;
+  const bool has_wholes = !answer.rows.empty() && answer.rows.columns().back() == "notes";
+  if (context.reader != Context::Reader::program && !has_wholes) return answer;
   Rows noted(answer.rows.columns());
   for (std::size_t i = 0; i < std::min(answer.rows.size(), kMostNotedRows); ++i)
     noted.add(answer.rows[i]);

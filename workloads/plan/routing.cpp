@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include <fmt/core.h>
+
 #include "workloads/kernels/collective/operation.hpp"
 #include "workloads/plan/engine.hpp"
 #include "workloads/routing/sampler.hpp"
@@ -255,6 +257,11 @@ void add_routing(Plan& mixtures, const Routing& routing) {
   double layers = 0;
   for (const Segment& mixture : mixtures.segments) layers += mixture.copies;
   for (Segment& mixture : mixtures.segments) {
+    if (!std::holds_alternative<Experts>(mixture.graph[1].item.problem)) {
+      throw InputError(
+          fmt::format("no kernel of routed experts takes dtype '{}'", name(mixture.types.dtype)),
+          "dtype");
+    }
     mixture.draws = std::max<Count>(rounded(real(routing.draws) * (mixture.copies / layers)), 1);
     MixtureRouter router(mixture, routing, mixture.draws);
     mixture.graph = router.fixed_nodes(std::move(mixture.graph));

@@ -62,7 +62,7 @@ Operation quantize_operation() {
       .notes =
           [](const Case&, const Lowered&, const Platform&) {
             return std::vector<std::string>{
-                "The recipe is fitted to a dozen published NVFP4 kernels on GB200 "
+                "The casts' times are fitted to a dozen published NVFP4 kernels on GB200 "
                 "(docs/papers.md)."};
           },
       .category = always<Category::quantize>};
