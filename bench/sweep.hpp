@@ -3,6 +3,7 @@
 #include <benchmark/benchmark.h>
 
 #include "base/cell.hpp"
+#include "cli/app.hpp"
 #include "studies/sweep/runner.hpp"
 
 namespace warpline {
@@ -10,6 +11,7 @@ namespace warpline {
 /// What `warpline sweep` does for each point, down to the text of its CSV row.
 inline void time_sweep(benchmark::State& state, std::string_view command,
                        const SweepRequest& request) {
+  keep_freed_memory();
   const Grid grid(study_named(command), request);
   std::string text;
   const ChunkWriter writer{[&](const Cells& row, Count /*point*/) { append_csv_row(text, row); },

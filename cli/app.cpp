@@ -11,6 +11,10 @@
 #include "studies/sweep/sweep_file.hpp"
 #include "workloads/transformer/model_file.hpp"
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
 namespace warpline {
 namespace {
 
@@ -47,6 +51,14 @@ Command program_commands(bool with_reports) {
 }
 
 }  // namespace
+
+void keep_freed_memory() {
+#ifdef __GLIBC__
+  constexpr int kKeptBytes = 4 << 20;
+  ::mallopt(M_TRIM_THRESHOLD, kKeptBytes);
+  ::mallopt(M_MMAP_THRESHOLD, kKeptBytes);
+#endif
+}
 
 int run_app(std::vector<std::string> words, const Console& console) {
   const auto fail = [&](const std::exception& error, int status) {
