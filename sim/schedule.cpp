@@ -85,7 +85,7 @@ class Scheduler {
     for (TaskId id = 0; id < tasks_.size(); ++id) {
       machine.boost_hz = progress_[id].boost_hz;
       EstimateBuilder alone(machine, cap_watts_);
-      Solo* solo = &solos_[progress_[id].first_solo];
+      Solo* solo = solos_.data() + progress_[id].first_solo;
       for (const Kernel& kernel : tasks_[id].kernels) {
         solo->point = alone.add(solo->profile, solo->boost_seconds, kernel.tensor_activity);
         ++solo;
