@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <functional>
 #include <stdexcept>
 #include <utility>
@@ -12,6 +13,9 @@ namespace warpline {
 /// It is called as often as every microsecond, so it must be cheap.
 class InterruptCheck {
  public:
+  /// How often a thread that waits for others calls poll().
+  static constexpr std::chrono::milliseconds kInterval{20};
+
   explicit InterruptCheck(std::function<void()> check)
       : check_(std::move(check)), outer_(std::exchange(innermost(), this)) {}
   /// For a worker thread, whose loops then throw once another thread has set `stopped`.

@@ -56,9 +56,9 @@ class Platform {
   /// A built-in recipe, or a file that is prepared. Throws an InputError with the nearest name.
   template <class Recipe>
   [[nodiscard]] const Recipe& recipe_named(std::string_view impl) const {
+    if (const auto* exact = loaded<Recipe>(impl)) return *exact;
     const Shelf& shelf = Recipe::family().shelf;
-    const auto* recipe = loaded<Recipe>(impl);
-    if (recipe == nullptr) recipe = loaded<Recipe>(shelf.builtin_name(impl));
+    const auto* recipe = loaded<Recipe>(shelf.builtin_name(impl));
     if (recipe == nullptr) throw InputError(unknown("impl", impl, shelf.names()), "impl");
     return *recipe;
   }

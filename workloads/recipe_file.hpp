@@ -22,6 +22,7 @@ struct RecipeFamily {
 };
 
 /// The built-in recipes in recipes/NAME. Errors call a choice among them by the name `parameter`.
+/// It takes a lock, so keep it out of what runs for every prediction.
 const RecipeFamily& recipe_family(std::string_view name, std::string_view parameter = "impl");
 
 /// A key under [wgmma] or the like holds only on GPUs with those instructions.

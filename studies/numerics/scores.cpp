@@ -16,7 +16,6 @@ namespace {
 constexpr Count kUsualSide = 4096;
 /// Each operand's rows are folded into this many, for the product that is worked out.
 constexpr Count kSampleRows = 128;
-constexpr std::chrono::milliseconds kBetweenPolls(20);
 
 std::vector<ProductRecipe> recipes_for(const std::vector<DataType>& wanted) {
   using enum DataType;
@@ -77,7 +76,8 @@ class NumericsScorer {
     }
     try {
       for (auto& scored : scores) {
-        while (scored.wait_for(kBetweenPolls) != std::future_status::ready) InterruptCheck::poll();
+        while (scored.wait_for(InterruptCheck::kInterval) != std::future_status::ready)
+          InterruptCheck::poll();
         result_.scores.push_back(scored.get());
       }
     } catch (...) {

@@ -15,7 +15,6 @@ namespace warpline {
 namespace {
 
 constexpr Count kChunkPoints = 2048;
-constexpr std::chrono::milliseconds kPollInterval(20);
 constexpr Count kNotedRows = 8;
 
 /// A note without its figures, and without the operations that a kernel's note starts with.
@@ -94,7 +93,8 @@ class Streamer {
   /// The caller's thread can be interrupted while it waits for the others.
   std::unique_lock<std::mutex> wait_until_flushed(Count point) {
     std::unique_lock lock(mutex_);
-    while (!turn_.wait_for(lock, kPollInterval, [&] { return flushed_ == point || stopped_; }))
+    while (!turn_.wait_for(lock, InterruptCheck::kInterval,
+                           [&] { return flushed_ == point || stopped_; }))
       InterruptCheck::poll();
     return lock;
   }
