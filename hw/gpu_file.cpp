@@ -6,6 +6,58 @@ namespace warpline {
 
 std::span<const EmbeddedFile> builtin_gpu_files();
 
+namespace {
+
+bool has_key(const Layer& layer, std::string_view key) {
+  return std::ranges::find(layer.entries, key, &Entry::key) != layer.entries.end();
+}
+
+bool describes_real_gpu(const Layer& layer) {
+  return layer.builtin || std::ranges::any_of(layer.entries, [](const Entry& entry) {
+           return entry.provenance.status == Status::fitted ||
+                  entry.provenance.status == Status::measured;
+         });
+}
+
+bool is_complete(const GpuSpec& gpu) {
+  return std::ranges::all_of(GpuSpec::schema().fields(), [&](const Field<GpuSpec>& field) {
+    return !field.is_numeric() || as_number(field.get(gpu)) >= field.rule.min;
+  });
+}
+
+void apply_layer(Layer& layer, GpuFile& gpu) {
+  std::stable_partition(layer.entries.begin(), layer.entries.end(),
+                        [](const Entry& entry) { return entry.key != kSetLast; });
+  if (!layer.description.empty()) gpu.description = layer.description;
+  for (const Entry& entry : layer.entries) {
+    if (entry.key.starts_with("recipes.")) {
+      gpu.recipe_entries.push_back(entry);
+      continue;
+    }
+    at_place(entry.place, [&] {
+      const auto& field = GpuSpec::schema().at(entry.key);
+      const std::string text = entry.joined(kListSeparator);
+      field.set(gpu.spec, parse_gpu_setting(field, text, field.get(gpu.spec), gpu.spec));
+    });
+    record(gpu.provenances, entry.key, entry.provenance);
+  }
+}
+
+/// A total holds for the file that gives it, and its heirs scale it. `total_known` is false until
+/// some file has given both sm.count and clock.max, before which a total stays as it is.
+void settle_shared_rates(const Layer& layer, bool total_known, GpuFile& gpu) {
+  if (sm_cycles_per_second(gpu.spec) == 0) return;
+  for (const SharedRate& rate : kSharedRates) {
+    const bool total_given = has_key(layer, rate.total_key) ||
+                             (!total_known && gpu.provenances.contains(rate.total_key));
+    (total_given ? rate.derive_sm_rate : rate.derive_total)(gpu.spec);
+    if (total_given || has_key(layer, rate.sm_key))
+      record_derived(gpu.provenances, rate, total_given);
+  }
+}
+
+}  // namespace
+
 const Shelf& gpu_shelf() {
   static const Shelf shelf("GPU", builtin_gpu_files());
   return shelf;
@@ -26,26 +78,29 @@ void check_consistent(const GpuSpec& gpu) {
   }
 }
 
+void record_derived(Provenances& provenances, const SharedRate& rate, bool total_given) {
+  const Status status = provenances[std::string(total_given ? rate.total_key : rate.sm_key)].status;
+  Provenance derived{
+      .status = status,
+      .source = total_given ? "from " + std::string(rate.total_key) : std::string(rate.derivation),
+      .derived = true};
+  // Only the rate for each SM keeps a fit range, so that a fit never moves both.
+  if (total_given) return record(provenances, std::string(rate.sm_key), std::move(derived));
+  provenances[std::string(rate.total_key)] = std::move(derived);
+}
+
 GpuFile load_gpu(std::string_view reference) {
   std::vector<Layer> chain = gpu_shelf().load(reference);
   GpuFile gpu{.builtin = chain.back().builtin};
   for (Layer& layer : chain) {
-    std::stable_partition(layer.entries.begin(), layer.entries.end(),
-                          [](const Entry& entry) { return entry.key != kSetLast; });
-    if (!layer.description.empty()) gpu.description = layer.description;
-    for (const Entry& entry : layer.entries) {
-      if (entry.key.starts_with("recipes.")) {
-        gpu.recipe_entries.push_back(entry);
-        continue;
-      }
-      at_place(entry.place, [&] {
-        const auto& field = GpuSpec::schema().at(entry.key);
-        const std::string text = entry.joined(kListSeparator);
-        field.set(gpu.spec, parse_gpu_setting(field, text, field.get(gpu.spec), gpu.spec));
-      });
-      record(gpu.provenances, entry.key, entry.provenance);
-    }
+    const bool total_known = sm_cycles_per_second(gpu.spec) > 0;
+    apply_layer(layer, gpu);
+    settle_shared_rates(layer, total_known, gpu);
+    if (describes_real_gpu(layer)) gpu.base = gpu.spec;
   }
+  if (gpu.base && (describes_real_gpu(chain.back()) || !is_complete(*gpu.base) ||
+                   gpu.base->tensor.instruction != gpu.spec.tensor.instruction))
+    gpu.base.reset();
   at_place(reference, [&] {
     check_complete(GpuSpec::schema(), gpu.spec);
     check_consistent(gpu.spec);

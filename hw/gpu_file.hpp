@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -7,6 +8,7 @@
 #include "hw/inheritance.hpp"
 #include "hw/setting.hpp"
 #include "hw/spec.hpp"
+#include "hw/totals.hpp"
 
 namespace warpline {
 
@@ -21,12 +23,18 @@ struct GpuFile {
   Provenances provenances;
   /// Its `[recipes...]` entries, oldest first: kernel constants that hold on this GPU.
   std::vector<Entry> recipe_entries;
+  /// The real GPU that this file changes: its nearest ancestor that is built in, or that holds
+  /// measured or fitted values. A real GPU has none, nor has a file with other matrix instructions.
+  std::optional<GpuSpec> base;
 };
 
 const Shelf& gpu_shelf();
 
 /// Loads a built-in GPU or a TOML file. Throws InputError.
 GpuFile load_gpu(std::string_view reference);
+
+/// Records that one of a shared rate's two keys follows from the other. `total_given` says which.
+void record_derived(Provenances& provenances, const SharedRate& rate, bool total_given);
 
 /// A peak rate depends on the SM count and the clock, so this key is set after all others.
 inline constexpr std::string_view kSetLast = "tensor.rate";

@@ -8,6 +8,7 @@ using enum Dimension;
 // The bounds are far outside any real part. They keep every product in the model finite.
 constexpr Rule kClock = between(1e6, 1e12, frequency);
 constexpr Rule kLinkRate = between(1e6, 1e18, byte_rate);
+constexpr Rule kOptionalLinkRate = between(0, 1e18, byte_rate);
 constexpr Rule kPipeRate = between(1e-3, 1e6, ops_per_cycle);
 constexpr Rule kSmRate = between(1e-3, 1e9, bytes_per_cycle);
 constexpr Rule kDelay = between(0, 1, duration);
@@ -81,7 +82,8 @@ Schema<SmemSpec> smem_schema() {
       .add("fill_share", &SmemSpec::fill_share,
            "cost of an asynchronously copied byte, relative to a read", between(0, 1))
       .add("copy_latency", &SmemSpec::copy_latency,
-           "latency that an asynchronous copy and its barrier add", kCycles);
+           "latency that an asynchronous copy and its barrier add", kCycles)
+      .add("tma", &SmemSpec::tma, "TMA copies tiles, although tensor.instruction is mma_sync");
 }
 
 Schema<TmemSpec> tmem_schema() {
@@ -98,7 +100,11 @@ Schema<L2Spec> l2_schema() {
            kShare)
       .add("reuse_reach", &L2Spec::reuse_reach,
            "share of L2 after which half of data shared by many CTAs is evicted", between(0.01, 4))
-      .add("bandwidth", &L2Spec::bandwidth, "bandwidth from L2 to all SMs", kLinkRate)
+      .add("sm_bandwidth", &L2Spec::sm_bandwidth,
+           "L2 bandwidth for each SM and cycle of clock.max, so that it grows with the chip",
+           between(0, 1e12, bytes_per_cycle))
+      .add("bandwidth", &L2Spec::bandwidth,
+           "bandwidth from L2 to all SMs; follows l2.sm_bandwidth unless it is given", kLinkRate)
       .add("port_bandwidth", &L2Spec::port_bandwidth, "bandwidth from L2 to one SM", kSmRate)
       .add("port_write_bandwidth", &L2Spec::port_write_bandwidth, "bandwidth from an SM to L2",
            kSmRate)
@@ -125,7 +131,10 @@ Schema<DramSpec> dram_schema() {
 Schema<LaunchSpec> launch_schema() {
   return Schema<LaunchSpec>()
       .add("kernel", &LaunchSpec::kernel, "time of an empty kernel within a graph", kDelay)
-      .add("cta", &LaunchSpec::cta, "time between two CTA starts anywhere on the GPU", kDelay)
+      .add("sm_cta", &LaunchSpec::sm_cta, "time between two CTA starts on one SM",
+           between(0, 1e18, cycles))
+      .add("cta", &LaunchSpec::cta,
+           "time between two CTA starts anywhere; follows launch.sm_cta unless it is given", kDelay)
       .add("graph", &LaunchSpec::graph, "time between two replays of a graph", kDelay);
 }
 
@@ -156,7 +165,8 @@ Schema<PowerSpec> power_schema() {
 
 Schema<NvlinkSpec> nvlink_schema() {
   return Schema<NvlinkSpec>()
-      .add("bandwidth", &NvlinkSpec::bandwidth, "NVLink bandwidth per GPU, each way", kLinkRate)
+      .add("bandwidth", &NvlinkSpec::bandwidth, "NVLink bandwidth per GPU, each way; 0 if absent",
+           kOptionalLinkRate)
       .add("domain", &NvlinkSpec::domain, "GPUs that share NVLink switches", kUnits)
       .add("efficiency", &NvlinkSpec::efficiency, "share of nvlink.bandwidth that stores reach",
            kShare)
@@ -173,7 +183,29 @@ Schema<NetworkSpec> network_schema() {
       .add("latency", &NetworkSpec::latency, "time until a peer sees a posted write", kDelay);
 }
 
+Schema<PcieSpec> pcie_schema() {
+  return Schema<PcieSpec>()
+      .add("bandwidth", &PcieSpec::bandwidth,
+           "PCIe bandwidth per GPU, each way, for transfers on a GPU without NVLink",
+           kOptionalLinkRate)
+      .add("domain", &PcieSpec::domain, "GPUs in one host", kUnits)
+      .add("efficiency", &PcieSpec::efficiency, "share of pcie.bandwidth that stores reach", kShare)
+      .add("latency", &PcieSpec::latency, "time until a polling peer sees a store", kDelay);
+}
+
+Schema<KernelsSpec> kernels_schema() {
+  return Schema<KernelsSpec>().add(
+      "tuning", &KernelsSpec::tuning,
+      "how tiles and splits are chosen: retuned for changed hardware, by the library's unchanged "
+      "rule, or the best found on any hardware");
+}
+
 }  // namespace
+
+const Choices& choices_of(Tuning /*tag*/) {
+  static const Choices choices{{"retuned", "library", "best"}};
+  return choices;
+}
 
 const Choices& choices_of(MmaKind /*tag*/) {
   static const Choices choices{{"mma_sync", "wgmma", "tcgen05"}, {{"mma.sync", "mma_sync"}}};
@@ -192,7 +224,9 @@ const Schema<GpuSpec>& GpuSpec::schema() {
                                  .nest("launch.", &GpuSpec::launch, launch_schema())
                                  .nest("power.", &GpuSpec::power, power_schema())
                                  .nest("nvlink.", &GpuSpec::nvlink, nvlink_schema())
-                                 .nest("network.", &GpuSpec::network, network_schema());
+                                 .nest("network.", &GpuSpec::network, network_schema())
+                                 .nest("pcie.", &GpuSpec::pcie, pcie_schema())
+                                 .nest("kernels.", &GpuSpec::kernels, kernels_schema());
   return schema;
 }
 

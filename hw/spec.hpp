@@ -16,6 +16,14 @@ enum class MmaKind : std::uint8_t {
 };
 const Choices& choices_of(MmaKind);
 
+/// How kernels choose their tiles and splits. workloads/tuning.hpp has the rules.
+enum class Tuning : std::uint8_t {
+  retuned,  ///< as the library does on a real GPU, and tuned again for any change made to it
+  library,  ///< by the library's unchanged rule, whatever the hardware
+  best,     ///< the fastest that a search finds, on a real GPU too
+};
+const Choices& choices_of(Tuning);
+
 struct ClockSpec {
   double max = 0;
   double tensor_share = 1;  ///< share of `max` reached while tensor cores run
@@ -63,6 +71,7 @@ struct SmemSpec {
   double bandwidth = 0;     ///< B/clk
   double fill_share = 0;    ///< cost of an asynchronously copied byte, relative to a read
   double copy_latency = 0;  ///< cycles
+  bool tma = false;         ///< an mma.sync GPU has TMA, as the later families always do
 };
 
 struct TmemSpec {
@@ -72,15 +81,16 @@ struct TmemSpec {
 
 struct L2Spec {
   double size = 0;
-  double usable = 0;       ///< share of `size` after which half of single-use data is evicted
-  double reuse_reach = 0;  ///< `usable` for data that many CTAs read, which replacement favours
-  double bandwidth = 0;
-  double port_bandwidth = 0;        ///< B/clk
+  double usable = 0;          ///< share of `size` after which half of single-use data is evicted
+  double reuse_reach = 0;     ///< `usable` for data that many CTAs read, which replacement favours
+  double bandwidth = 0;       ///< of the whole GPU; see hw/totals.hpp
+  double port_bandwidth = 0;  ///< B/clk
   double port_write_bandwidth = 0;  ///< B/clk
   double write_cost = 1;            ///< relative to a read
   double edge_cost = 0;             ///< of a byte past a matrix's edge, relative to a real one
   double narrow_request = 0;        ///< port bytes charged for a request under 128 B
   double latency = 0;
+  double sm_bandwidth = 0;  ///< B/clk: `bandwidth` for each SM, at clock.max
 };
 
 struct DramSpec {
@@ -94,7 +104,8 @@ struct DramSpec {
 struct LaunchSpec {
   double kernel = 0;  ///< an empty kernel within a graph
   double graph = 0;   ///< between replays of a graph
-  double cta = 0;     ///< between the starts of two CTAs
+  double cta = 0;     ///< between the starts of two CTAs anywhere; see hw/totals.hpp
+  double sm_cta = 0;  ///< cycles between the starts of two CTAs on one SM
 };
 
 struct PowerSpec {
@@ -115,7 +126,7 @@ struct PowerSpec {
 
 /// The defaults are for files that give only the datasheet's figures; they are near H100's.
 struct NvlinkSpec {
-  double bandwidth = 0;  ///< per GPU, each way
+  double bandwidth = 0;  ///< per GPU, each way; 0 if absent
   Count domain = 0;      ///< GPUs that share switches
   double efficiency = 0.8;
   double switch_share = 0;  ///< relative rate of in-switch reduction; 0 if absent
@@ -126,6 +137,18 @@ struct NetworkSpec {
   double bandwidth = 0;  ///< per GPU, each way
   double efficiency = 0.95;
   double latency = 5e-6;
+};
+
+/// The link between the GPUs of one host, which carries their transfers if they have no NVLink.
+struct PcieSpec {
+  double bandwidth = 0;  ///< per GPU, each way; 0 if it is not described
+  Count domain = 8;      ///< GPUs in one host
+  double efficiency = 0.8;
+  double latency = 2e-6;
+};
+
+struct KernelsSpec {
+  Tuning tuning = Tuning::retuned;
 };
 
 struct GpuSpec {
@@ -140,6 +163,10 @@ struct GpuSpec {
   PowerSpec power;
   NvlinkSpec nvlink;
   NetworkSpec network;
+  PcieSpec pcie;
+  KernelsSpec kernels;
+
+  [[nodiscard]] bool has_tma() const { return smem.tma || tensor.instruction != MmaKind::mma_sync; }
 
   static const Schema<GpuSpec>& schema();
 };

@@ -5,6 +5,11 @@
 namespace warpline {
 namespace {
 
+/// A link that the GPU lacks gets no traffic.
+double link_cost(double bandwidth, double efficiency) {
+  return bandwidth > 0 ? 1 / (bandwidth * efficiency) : 0;
+}
+
 Amounts<Resource> unit_costs(const GpuSpec& gpu) {
   const double warp = real(kWarpThreads);
   return {
@@ -21,8 +26,9 @@ Amounts<Resource> unit_costs(const GpuSpec& gpu) {
       {Resource::l2, 1 / gpu.l2.bandwidth},
       {Resource::dram, 1 / (gpu.dram.bandwidth * gpu.dram.efficiency)},
       {Resource::dispatch, gpu.launch.cta},
-      {Resource::nvlink, 1 / (gpu.nvlink.bandwidth * gpu.nvlink.efficiency)},
-      {Resource::network, 1 / (gpu.network.bandwidth * gpu.network.efficiency)},
+      {Resource::nvlink, link_cost(gpu.nvlink.bandwidth, gpu.nvlink.efficiency)},
+      {Resource::network, link_cost(gpu.network.bandwidth, gpu.network.efficiency)},
+      {Resource::pcie, link_cost(gpu.pcie.bandwidth, gpu.pcie.efficiency)},
   };
 }
 
@@ -62,7 +68,8 @@ Machine build_machine(const GpuSpec& gpu) {
       .wait_seconds = {{Wait::l2, gpu.l2.latency},
                        {Wait::dram, gpu.dram.latency},
                        {Wait::nvlink, gpu.nvlink.latency},
-                       {Wait::network, gpu.network.latency}},
+                       {Wait::network, gpu.network.latency},
+                       {Wait::pcie, gpu.pcie.latency}},
       .knee = gpu.sm.overlap_loss,
       .kernel_launch_seconds = gpu.launch.kernel,
       .graph_launch_seconds = gpu.launch.graph,

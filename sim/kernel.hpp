@@ -70,6 +70,9 @@ struct Kernel {
   Loop loop;
   /// It runs between another operation's tensor kernels, and so at their lower clock.
   bool among_tensor_kernels = false;
+  /// Above 0, the kernel uses at most this many SMs, and this many CTAs on each. The rest idle.
+  Count most_sms = 0;
+  Count most_per_sm = 0;
 
   Phase& add_phase(std::string_view phase_name, Cadence cadence, double trips = 1) {
     Phase& phase = phases.add();

@@ -57,8 +57,10 @@ Occupancy occupancy(const Kernel& kernel, const Machine& machine) {
     if (need > capacity) return {.misfit = budget.misfit};
     if (need * resident > capacity) resident = capacity / need;
   }
-  const Count sms = cluster > machine.max_cluster ? 0 : sms_for_clusters(cluster, machine);
+  Count sms = cluster > machine.max_cluster ? 0 : sms_for_clusters(cluster, machine);
   if (sms == 0) return {.misfit = Misfit::cluster};
+  if (kernel.most_sms > 0) sms = std::min(sms, kernel.most_sms);
+  if (kernel.most_per_sm > 0) resident = std::min(resident, kernel.most_per_sm);
   return {.ctas_per_sm = resident, .sms = sms, .wave = resident * sms};
 }
 

@@ -25,6 +25,7 @@ enum class Resource : std::uint8_t {
   dispatch,
   nvlink,
   network,
+  pcie,
   count_
 };
 
@@ -55,6 +56,7 @@ inline constexpr std::array<ResourceInfo, kCountOf<Resource>> kResources{{
     {"dispatch", "CTA dispatch", "CTAs", Scope::gpu},
     {"nvlink", "NVLink", "bytes in the busier direction", Scope::gpu},
     {"network", "network", "bytes in the busier direction", Scope::gpu},
+    {"pcie", "PCIe", "bytes in the busier direction", Scope::gpu},
 }};
 
 /// The solver takes resources in runs: an SM's pipes, its port, and then the shared ones.
@@ -85,6 +87,7 @@ enum class Wait : std::uint8_t {
   dram,        ///< a load that misses it
   nvlink,      ///< a store reaching a GPU of the same domain, and being seen there
   network,     ///< the same, between domains
+  pcie,        ///< the same, between the GPUs of one host that have no NVLink
   count_
 };
 

@@ -36,7 +36,7 @@ std::span<const MeasuredError> measured_errors() {
 }
 
 Evidence evidence_for(const Case& item, const Lowered& lowered, const Platform& platform) {
-  const std::string_view hw = platform.file().builtin_ancestor;
+  const std::string_view hw = platform.loaded_file().builtin_ancestor;
   const std::string_view op = operation_of(item).name;
   Evidence evidence;
   std::array<bool, 4> best{};

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "studies/kernel_explanation.hpp"
+#include "workloads/tuning.hpp"
 
 namespace warpline {
 namespace {
@@ -41,7 +42,10 @@ class KernelStudy final : public Study {
                         size(platform().gpu().dram.size))};
   }
   [[nodiscard]] Sentences notes() const override {
-    return operation_.notes(item_, predict(item_, platform()).lowered, platform());
+    const Prediction prediction = predict(item_, platform());
+    Sentences notes = operation_.notes(item_, prediction.lowered, platform());
+    append(notes, tuning_notes(item_, prediction, platform()));
+    return notes;
   }
   [[nodiscard]] std::string evidence() const override {
     return evidence_sentence(evidence_, impl_, dtype_, platform());

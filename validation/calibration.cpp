@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "validation/least_squares.hpp"
+#include "workloads/tuning.hpp"
 
 namespace warpline {
 namespace {
@@ -115,15 +116,16 @@ Calibration calibrate(std::span<const Measurement> rows, std::span<const std::st
   const std::vector<Platform::Key> keys = keys_to_fit(start, names);
   FitProblem problem;
   for (const Platform::Key& key : keys) add_unknown(problem, start, key);
+  const Platform measured = with_library_tuning(start);  // the rows ran on a real GPU
   problem.residuals = [&](const Numbers& logs) {
-    Platform trial = start;
+    Platform trial = measured;
     for (std::size_t i = 0; i < keys.size(); ++i) trial.set(keys[i], std::exp(logs[i]));
     return log_ratios(fitted, trial);
   };
   const FitResult fit = fit_least_squares(problem);
 
   Calibration result{.settings = start.changes()};
-  Platform after = start;
+  Platform after = measured;
   const auto is_measured = [&](std::size_t owner) {  // false for a recipe that no row uses
     for (std::size_t i = 0; i < keys.size(); ++i) {
       if (keys[i].owner == owner && !contains(fit.idle, i)) return true;
@@ -145,9 +147,9 @@ Calibration calibrate(std::span<const Measurement> rows, std::span<const std::st
     auto& set = result.inseparable.emplace_back();
     for (const std::size_t i : members) set.push_back(keys[i].name);
   }
-  result.fitted_before = error_of(fitted, start);
+  result.fitted_before = error_of(fitted, measured);
   result.fitted_after = error_of(fitted, after);
-  result.held_out_before = error_of(held_out, start);
+  result.held_out_before = error_of(held_out, measured);
   result.held_out_after = error_of(held_out, after);
   return result;
 }

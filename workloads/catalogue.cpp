@@ -6,6 +6,7 @@
 
 #include "base/interrupt.hpp"
 #include "sim/occupancy.hpp"
+#include "workloads/tuning.hpp"
 
 namespace warpline {
 
@@ -67,6 +68,10 @@ std::string describe_grid(const Lowered& lowered, const Machine& machine) {
 Prediction predict(const Case& item, const Platform& platform) {
   InterruptCheck::poll();
   Prediction prediction;
+  if (is_retuned(platform)) {
+    retune(item, platform, item.run, prediction);
+    return prediction;
+  }
   operation_of(item).lower(item, platform, prediction.lowered);
   prediction.estimate = solve(prediction.lowered.kernels, platform.machine(), item.run);
   return prediction;

@@ -1,6 +1,7 @@
 // The operations that can be predicted. Commands, CSV rows and sweeps all go through this list.
 #pragma once
 
+#include <array>
 #include <functional>
 #include <span>
 #include <string>
@@ -46,7 +47,7 @@ struct Lowered {
   Count head_dim = 0;     ///< of attention
   /// A built-in recipe with its own choices, on a problem of the kind that measurements cover.
   bool plain = true;
-  bool spills = false;  ///< of attention: its working registers do not fit
+  bool spills = false;  ///< the main kernel's working registers do not fit
   std::variant<GemmMapping, AttentionVariant, CollectiveMapping> mapping;
   Count gpus = 1;  ///< that each run these kernels, as all of a collective's do
 };
@@ -106,6 +107,30 @@ std::string describe_grid(const Lowered& lowered, const Machine& machine);
 std::vector<std::string> no_notes(const Case& item, const Lowered& lowered,
                                   const Platform& platform);
 
+/// The mappings of an expert layer's two GEMMs.
+using ExpertMappings = std::array<GemmMapping, 2>;
+
+/// What a library chooses for a case, in a form that another GPU can take over.
+using KernelChoice =
+    std::variant<std::monostate, GemmMapping, ExpertMappings, AttentionVariant, CollectiveMapping>;
+
+/// Lets workloads/tuning.hpp choose in the library's place.
+struct Tuner {
+  /// As Operation::lower, under `choice`. If that is empty, it becomes the library's.
+  void (*lower)(const Case&, const Platform&, KernelChoice& choice, Lowered&) = nullptr;
+  /// Other choices that are worth solving: those that the library considers here and, with `wide`,
+  /// the most promising of the rest.
+  std::vector<KernelChoice> (*rivals)(const Case&, const Platform&, const KernelChoice& current,
+                                      bool wide) = nullptr;
+};
+
+/// Operation::lower, from a Tuner's.
+template <auto LowerAs>
+void lower_as_library(const Case& item, const Platform& platform, Lowered& lowered) {
+  KernelChoice choice;
+  LowerAs(item, platform, choice, lowered);
+}
+
 struct Operation {
   std::string_view name;
   std::string_view summary;
@@ -133,6 +158,7 @@ struct Operation {
   void (*keep_tile)(Case&, const Lowered& lowered, bool with_stages) = nullptr;
   /// The notes that a study passes on, if some of `notes` are only for the operation run alone.
   decltype(notes) passed_on = nullptr;
+  Tuner tuner;  ///< empty if the library has nothing to choose
 };
 
 // Each is defined in kernels/NAME/operation.cpp, and MLA decode beside attention.

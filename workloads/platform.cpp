@@ -1,7 +1,7 @@
 #include "workloads/platform.hpp"
 
 #include <algorithm>
-#include <atomic>
+#include <map>
 #include <mutex>
 
 #include <fmt/core.h>
@@ -39,18 +39,29 @@ struct RecipePlace {
   [[nodiscard]] std::size_t owner() const { return (recipe + 1) * recipe_kinds().size() + kind; }
 };
 
-/// An optimiser changes a fresh copy of a GPU for each prediction. Assigning over the last copy
-/// that was freed reuses its hundreds of strings, which is several times faster than allocating
-/// them.
-std::shared_ptr<GpuFile> copy_of(const GpuFile& file) {
-  static std::atomic<GpuFile*> spare = nullptr;
-  std::unique_ptr<GpuFile> copy(spare.exchange(nullptr));
-  if (!copy) copy = std::make_unique<GpuFile>();
-  *copy = file;
-  return {copy.release(), [](GpuFile* freed) { delete spare.exchange(freed); }};
+std::shared_ptr<const Hardware> hardware_of(const GpuFile& file) {
+  return std::make_shared<Hardware>(file.spec,
+                                    file.base ? std::make_shared<Hardware>(*file.base) : nullptr);
+}
+
+const SharedRate* rate_with_total(std::string_view key) {
+  const auto* found = std::ranges::find(kSharedRates, key, &SharedRate::total_key);
+  return found == kSharedRates.end() ? nullptr : found;
+}
+
+Provenance provenance_of_setting(std::string_view text) {
+  return {Status::assumed, fmt::format("set to {}", text)};
 }
 
 }  // namespace
+
+Hardware::Hardware(const GpuSpec& gpu, std::shared_ptr<const Hardware> changed_from)
+    : spec(gpu), machine(build_machine(gpu)), base(std::move(changed_from)) {}
+
+struct Platform::ChangedFile {
+  std::once_flag made;
+  std::optional<GpuFile> file;
+};
 
 struct Platform::Recipes {
   std::once_flag loaded;
@@ -70,17 +81,25 @@ std::shared_ptr<const Platform> shared_platform(std::string_view reference) {
 
 Platform::Platform(std::string_view reference)
     : file_(std::make_shared<GpuFile>(load_gpu(reference))),
-      spec_(file_->spec),
-      recipes_(recipe_kinds().size()),
-      machine_(build_machine(spec_)) {
+      loaded_(hardware_of(*file_)),
+      hardware_(*loaded_),
+      recipes_(std::make_shared<decltype(recipes_)::element_type>(recipe_kinds().size())) {
   name_ = file_->builtin ? file_->lineage.front() : reference;
-  for (auto& recipes : recipes_) recipes = std::make_shared<Recipes>();
+  for (auto& recipes : *recipes_) recipes = std::make_shared<Recipes>();
   if (file_->builtin) return;
   // A user's file may be wrong about any recipe, and the error should not wait for its first use.
   for (const Entry& entry : file_->recipe_entries)
     at_place(entry.place, [&] { check_recipe_entry(entry); });
-  for (std::size_t kind = 0; kind < recipes_.size(); ++kind) own_recipes(kind);
+  for (std::size_t kind = 0; kind < recipes_->size(); ++kind) own_recipes(kind);
 }
+
+Platform::Platform(const Platform& recipes_from, Hardware hardware)
+    : name_(recipes_from.name_),
+      file_(recipes_from.file_),
+      loaded_(recipes_from.loaded_),
+      hardware_(std::move(hardware)),
+      recipes_(recipes_from.recipes_),
+      is_as_loaded_(false) {}
 
 std::size_t Platform::kind_of(const RecipeFamily& family) {
   const auto kinds = recipe_kinds();
@@ -88,7 +107,7 @@ std::size_t Platform::kind_of(const RecipeFamily& family) {
 }
 
 void Platform::load_into(Recipes& recipes, const Names& references) const {
-  GpuFile gpu{.spec = spec_};
+  GpuFile gpu{.spec = file_->spec};
   gpu.recipe_entries = file_->recipe_entries;
   for (const std::string_view reference : references) recipes.list->load(reference, gpu);
   recipes.provenances.merge(gpu.provenances);
@@ -100,7 +119,7 @@ void Platform::load_recipe_file(std::size_t kind, std::string_view path) {
 }
 
 const Platform::Recipes& Platform::of_kind(std::size_t kind) const {
-  Recipes& recipes = *recipes_[kind];
+  Recipes& recipes = *(*recipes_)[kind];
   std::call_once(recipes.loaded, [&] {
     recipes.list = recipe_kinds()[kind].empty_list->clone();
     load_into(recipes, recipe_kinds()[kind].family->shelf.names());
@@ -112,19 +131,34 @@ const RecipeList& Platform::list_of(std::size_t kind) const { return *of_kind(ki
 
 Platform::Recipes& Platform::own_recipes(std::size_t kind) {
   const Recipes& shared = of_kind(kind);
-  if (recipes_[kind].use_count() == 1) return *recipes_[kind];
+  if (recipes_.use_count() > 1)
+    recipes_ = std::make_shared<decltype(recipes_)::element_type>(*recipes_);
+  std::shared_ptr<Recipes>& own = (*recipes_)[kind];
+  if (own.use_count() == 1) return *own;
   auto copy = std::make_shared<Recipes>();
   std::call_once(copy->loaded, [&] {
     copy->list = shared.list->clone();
     copy->provenances = shared.provenances;
   });
-  recipes_[kind] = std::move(copy);
-  return *recipes_[kind];
+  own = std::move(copy);
+  return *own;
 }
 
-GpuFile& Platform::own_file() {
-  if (file_.use_count() > 1) file_ = copy_of(*file_);
-  return *file_;
+const GpuFile& Platform::file() const {
+  if (!changed_file_) return *file_;
+  std::call_once(changed_file_->made, [&] {
+    GpuFile& file = changed_file_->file.emplace(*file_);
+    file.spec = gpu();
+    for (const auto& [key, loaded, text] : settings_) {
+      if (key.owner > 0 || text.empty()) continue;
+      record(file.provenances, key.name, provenance_of_setting(text));
+      for (const SharedRate& rate : kSharedRates) {
+        if (key.name == rate.total_key || key.name == rate.sm_key)
+          record_derived(file.provenances, rate, key.name == rate.total_key);
+      }
+    }
+  });
+  return *changed_file_->file;
 }
 
 void Platform::refuse_type(std::string_view impl, DataType type,
@@ -155,7 +189,7 @@ std::vector<Platform::Key> Platform::keys() const {
   std::vector<Key> all;
   for (const FieldInfo& field : GpuSpec::schema().fields())
     all.push_back({field.name, &field, 0, all.size()});
-  for (std::size_t kind = 0; kind < recipes_.size(); ++kind) {
+  for (std::size_t kind = 0; kind < recipes_->size(); ++kind) {
     const std::vector<const FieldInfo*> fields = list_of(kind).fields();
     for (RecipePlace place{kind}; const std::string& prefix : list_of(kind).prefixes()) {
       for (std::size_t i = 0; i < fields.size() && !prefix.empty(); ++i)
@@ -188,50 +222,100 @@ Value Platform::get(const Key& key) const {
 
 const Provenance* Platform::provenance(const Key& key) const {
   const Provenances& known =
-      key.owner == 0 ? file_->provenances : of_kind(RecipePlace::of(key).kind).provenances;
+      key.owner == 0 ? file().provenances : of_kind(RecipePlace::of(key).kind).provenances;
   const auto found = known.find(key.name);
   return found == known.end() ? nullptr : &found->second;
 }
 
 Value Platform::parse(const Key& key, std::string_view text) const {
-  if (key.field->choices == &choices_of(MmaKind{})) {
+  if (key.field->choices == &choices_of(MmaKind{}) || key.name == "smem.tma") {
     throw InputError(fmt::format("{} picks the recipes, so only a hardware file can make it '{}'",
                                  key.name, text));
   }
-  return parse_gpu_setting(*key.field, text, get(key), gpu());
+  // A factor on a total means the same before and after a change to sm.count.
+  const bool follows = rate_with_total(key.name) != nullptr && !was_set(key.name);
+  return parse_gpu_setting(*key.field, text, follows ? loaded_value(key) : get(key), gpu());
+}
+
+Value Platform::loaded_value(const Key& key) const {
+  return GpuSpec::schema().fields()[key.index].get(loaded_->spec);
+}
+
+bool Platform::was_set(std::string_view name) const {
+  return std::ranges::any_of(settings_,
+                             [&](const Setting& setting) { return setting.key.name == name; });
+}
+
+/// A total that is held at its first value is a change too, if it would otherwise have moved.
+bool Platform::differs(const Setting& setting) const {
+  return get(setting.key) != setting.loaded ||
+         (rate_with_total(setting.key.name) != nullptr &&
+          sm_cycles_per_second(gpu()) != sm_cycles_per_second(loaded_->spec));
 }
 
 std::vector<Platform::Change> Platform::changes() const {
   std::vector<Change> all;
-  for (const auto& [name, before] : loaded_values_) {
-    const Key changed = key(name);
-    all.push_back({changed, before, get(changed)});
+  for (const Setting& setting : settings_) {
+    if (differs(setting)) all.push_back({setting.key, setting.loaded, get(setting.key)});
   }
+  std::ranges::sort(all, {}, [](const Change& change) { return change.key.name; });
   return all;
 }
 
-void Platform::set(const Key& key, const Value& value) {
-  const Value before = get(key);
+void Platform::set_hardware_value(const Key& key, const Value& value) {
+  GpuSpec spec = gpu();
+  GpuSpec::schema().fields()[key.index].set(spec, value);
+  const bool rescales = sm_cycles_per_second(spec) != sm_cycles_per_second(gpu());
+  for (const SharedRate& rate : kSharedRates) {
+    if (key.name == rate.total_key || (rescales && was_set(rate.total_key))) {
+      rate.derive_sm_rate(spec);
+    } else if (key.name == rate.sm_key || rescales) {
+      rate.derive_total(spec);
+    }
+  }
+  check_consistent(spec);
+  for (const SharedRate& rate : kSharedRates) {  // the later of a rate's two keys holds
+    if (key.name != rate.sm_key && key.name != rate.total_key) continue;
+    const std::string_view other = key.name == rate.sm_key ? rate.total_key : rate.sm_key;
+    std::erase_if(settings_, [&](const Setting& setting) { return setting.key.name == other; });
+  }
+  hardware_.spec = spec;
+  hardware_.machine = build_machine(spec);
+  changed_file_ = std::make_shared<ChangedFile>();
+}
+
+Platform::Setting& Platform::set_value(const Key& key, const Value& value) {
+  const Value before = key.owner > 0 ? get(key) : loaded_value(key);
   if (key.owner > 0) {
     const auto [kind, recipe] = RecipePlace::of(key);
     own_recipes(kind).list->set(recipe, key.index, value);
   } else {
-    GpuSpec spec = gpu();
-    GpuSpec::schema().fields()[key.index].set(spec, value);
-    check_consistent(spec);
-    own_file().spec = spec_ = spec;
-    machine_ = build_machine(spec);
+    set_hardware_value(key, value);
   }
-  const auto loaded = loaded_values_.try_emplace(key.name, before).first;
-  if (loaded->second == value) loaded_values_.erase(loaded);
+  const auto found = std::ranges::find(
+      settings_, key.name, [](const Setting& s) -> auto& { return s.key.name; });
+  Setting& setting =
+      found != settings_.end() ? *found : settings_.emplace_back(Setting{key, before});
+
+  bool changes_hardware = false;
+  is_as_loaded_ = true;
+  for (const Setting& each : settings_) {
+    if (!differs(each)) continue;
+    is_as_loaded_ = false;
+    changes_hardware = changes_hardware || each.key.owner == 0;
+  }
+  hardware_.base = changes_hardware ? loaded_ : loaded_->base;
+  return setting;
 }
+
+void Platform::set(const Key& key, const Value& value) { set_value(key, value); }
 
 void Platform::set(std::string_view name, std::string_view text) {
   const Key found = key(name);
-  set(found, parse(found, text));
-  record(found.owner == 0 ? own_file().provenances
-                          : own_recipes(RecipePlace::of(found).kind).provenances,
-         found.name, {Status::assumed, fmt::format("set to {}", text)});
+  set_value(found, parse(found, text)).text = text;
+  if (found.owner == 0) return;
+  record(own_recipes(RecipePlace::of(found).kind).provenances, found.name,
+         provenance_of_setting(text));
 }
 
 }  // namespace warpline

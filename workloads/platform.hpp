@@ -1,7 +1,6 @@
 // Everything that a prediction needs besides the problem: a GPU, and the kernel recipes on it.
 #pragma once
 
-#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -11,6 +10,15 @@
 #include "workloads/recipe_list.hpp"
 
 namespace warpline {
+
+/// A GPU's values, and the same as the solver reads them.
+struct Hardware {
+  explicit Hardware(const GpuSpec& gpu, std::shared_ptr<const Hardware> changed_from = {});
+
+  GpuSpec spec;
+  Machine machine;
+  std::shared_ptr<const Hardware> base;  ///< the GPU that this one is a change to, if any
+};
 
 class Platform {
  public:
@@ -35,11 +43,17 @@ class Platform {
 
   /// A built-in GPU's name, or the file's path.
   [[nodiscard]] const std::string& name() const { return name_; }
-  [[nodiscard]] const GpuFile& file() const { return *file_; }
-  [[nodiscard]] const GpuSpec& gpu() const { return spec_; }
-  [[nodiscard]] const Machine& machine() const { return machine_; }
+  /// With every change made since it was loaded. That takes a copy, which loaded_file() spares.
+  [[nodiscard]] const GpuFile& file() const;
+  [[nodiscard]] const GpuFile& loaded_file() const { return *file_; }
+  [[nodiscard]] const GpuSpec& gpu() const { return hardware_.spec; }
+  [[nodiscard]] const Machine& machine() const { return hardware_.machine; }
   /// Whether this is a built-in GPU with no value changed.
-  [[nodiscard]] bool is_stock() const { return file_->builtin && loaded_values_.empty(); }
+  [[nodiscard]] bool is_stock() const { return file_->builtin && is_as_loaded_; }
+  /// The GPU that this one is a change to: the one that was loaded, or else its file's base.
+  [[nodiscard]] const Hardware* base() const { return hardware_.base.get(); }
+  /// The same recipes on other hardware, for lowering alone: it has no record of its changes.
+  [[nodiscard]] Platform on(const Hardware& hardware) const { return {*this, hardware}; }
 
   /// Whether the GPU, or any recipe, comes from a user's file.
   [[nodiscard]] bool uses_files() const { return !file_->builtin || has_recipe_files_; }
@@ -93,6 +107,7 @@ class Platform {
   [[nodiscard]] const Provenance* provenance(const Key& key) const;
   /// What `text` means for the key now: a value with its unit, or a factor such as "2x".
   [[nodiscard]] Value parse(const Key& key, std::string_view text) const;
+  /// A total such as l2.bandwidth follows sm.count and clock.max, until it is set itself.
   void set(const Key& key, const Value& value);
   void set(std::string_view name, std::string_view text);
   /// The keys that differ from the files', by name.
@@ -101,14 +116,27 @@ class Platform {
  private:
   /// The recipes of one kind. Copies of a platform share them until one changes a recipe.
   struct Recipes;
+  struct ChangedFile;
+  /// A key that has been set, even if back to its first value.
+  struct Setting {
+    Key key;
+    Value loaded;
+    std::string text;  ///< as the user wrote it; empty if it was set as a value
+  };
+
+  Platform(const Platform& recipes_from, Hardware hardware);
+  Setting& set_value(const Key& key, const Value& value);
+  void set_hardware_value(const Key& key, const Value& value);
+  [[nodiscard]] Value loaded_value(const Key& key) const;
+  [[nodiscard]] bool was_set(std::string_view name) const;
+  [[nodiscard]] bool differs(const Setting& setting) const;
 
   static std::size_t kind_of(const RecipeFamily& family);
   /// These two load the kind's built-in recipes on first use, safely from any thread.
   [[nodiscard]] const Recipes& of_kind(std::size_t kind) const;
   [[nodiscard]] const RecipeList& list_of(std::size_t kind) const;
-  /// These two first make a copy, if other platforms share the original.
+  /// It first makes a copy, if other platforms share the original.
   Recipes& own_recipes(std::size_t kind);
-  GpuFile& own_file();
   void load_into(Recipes& recipes, const Names& references) const;
   void load_recipe_file(std::size_t kind, std::string_view path);
   /// `types` are those of the recipe that `impl` names, if it names one.
@@ -121,12 +149,14 @@ class Platform {
   }
 
   std::string name_;
-  std::shared_ptr<GpuFile> file_;
-  GpuSpec spec_;  ///< the file's, kept here so that references to it outlast own_file()
-  std::vector<std::shared_ptr<Recipes>> recipes_;
+  std::shared_ptr<const GpuFile> file_;
+  std::shared_ptr<const Hardware> loaded_;
+  Hardware hardware_;
+  std::shared_ptr<std::vector<std::shared_ptr<Recipes>>> recipes_;  ///< for each kind
   bool has_recipe_files_ = false;
-  Machine machine_;
-  std::map<std::string, Value> loaded_values_;  ///< of the keys that have since been changed
+  bool is_as_loaded_ = true;
+  std::vector<Setting> settings_;
+  std::shared_ptr<ChangedFile> changed_file_;  ///< none until a hardware value is set
 };
 
 /// Platform(reference), but a built-in GPU is loaded only once in a process. Copy the result to

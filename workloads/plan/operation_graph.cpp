@@ -5,21 +5,23 @@
 #include <utility>
 
 #include "base/interrupt.hpp"
+#include "workloads/tuning.hpp"
 
 namespace warpline {
 namespace {
 
 constexpr double kWholeCache = 0.99;
 
-void lower_node(const Node& node, const Case& item, const Platform& platform, Lowered& lowered) {
+void lower_node(const Node& node, const Case& item, const Platform& platform,
+                const RunConditions& run, Lowered& lowered) {
   InterruptCheck::poll();
-  if (node.is_operation()) operation_of(item).lower(item, platform, lowered);
+  if (node.is_operation()) lower_tuned(item, platform, run, lowered);
   for (const Kernel& kernel : node.kernels) lowered.kernels.add(kernel);
 }
 
 class Lowerer {
  public:
-  explicit Lowerer(const Platform& platform) : platform_(platform) {}
+  Lowerer(const Platform& platform, const RunConditions& run) : platform_(platform), run_(run) {}
 
   /// For an SM without the room that the node leaves, and for that share of L2.
   const Lowered& lower(const Node& node, const Case& item, double cache_share = 1) {
@@ -27,7 +29,7 @@ class Lowerer {
     lowered_.roofline = {};
     at_place(node.name, [&] {
       const bool whole = node.leaves == Footprint() && cache_share == 1;
-      lower_node(node, item, whole ? platform_ : reduced(node.leaves, cache_share), lowered_);
+      lower_node(node, item, whole ? platform_ : reduced(node.leaves, cache_share), run_, lowered_);
     });
     return lowered_;
   }
@@ -53,7 +55,7 @@ class Lowerer {
       throw InputError("carve_out takes over half of an SM's " + std::string(name(full)) +
                        "; put the operation with the largest CTAs first, or carve out less");
     }
-    if (!reduced_) reduced_ = platform_;
+    if (!reduced_) reduced_ = with_library_tuning(platform_);
     const auto set = [&](std::string_view key, const Value& value) {
       reduced_->set(reduced_->key(key), value);
     };
@@ -67,6 +69,7 @@ class Lowerer {
   }
 
   const Platform& platform_;
+  RunConditions run_;
   std::optional<Platform> reduced_;
   Footprint left_;  ///< the room that `reduced_` lacks
   Lowered lowered_;
@@ -111,7 +114,7 @@ void rewrite(OperationGraph& graph,
 Prediction predict_alone(const Node& node, const Platform& platform, const RunConditions& run) {
   Prediction prediction;
   at_place(node.name, [&] {
-    lower_node(node, node.item, platform, prediction.lowered);
+    lower_node(node, node.item, platform, run, prediction.lowered);
     prediction.estimate = node.host_seconds
                               ? solve_host(*node.host_seconds, platform.machine())
                               : solve(prediction.lowered.kernels, platform.machine(), run);
@@ -120,7 +123,7 @@ Prediction predict_alone(const Node& node, const Platform& platform, const RunCo
 }
 
 Task task_of(const Node& node, const Platform& platform) {
-  return task_with(Lowerer(platform).lower(node), node);
+  return task_with(Lowerer(platform, node.item.run).lower(node), node);
 }
 
 std::string_view GraphPrediction::contended(TaskId node) const {
@@ -132,7 +135,7 @@ std::string_view GraphPrediction::contended(TaskId node) const {
 
 GraphPrediction predict(const OperationGraph& graph, const Platform& platform,
                         const RunConditions& run) {
-  Lowerer lowerer(platform);
+  Lowerer lowerer(platform, run);
   GraphPrediction prediction{.cache_loss = std::vector<double>(graph.size())};
   std::vector<Task>& tasks = prediction.tasks;
   tasks.reserve(graph.size());
@@ -168,7 +171,7 @@ GraphPrediction predict(const OperationGraph& graph, const Platform& platform,
 
 Footprint room_for(const Case& item, Count ctas, const Platform& platform) {
   Lowered lowered;
-  operation_of(item).lower(item, platform, lowered);
+  lower_tuned(item, platform, item.run, lowered);
   return lowered.kernels[lowered.main].footprint * ctas;
 }
 

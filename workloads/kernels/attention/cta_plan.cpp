@@ -30,8 +30,7 @@ void check_structure(const AttentionVariant& variant, const GpuSpec& gpu) {
           "accumulators must be registers or tmem, not 'smem'");
   require(!async || kind != MmaKind::mma_sync,
           "async_mma is 'true', and this GPU has only mma.sync");
-  require(!variant.tma || kind != MmaKind::mma_sync,
-          "tma is 'true', and this GPU has no such engine");
+  require(!variant.tma || gpu.has_tma(), "tma is 'true', and this GPU has no such engine");
   require(!tmem || kind == MmaKind::tcgen05,
           "accumulators is 'tmem', and this GPU has no tensor memory");
   require(tmem || !async || kind == MmaKind::wgmma,
@@ -68,7 +67,8 @@ class CtaPlanner {
     plan_.head_dim = round_up(shape_.head_dim, variant_.head_step);
     plan_.v_head_dim = round_up(shape_.v_head_dim, variant_.head_step);
     plan_.paired = plan_.in_tmem() && variant_.cta_group == 2;
-    plan_.transposes_v = shape_.type == DataType::fp8 && plan_.tensor.instruction == MmaKind::wgmma;
+    plan_.transposes_v =
+        shape_.math_type() == DataType::fp8 && plan_.tensor.instruction == MmaKind::wgmma;
     place_warps();
     split_registers();
     fill_shared_memory();
@@ -125,7 +125,7 @@ class CtaPlanner {
     if (shape_.backward()) return plan_.in_tmem() ? scores : 2 * scores + outputs;
     if (plan_.in_tmem()) return scores;
     const bool keeps_p = variant_.overlap_softmax && variant_.p_in == Storage::registers;
-    return scores + outputs + (keeps_p ? scores * shape_.element_bytes() / kRegisterBytes : 0);
+    return scores + outputs + (keeps_p ? scores * shape_.math_bytes() / kRegisterBytes : 0);
   }
 
   /// Gives a role its registers, and returns those of all its threads.
@@ -183,7 +183,7 @@ class CtaPlanner {
 
   /// Shared memory besides the stages. The output is staged where the inputs were.
   [[nodiscard]] double resident_bytes() const {
-    const double element = shape_.element_bytes();
+    const double element = shape_.math_bytes();
     const double p_bytes = variant_.p_in == Storage::smem ? plan_.scores * element : 0;
     if (!shape_.backward()) {
       const double transposed = plan_.transposes_v ? real(variant_.tile_n * plan_.v_head_dim) : 0;

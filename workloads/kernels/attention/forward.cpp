@@ -43,10 +43,14 @@ void add_forward_trip(Phase& loop, double masked, const AttentionPlan& plan,
                       const AttentionContext& context) {
   const AttentionVariant& variant = plan.variant;
   const AttentionRecipe& recipe = context.recipe;
-  const ForwardProducts products = forward_products(plan, context.shape.type);
+  const ForwardProducts products = forward_products(plan, context.shape.math_type());
   const Softmax softmax(plan, context);
   const Latency mma{{Wait::mma, 1}};
 
+  if (context.shape.widens_tiles) {  // warps that split the queries each cast all of K and V
+    const double casts = plan.stage_bytes * (variant.swap_operands ? 1 : real(plan.score_warps));
+    add_turn(loop, demand_of({.alu = casts * recipe.widening_instructions}), {}, plan);
+  }
   if (variant.overlap_softmax && plan.in_tmem()) {
     loop.steps.add({kMmaLane, products.scores});
   } else {

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "workloads/kernels/attention/lower.hpp"
 #include "workloads/kernels/stream.hpp"
 
 namespace warpline {
@@ -62,7 +63,7 @@ void add_input_kernels(Kernels& kernels, const AttentionContext& context) {
   if (joins) {
     add_copy(kernels, {"join Q", queries + (from != to ? elements : 0), from, to, context.cold},
              kVectorCopy, context);
-  } else if (from != to && !(shape.latent() && recipe.widens_mla_cache)) {
+  } else if (from != to && kernel_shape(shape, recipe).math_type() == shape.type) {
     add_copy(kernels, {"cast Q", queries, from, to, context.cold}, recipe.cast, context);
   }
   if (!shape.write_kv) return;

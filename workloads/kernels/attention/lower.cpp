@@ -30,15 +30,32 @@ bool widens_cache(const AttentionShape& shape, const AttentionRecipe& recipe) {
 
 AttentionShape kernel_shape(AttentionShape shape, const AttentionRecipe& recipe) {
   if (widens_cache(shape, recipe)) shape.type = DataType::bf16;
+  shape.widens_tiles = recipe.widening_instructions > 0 && shape.type == DataType::fp8 &&
+                       shape.source != DataType::fp8;
   return shape;
+}
+
+AttentionVariant usual_variant(const AttentionShape& shape, const VariantSettings& settings,
+                               const AttentionRecipe& recipe, const GpuSpec& gpu) {
+  AttentionVariant variant = recipe.variant_for(kernel_shape(shape, recipe), gpu);
+  settings.lay_over(variant);
+  return variant;
 }
 
 LoweredAttention lower_attention(Kernels& kernels, const AttentionShape& shape,
                                  const VariantSettings& settings, Count replay_copies,
                                  const AttentionRecipe& recipe, const GpuSpec& gpu,
                                  const Machine& machine) {
+  return lower_variant(kernels, usual_variant(shape, settings, recipe, gpu),
+                       {shape, recipe, gpu, machine, replay_copies});
+}
+
+LoweredAttention lower_variant(Kernels& kernels, const AttentionVariant& variant,
+                               const AttentionCall& call) {
+  const auto& [shape, recipe, gpu, machine, replay_copies] = call;
   const AttentionShape inner = kernel_shape(shape, recipe);
-  LoweredAttention lowered{.roofline = roofline_of(shape, inner.type, gpu)};
+  LoweredAttention lowered{
+      .roofline = roofline_of(inner.widens_tiles ? inner : shape, inner.math_type(), gpu)};
   const double new_bytes =
       shape.write_kv ? shape.cache_elements(shape.q_len) * format_of(shape.source).element_bytes
                      : 0;
@@ -55,8 +72,6 @@ LoweredAttention lower_attention(Kernels& kernels, const AttentionShape& shape,
   const double kv_cold = cold * (1 - fresh * (1 - miss_ratio(2 * inner.kv_bytes(), gpu.l2)));
 
   const AttentionContext context{inner, recipe, gpu, machine, cold, kv_cold};
-  AttentionVariant variant = recipe.variant_for(inner, gpu);
-  settings.lay_over(variant);
   const AttentionPlan plan = plan_attention(variant, context);
   lowered.variant = plan.variant;
   lowered.spills = plan.spilled_bytes > 0;
@@ -73,6 +88,7 @@ LoweredAttention lower_attention(Kernels& kernels, const AttentionShape& shape,
   const Split split = choose_split(whole, plan.variant, context);
   const TileGrid grid = split_grid(whole, split.parts);
   lowered.variant.split_kv = split.parts;
+  lowered.combines = split.combines;
   if (plan.variant.pack_heads) add_repacking(kernels, context);
   add_planning(kernels, context);
   lowered.main = kernels.size();

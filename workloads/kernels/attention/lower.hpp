@@ -11,6 +11,7 @@ struct LoweredAttention {
   bool spills = false;
   Roofline roofline;
   double memory_bytes = 0;  ///< footprint of one copy of the operation
+  bool combines = false;    ///< the kernel that sums KV splits is launched
 };
 
 /// Whether the recipe first casts this problem's whole cache to BF16.
@@ -18,6 +19,23 @@ bool widens_cache(const AttentionShape& shape, const AttentionRecipe& recipe);
 
 /// The problem as the fused kernel meets it.
 AttentionShape kernel_shape(AttentionShape shape, const AttentionRecipe& recipe);
+
+/// The recipe's variant for the problem, with `settings` in place of its own.
+AttentionVariant usual_variant(const AttentionShape& shape, const VariantSettings& settings,
+                               const AttentionRecipe& recipe, const GpuSpec& gpu);
+
+/// One attention call on one GPU, whatever its variant.
+struct AttentionCall {
+  const AttentionShape& shape;
+  const AttentionRecipe& recipe;
+  const GpuSpec& gpu;
+  const Machine& machine;
+  Count replay_copies = 0;
+};
+
+/// Appends every kernel of the call. Throws InputError.
+LoweredAttention lower_variant(Kernels& kernels, const AttentionVariant& variant,
+                               const AttentionCall& call);
 
 /// Appends every kernel of the operation, with `settings` in place of the recipe's own. The GPU and
 /// the recipe must have the type. Throws InputError.

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "sim/occupancy.hpp"
-#include "workloads/kernels/attention/lower.hpp"
+#include "workloads/kernels/attention/split_search.hpp"
 #include "workloads/kernels/attention/tiled_kernel.hpp"
 #include "workloads/kernels/rng/operation.hpp"
 
@@ -78,13 +78,30 @@ AttentionShape shape_with_dropout(const Case& item, const Platform& platform) {
   return shape;
 }
 
-void lower_attention_case(const Case& item, const Platform& platform, Lowered& lowered) {
+/// Whether the keys may be split although the recipe has no rule for it. A named library runs whole
+/// prompts and single tokens as it was measured. No library splits under dropout.
+bool may_fill_sms(const Case& item, const AttentionShape& shape) {
+  const bool extends = shape.q_len > 1 && shape.kv_len > shape.q_len;
+  return (item.impl.empty() || extends) && !shape.backward() &&
+         shape.dropout.instructions.alu == 0 && leaves_split_open(settings_of(item));
+}
+
+void lower_attention_case(const Case& item, const Platform& platform, KernelChoice& choice,
+                          Lowered& lowered) {
   const AttentionShape shape = shape_with_dropout(item, platform);
   const AttentionRecipe& recipe = attention_recipe(platform, item.impl, shape);
   const VariantSettings& settings = settings_of(item);
-  const LoweredAttention result =
-      lower_attention(lowered.kernels, shape, settings, item.run.replay_copies, recipe,
-                      platform.gpu(), platform.machine());
+  const AttentionCall call{shape, recipe, platform.gpu(), platform.machine(),
+                           item.run.replay_copies};
+  if (!std::holds_alternative<AttentionVariant>(choice))
+    choice = usual_variant(shape, settings, recipe, platform.gpu());
+  auto& variant = std::get<AttentionVariant>(choice);
+  LoweredAttention result = lower_variant(lowered.kernels, variant, call);
+  const bool fills_sms = variant.split_kv == 0 && variant.split_rule == SplitRule::none &&
+                         may_fill_sms(item, shape) &&
+                         split_to_fill_sms(variant, lowered.kernels, result, settings, call);
+  // A combine kernel with nothing to sum is the rule's doing, and so stays with the rule.
+  if (result.variant.split_kv > 1 || !result.combines) variant.split_kv = result.variant.split_kv;
   lowered.main = result.main;
   lowered.roofline = result.roofline;
   lowered.memory_bytes = result.memory_bytes;
@@ -93,9 +110,29 @@ void lower_attention_case(const Case& item, const Platform& platform, Lowered& l
   lowered.regime = regime_of(shape);
   lowered.mask = shape.window > 0 ? "window" : shape.causal ? "causal" : "full";
   lowered.head_dim = shape.head_dim;
-  lowered.plain = recipe.builtin && settings.empty() && is_measured_kind(shape);
+  lowered.plain = recipe.builtin && settings.empty() && is_measured_kind(shape) && !fills_sms;
   lowered.spills = result.spills;
   lowered.mapping = result.variant;
+}
+
+/// The library's variant for this GPU, and with `wide` other splits of the current one.
+std::vector<KernelChoice> attention_rivals(const Case& item, const Platform& platform,
+                                           const KernelChoice& current, bool wide) {
+  const AttentionShape shape = shape_with_dropout(item, platform);
+  const AttentionRecipe& recipe = attention_recipe(platform, item.impl, shape);
+  std::vector<KernelChoice> rivals{usual_variant(shape, settings_of(item), recipe, platform.gpu())};
+  AttentionVariant variant = std::get<AttentionVariant>(current);
+  const bool may_split = variant.split_rule == SplitRule::none
+                             ? may_fill_sms(item, shape)
+                             : !shape.backward() && leaves_split_open(settings_of(item));
+  if (!wide || !may_split) return rivals;
+  const Count kept = variant.split_kv;
+  for (const Count parts :
+       wave_filling_splits(variant, {shape, recipe, platform.gpu(), platform.machine()})) {
+    variant.split_kv = parts;
+    if (parts != kept) rivals.emplace_back(variant);
+  }
+  return rivals;
 }
 
 std::string describe_attention(const Case& item) {
@@ -150,7 +187,8 @@ std::vector<std::string> attention_notes(const Case& item, const Lowered& lowere
                     format_quantity(plan.spilled_bytes, Dimension::bytes, 3)));
   }
   const Count ctas = lowered.kernels[lowered.main].ctas;
-  if (!shape.backward() && plan.variant.split_kv == 1 && 2 * ctas <= platform.gpu().sm.count &&
+  if (!shape.backward() && !may_fill_sms(item, shape) && plan.variant.split_kv == 1 &&
+      2 * ctas <= platform.gpu().sm.count &&
       shape.visible_keys() >= kWorthSplitting * plan.variant.tile_n) {
     notes.push_back(fmt::format(
         "Only {} of {} SMs have a tile, and {} does not split the keys here. Try --split-kv {}.",
@@ -197,12 +235,13 @@ Operation operation_for(std::string_view name, std::string_view summary, std::st
       .chosen = chosen_columns<AttentionVariant>(),
       .prepare = prepare_attention,
       .sizes = attention_sizes,
-      .lower = lower_attention_case,
+      .lower = lower_as_library<lower_attention_case>,
       .describe_problem = describe_attention,
       .describe_mapping = describe_attention_mapping,
       .notes = attention_notes,
       .category = always<Category::attention>,
-      .gradient = attention_gradient};
+      .gradient = attention_gradient,
+      .tuner = {lower_attention_case, attention_rivals}};
 }
 
 }  // namespace

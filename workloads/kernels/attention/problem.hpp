@@ -89,6 +89,8 @@ struct AttentionShape {
   bool varlen;
   AttentionUse use;
   DropoutWork dropout;  ///< filled in by the caller, which has the RNG recipe
+  /// The kernel reads an FP8 cache, and widens it to the type of Q for its GEMMs.
+  bool widens_tiles = false;
 
   [[nodiscard]] Count group() const { return heads / kv_heads; }
   [[nodiscard]] bool latent() const { return use == AttentionUse::mla_decode; }
@@ -101,6 +103,9 @@ struct AttentionShape {
   [[nodiscard]] double flop() const;
 
   [[nodiscard]] double element_bytes() const { return format_of(type).element_bytes; }
+  /// The type of Q and of the GEMMs, as the kernel meets them.
+  [[nodiscard]] DataType math_type() const { return widens_tiles ? source : type; }
+  [[nodiscard]] double math_bytes() const { return format_of(math_type()).element_bytes; }
   [[nodiscard]] double query_rows() const { return real(batch) * real(q_len) * real(heads); }
   /// Elements that one KV head keeps for a token.
   [[nodiscard]] Count cache_width() const { return latent() ? head_dim : head_dim + v_head_dim; }
@@ -108,7 +113,7 @@ struct AttentionShape {
   [[nodiscard]] double cache_elements(Count tokens) const {
     return real(batch) * real(kv_heads) * real(tokens) * real(cache_width());
   }
-  [[nodiscard]] double q_bytes() const { return query_rows() * real(head_dim) * element_bytes(); }
+  [[nodiscard]] double q_bytes() const { return query_rows() * real(head_dim) * math_bytes(); }
   [[nodiscard]] double kv_bytes() const { return cache_elements(visible_keys()) * element_bytes(); }
   [[nodiscard]] double output_bytes() const { return query_rows() * real(v_head_dim) * kHalfBytes; }
 

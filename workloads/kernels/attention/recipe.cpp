@@ -30,6 +30,7 @@ const Schema<VariantRule>& rule_schema() {
           .add("min_rows", &R::min_rows, "")
           .add("max_rows", &R::max_rows, "")
           .add("min_exp_rate", &R::min_exp_rate, "", between(0, 1e6, Dimension::ops_per_cycle))
+          .add("max_smem", &R::max_smem, "", between(0, 1e12, Dimension::bytes))
           .add("source", &R::source, "")
           .nest("", &R::settings, VariantSettings::schema());
   return schema;
@@ -66,7 +67,7 @@ bool holds(const VariantRule& rule, const AttentionShape& shape, const GpuSpec& 
   return width >= rule.min_head_dim && width <= rule.max_head_dim &&
          shape.v_head_dim <= rule.max_v_head_dim && rows >= rule.min_rows &&
          rows <= rule.max_rows && gpu.sm.exp_rate >= rule.min_exp_rate &&
-         std::ranges::all_of(rule.when, is_present) &&
+         gpu.smem.size <= rule.max_smem && std::ranges::all_of(rule.when, is_present) &&
          std::ranges::none_of(rule.unless, is_present);
 }
 
@@ -178,6 +179,10 @@ const Schema<AttentionRecipe>& AttentionRecipe::schema() {
           .add("cache_cast_instructions", &R::cache_cast_instructions,
                "instructions to cast a new K or V element; auto for cast.instructions",
                automatic(kInstructions))
+          .add("widening_instructions", &R::widening_instructions,
+               "instructions with which the kernel casts an element of an FP8 cache to 16 bits; 0 "
+               "if it casts Q to FP8 instead",
+               kInstructions)
           .add("store_tokens", &R::store_tokens, "most tokens that a CTA writes to the cache",
                between(1, 1e6))
           .nest("cast.", &R::cast, copy_schema())

@@ -39,6 +39,7 @@ struct VariantRule {
   double min_exp_rate = 0;
   std::string source;
   VariantSettings settings;
+  Count max_smem = kAny;  ///< bytes of shared memory in an SM
 };
 
 /// An elementwise kernel.
@@ -93,6 +94,8 @@ struct AttentionRecipe {
   Count store_tokens = 1;  ///< per CTA of the KV cache write
   CopyRecipe cast;
   CopyRecipe store;
+  /// Above 0, the kernel reads an FP8 cache with 16-bit queries, and casts each element like this.
+  double widening_instructions = 0;
 
   /// The variant that the library picks for this problem and GPU.
   [[nodiscard]] AttentionVariant variant_for(const AttentionShape& shape, const GpuSpec& gpu) const;

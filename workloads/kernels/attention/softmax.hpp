@@ -8,7 +8,7 @@ namespace warpline {
 class Softmax {
  public:
   Softmax(const AttentionPlan& plan, const AttentionContext& context)
-      : plan_(plan), recipe_(context.recipe), element_bytes_(context.shape.element_bytes()) {}
+      : plan_(plan), recipe_(context.recipe), element_bytes_(context.shape.math_bytes()) {}
 
   /// Fetches one trip's scores. `masked` is the share of tiles that need masking.
   [[nodiscard]] Demand fetch(double masked) const;

@@ -45,10 +45,11 @@ Split choose_split(const TileGrid& grid, const AttentionVariant& variant,
     const double share = std::ceil(real(tiles) * real(trips) * kShareMargin / real(sms));
     return {std::min(ceil_div(trips, static_cast<Count>(share)), bound), bound > 1};
   }
+  const Count slots = variant.split_rule == SplitRule::one_wave ? sms : 2 * sms;
   parts =
       variant.split_rule == SplitRule::fill_waves
-          ? fill_waves(tiles, 2 * sms, trips, recipe.max_split_kv, true)
-          : std::clamp<Count>(sms / tiles, 1,
+          ? fill_waves(tiles, slots, trips, recipe.max_split_kv, true)
+          : std::clamp<Count>(slots / tiles, 1,
                               std::min(ceil_div(trips, recipe.split_trips), recipe.max_split_kv));
   return {parts, parts > 1};
 }

@@ -26,7 +26,7 @@ const Choices& choices_of(TileOrder /*tag*/) {
 }
 
 const Choices& choices_of(SplitRule /*tag*/) {
-  static const Choices choices{{"none", "fill_waves", "even_shares", "one_wave"}};
+  static const Choices choices{{"none", "fill_waves", "even_shares", "one_wave", "two_per_sm"}};
   return choices;
 }
 

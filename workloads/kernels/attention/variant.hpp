@@ -38,6 +38,7 @@ enum class SplitRule : std::uint8_t {
   fill_waves,   ///< FlashAttention-2: the fewest that fill the waves nearly as well as any
   even_shares,  ///< FlashAttention-3: enough to give each SM a like share of the trips
   one_wave,     ///< TensorRT-LLM: as many as one wave holds
+  two_per_sm,   ///< FlashInfer: as many as give each SM two CTAs
 };
 const Choices& choices_of(SplitRule);
 

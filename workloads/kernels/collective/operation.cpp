@@ -28,26 +28,40 @@ Roofline roofline_of(const CollectiveContext& context) {
       bytes * passes * (1 - 1 / real(topology.domains)) / real(topology.local), context.gpu);
 }
 
-void lower_collective_case(const Case& item, const Platform& platform, Lowered& lowered) {
-  const Collective& problem = kCollectiveOf(item);
+const CollectiveRecipe& collective_recipe(const Case& item, const Platform& platform) {
+  return platform.recipe_named<CollectiveRecipe>(item.impl.empty() ? "nccl" : item.impl);
+}
+
+void lower_collective_case(const Case& item, const Platform& platform, KernelChoice& choice,
+                           Lowered& lowered) {
+  Collective problem = kCollectiveOf(item);
+  const bool is_free = problem.mapping == CollectiveMapping{};
+  if (const auto* chosen = std::get_if<CollectiveMapping>(&choice)) problem.mapping = *chosen;
   require_given("a collective", {{"gpus", problem.gpus}, {"bytes", problem.bytes}});
-  const auto& recipe =
-      platform.recipe_named<CollectiveRecipe>(item.impl.empty() ? "nccl" : item.impl);
+  const CollectiveRecipe& recipe = collective_recipe(item, platform);
   if (problem.mapping.channels > platform.gpu().sm.count) {
     throw InputError(fmt::format("channels '{}' is more than sm.count, {}",
                                  problem.mapping.channels, platform.gpu().sm.count));
   }
   const CollectiveContext context{problem, recipe, platform.gpu()};
   CollectiveMapping mapping = choose_mapping(context, platform.machine());
+  choice = mapping;
   add_collective_kernel(lowered.kernels, mapping, context);
   lowered.roofline = roofline_of(context);
   lowered.memory_bytes = 2 * real(problem.bytes);
   lowered.impl = recipe.name;
   lowered.regime = name(problem.kind);
-  lowered.plain = recipe.builtin && problem.mapping == CollectiveMapping{} && problem.gpus > 1 &&
+  lowered.plain = recipe.builtin && is_free && problem.gpus > 1 &&
                   problem.gpus <= kMostMeasuredGpus && context.topology.domains == 1;
   lowered.mapping = mapping;
   lowered.gpus = problem.gpus;
+}
+
+std::vector<KernelChoice> collective_rivals(const Case& item, const Platform& platform,
+                                            const KernelChoice& /*current*/, bool /*wide*/) {
+  const std::vector<CollectiveMapping> offered =
+      offered_mappings({kCollectiveOf(item), collective_recipe(item, platform), platform.gpu()});
+  return {offered.begin(), offered.end()};
 }
 
 std::string describe_collective(const Case& item) {
@@ -94,11 +108,12 @@ Operation collective_operation() {
                 const Collective& problem = kCollectiveOf(item);
                 return Counts{static_cast<Count>(problem.kind), problem.gpus, problem.bytes};
               },
-          .lower = lower_collective_case,
+          .lower = lower_as_library<lower_collective_case>,
           .describe_problem = describe_collective,
           .describe_mapping = describe_collective_mapping,
           .notes = collective_notes,
-          .category = always<Category::communication>};
+          .category = always<Category::communication>,
+          .tuner = {lower_collective_case, collective_rivals}};
 }
 
 }  // namespace warpline

@@ -101,28 +101,39 @@ double rank_of(CollectiveMapping mapping, const CollectiveContext& context,
       fmt::format("impl '{}' cannot run {}: {}", context.recipe.name, what, join(reasons, "; ")));
 }
 
-}  // namespace
-
-CollectiveMapping choose_mapping(const CollectiveContext& context, const Machine& machine) {
+template <class Take>
+void for_each_offered(const CollectiveContext& context, Take take) {
   const CollectiveMapping& request = context.problem.mapping;
-  CollectiveMapping best;
-  double best_rank = std::numeric_limits<double>::infinity();
   for (const Algorithm algorithm : context.recipe.algorithms) {
     const bool wanted =
         request.algorithm ? request.algorithm == algorithm : is_offered(algorithm, context);
     if (!wanted || !unmet_need(algorithm, context).empty()) continue;
     for (const Protocol protocol : kEvery<Protocol>) {
-      if (request.protocol.value_or(protocol) != protocol || !carries(algorithm, protocol))
-        continue;
-      const CollectiveMapping mapping{algorithm, protocol, request.channels};
-      if (const double rank = rank_of(mapping, context, machine); rank < best_rank) {
-        best = mapping;
-        best_rank = rank;
-      }
+      if (request.protocol.value_or(protocol) == protocol && carries(algorithm, protocol))
+        take(CollectiveMapping{algorithm, protocol, request.channels});
     }
   }
+}
+
+}  // namespace
+
+CollectiveMapping choose_mapping(const CollectiveContext& context, const Machine& machine) {
+  CollectiveMapping best;
+  double best_rank = std::numeric_limits<double>::infinity();
+  for_each_offered(context, [&](const CollectiveMapping& mapping) {
+    if (const double rank = rank_of(mapping, context, machine); rank < best_rank) {
+      best = mapping;
+      best_rank = rank;
+    }
+  });
   if (!best.algorithm) refuse(context);
   return best;
+}
+
+std::vector<CollectiveMapping> offered_mappings(const CollectiveContext& context) {
+  std::vector<CollectiveMapping> mappings;
+  for_each_offered(context, [&](const CollectiveMapping& mapping) { mappings.push_back(mapping); });
+  return mappings;
 }
 
 }  // namespace warpline

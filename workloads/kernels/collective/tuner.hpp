@@ -8,4 +8,7 @@ namespace warpline {
 /// an InputError that says why, if none can run.
 CollectiveMapping choose_mapping(const CollectiveContext& context, const Machine& machine);
 
+/// Every algorithm and protocol that the library considers for the request.
+std::vector<CollectiveMapping> offered_mappings(const CollectiveContext& context);
+
 }  // namespace warpline

@@ -23,8 +23,10 @@ Latency& start_of(Kernel& kernel) {
 /// Appends a layer's kernels in the order in which they run.
 class ExpertKernels {
  public:
-  ExpertKernels(Kernels& kernels, const ExpertsContext& context)
+  ExpertKernels(Kernels& kernels, const ExpertsContext& context,
+                std::array<GemmMapping, 2>& mappings)
       : kernels_(kernels),
+        mappings_(mappings),
         context_(context),
         problem_(context.problem),
         recipe_(context.recipe),
@@ -65,10 +67,11 @@ class ExpertKernels {
  private:
   void add_gemms() {
     add_index_kernels("GEMM addresses", recipe_.index_kernels, 1, problem_.local_experts);
-    const LoweredGemm up = add_product((problem_.gated ? 2 : 1) * problem_.ffn, problem_.hidden);
+    const std::array<Gemm, 2> gemms = expert_gemms(problem_);
+    const LoweredGemm up = add_product(gemms[0], mappings_[0]);
     add_activation();
     if (block_scaled_) add_block_cast(ffn_);
-    add_product(problem_.hidden, problem_.ffn);
+    add_product(gemms[1], mappings_[1]);
     lowered_.main = up.main;
     lowered_.mapping = up.mapping;
   }
@@ -220,20 +223,16 @@ class ExpertKernels {
              l2_);
   }
 
-  LoweredGemm add_product(Count n, Count k) {
-    Gemm gemm{.n = n, .k = k, .dtype = problem_.dtype, .group_m = problem_.expert_tokens};
-    if (gemm.group_m.empty()) {
-      gemm.m = problem_.routed_tokens;
-      gemm.groups = problem_.active_experts;
-    }
+  LoweredGemm add_product(const Gemm& gemm, GemmMapping& mapping) {
     const GemmShape useful(gemm);
     const Count padded_rows = recipe_.row_padding * useful.row_tiles(recipe_.row_padding);
     const LoweredGemm product =
-        lower_product(kernels_, {},
+        lower_product(kernels_, mapping,
                       {useful, context_.gemm_recipe, context_.gpu, context_.machine,
                        useful.input_bytes() * real(padded_rows) / rows_, useful.weight_bytes(),
                        cold_, padded_rows > useful.rows ? cold_ : spilled(useful.input_bytes()),
                        real(padded_rows) / rows_});
+    mapping = portable(product.mapping, {}, context_.gemm_recipe);
     Kernel& kernel = kernels_[product.main];
     kernel.name = "grouped GEMM";
     if (context_.replay_copies > 0) kernel.tensor_activity *= recipe_.benchmark_activity;
@@ -249,6 +248,7 @@ class ExpertKernels {
   }
 
   Kernels& kernels_;
+  std::array<GemmMapping, 2>& mappings_;
   const ExpertsContext& context_;
   const Experts& problem_;
   const ExpertsRecipe& recipe_;
@@ -268,7 +268,26 @@ class ExpertKernels {
 }  // namespace
 
 LoweredGemm lower_experts(Kernels& kernels, const ExpertsContext& context) {
-  return ExpertKernels(kernels, context).lower();
+  std::array<GemmMapping, 2> mappings;
+  return lower_experts(kernels, context, mappings);
+}
+
+LoweredGemm lower_experts(Kernels& kernels, const ExpertsContext& context,
+                          std::array<GemmMapping, 2>& mappings) {
+  return ExpertKernels(kernels, context, mappings).lower();
+}
+
+std::array<Gemm, 2> expert_gemms(const Experts& problem) {
+  const auto gemm_of = [&](Count n, Count k) {
+    Gemm gemm{.n = n, .k = k, .dtype = problem.dtype, .group_m = problem.expert_tokens};
+    if (gemm.group_m.empty()) {
+      gemm.m = problem.routed_tokens;
+      gemm.groups = problem.active_experts;
+    }
+    return gemm;
+  };
+  return {gemm_of((problem.gated ? 2 : 1) * problem.ffn, problem.hidden),
+          gemm_of(problem.hidden, problem.ffn)};
 }
 
 }  // namespace warpline

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "workloads/kernels/experts/problem.hpp"
 #include "workloads/kernels/experts/recipe.hpp"
 #include "workloads/kernels/gemm/lower.hpp"
@@ -18,5 +20,11 @@ struct ExpertsContext {
 /// Appends every kernel. The result has the first GEMM's mapping and main kernel, and the whole
 /// layer's roofline. Throws InputError.
 LoweredGemm lower_experts(Kernels& kernels, const ExpertsContext& context);
+/// The same, with a request for each GEMM's mapping, which becomes the one used.
+LoweredGemm lower_experts(Kernels& kernels, const ExpertsContext& context,
+                          std::array<GemmMapping, 2>& mappings);
+
+/// A completed problem's two grouped GEMMs: gate and up, and then down.
+std::array<Gemm, 2> expert_gemms(const Experts& problem);
 
 }  // namespace warpline

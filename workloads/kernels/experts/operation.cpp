@@ -5,20 +5,29 @@
 #include "workloads/catalogue.hpp"
 #include "workloads/kernels/experts/lower.hpp"
 #include "workloads/kernels/experts/recipe.hpp"
+#include "workloads/kernels/gemm/tile_choice.hpp"
 
 namespace warpline {
 namespace {
 
 constexpr auto kExpertsOf = [](auto& item) -> auto& { return std::get<Experts>(item.problem); };
 
-void lower_experts_case(const Case& item, const Platform& platform, Lowered& lowered) {
+const GemmRecipe& gemm_recipe_of(const ExpertsRecipe& recipe, DataType type,
+                                 const Platform& platform) {
+  return platform.recipe_for<GemmRecipe>(
+      type == DataType::fp8_block ? recipe.block_gemm : recipe.gemm, type);
+}
+
+void lower_experts_case(const Case& item, const Platform& platform, KernelChoice& choice,
+                        Lowered& lowered) {
   const Experts problem = kExpertsOf(item).completed();
   const auto& recipe = platform.recipe_for<ExpertsRecipe>(item.impl, problem.dtype);
-  const auto& products = platform.recipe_for<GemmRecipe>(
-      problem.dtype == DataType::fp8_block ? recipe.block_gemm : recipe.gemm, problem.dtype);
+  const GemmRecipe& products = gemm_recipe_of(recipe, problem.dtype, platform);
+  if (!std::holds_alternative<ExpertMappings>(choice)) choice = ExpertMappings{};
   const LoweredGemm result = lower_experts(
       lowered.kernels,
-      {problem, recipe, products, platform.gpu(), platform.machine(), item.run.replay_copies});
+      {problem, recipe, products, platform.gpu(), platform.machine(), item.run.replay_copies},
+      std::get<ExpertMappings>(choice));
   lowered.main = result.main;
   lowered.roofline = result.roofline;
   lowered.memory_bytes = result.memory_bytes;
@@ -27,6 +36,28 @@ void lower_experts_case(const Case& item, const Platform& platform, Lowered& low
   lowered.plain = recipe.builtin && problem.expert_tokens.empty() && problem.gated &&
                   problem.permute && problem.unpermute;
   lowered.mapping = result.mapping;
+}
+
+/// The two GEMMs' times add, so each rival changes only one of them.
+std::vector<KernelChoice> experts_rivals(const Case& item, const Platform& platform,
+                                         const KernelChoice& current, bool wide) {
+  const Experts problem = kExpertsOf(item).completed();
+  if (!problem.multiply) return {};
+  const GemmRecipe& recipe = gemm_recipe_of(
+      platform.recipe_for<ExpertsRecipe>(item.impl, problem.dtype), problem.dtype, platform);
+  const auto& kept = std::get<ExpertMappings>(current);
+  std::vector<KernelChoice> rivals;
+  for (std::size_t which = 0; const Gemm& gemm : expert_gemms(problem)) {
+    const GemmShape shape(gemm);
+    for (const GemmMapping& mapping :
+         promising_mappings({}, {shape, recipe, platform.gpu(), platform.machine()}, wide)) {
+      ExpertMappings pair;
+      pair[which] = mapping;
+      if (mapping != kept[which]) rivals.emplace_back(pair);
+    }
+    ++which;
+  }
+  return rivals;
 }
 
 std::string describe_experts(const Case& item) {
@@ -55,10 +86,11 @@ Operation experts_operation() {
             return Counts{all.tokens, all.hidden,  all.ffn,
                           all.topk,   all.experts, all.local_experts};
           },
-      .lower = lower_experts_case,
+      .lower = lower_as_library<lower_experts_case>,
       .describe_problem = describe_experts,
       .describe_mapping = describe_tiles,
-      .category = always<Category::experts>};
+      .category = always<Category::experts>,
+      .tuner = {lower_experts_case, experts_rivals}};
 }
 
 }  // namespace warpline

@@ -47,6 +47,12 @@ LoweredGemm lower_product(Kernels& kernels, const GemmMapping& mapping,
 
 LoweredGemm lower_gemm(Kernels& kernels, const Gemm& gemm, Count replay_copies,
                        const GemmRecipe& recipe, const GpuSpec& gpu, const Machine& machine) {
+  return lower_gemm(kernels, gemm, gemm.mapping, replay_copies, recipe, gpu, machine);
+}
+
+LoweredGemm lower_gemm(Kernels& kernels, const Gemm& gemm, const GemmMapping& mapping,
+                       Count replay_copies, const GemmRecipe& recipe, const GpuSpec& gpu,
+                       const Machine& machine) {
   const GemmShape shape(gemm);
   if (gemm.mapping.split_k > gemm.k) {
     throw InputError(fmt::format("split_k '{}' is more than k, {}", gemm.mapping.split_k, gemm.k));
@@ -67,9 +73,14 @@ LoweredGemm lower_gemm(Kernels& kernels, const Gemm& gemm, Count replay_copies,
     context.input_cold = miss_ratio(source_bytes + context.input_bytes, gpu.l2);
   }
 
-  LoweredGemm lowered = lower_product(kernels, gemm.mapping, context);
+  LoweredGemm lowered = lower_product(kernels, mapping, context);
   lowered.memory_bytes = memory_bytes;
   return lowered;
+}
+
+GemmMapping portable(GemmMapping used, const GemmMapping& request, const GemmRecipe& recipe) {
+  if (!recipe.fixes_stages) used.stages = request.stages;
+  return used;
 }
 
 }  // namespace warpline

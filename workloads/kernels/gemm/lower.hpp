@@ -19,5 +19,13 @@ LoweredGemm lower_product(Kernels& kernels, const GemmMapping& mapping, const Ge
 /// Throws InputError.
 LoweredGemm lower_gemm(Kernels& kernels, const Gemm& gemm, Count replay_copies,
                        const GemmRecipe& recipe, const GpuSpec& gpu, const Machine& machine);
+/// The same, with `mapping` in place of the problem's own.
+LoweredGemm lower_gemm(Kernels& kernels, const Gemm& gemm, const GemmMapping& mapping,
+                       Count replay_copies, const GemmRecipe& recipe, const GpuSpec& gpu,
+                       const Machine& machine);
+
+/// The mapping as a request for another GPU. A pipeline that filled shared memory will fill that
+/// GPU's, unless `request` fixed its stages.
+GemmMapping portable(GemmMapping used, const GemmMapping& request, const GemmRecipe& recipe);
 
 }  // namespace warpline

@@ -120,7 +120,8 @@ class TiledKernel {
     load.lane = pipelined ? kLoadLane : kMathLane;
     load.work = demand_of(operand_traffic(wave)) * (1 / trips_);
     load.work[Resource::smem] = plan_.stage_bytes * context_.gpu.smem.fill_share;
-    if (plan_.kind == MmaKind::mma_sync) {  // threads issue the copies; later GPUs have an engine
+    if (plan_.kind == MmaKind::mma_sync && !(plan_.persistent && context_.gpu.has_tma())) {
+      // Threads issue the copies, which in later kernels an engine does.
       load.work[Resource::issue] = plan_.stage_bytes / (kVectorBytes * real(kWarpThreads));
     }
     load.chain = copy_latency();

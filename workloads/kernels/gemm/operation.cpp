@@ -8,6 +8,7 @@
 #include "workloads/kernels/gemm/cta_plan.hpp"
 #include "workloads/kernels/gemm/lower.hpp"
 #include "workloads/kernels/gemm/recipe.hpp"
+#include "workloads/kernels/gemm/tile_choice.hpp"
 
 namespace warpline {
 namespace {
@@ -28,11 +29,15 @@ Counts gemm_sizes(const Case& item) {
   return {gemm.m, gemm.n, gemm.k};
 }
 
-void lower_gemm_case(const Case& item, const Platform& platform, Lowered& lowered) {
+void lower_gemm_case(const Case& item, const Platform& platform, KernelChoice& choice,
+                     Lowered& lowered) {
   const Gemm& gemm = kGemmOf(item);
   const auto& recipe = platform.recipe_for<GemmRecipe>(item.impl, gemm.dtype);
-  const LoweredGemm result = lower_gemm(lowered.kernels, gemm, item.run.replay_copies, recipe,
-                                        platform.gpu(), platform.machine());
+  const auto* chosen = std::get_if<GemmMapping>(&choice);
+  const LoweredGemm result =
+      lower_gemm(lowered.kernels, gemm, chosen != nullptr ? *chosen : gemm.mapping,
+                 item.run.replay_copies, recipe, platform.gpu(), platform.machine());
+  choice = portable(result.mapping, gemm.mapping, recipe);
   lowered.main = result.main;
   lowered.roofline = result.roofline;
   lowered.memory_bytes = result.memory_bytes;
@@ -41,7 +46,22 @@ void lower_gemm_case(const Case& item, const Platform& platform, Lowered& lowere
   lowered.plain = recipe.builtin && gemm.mapping == GemmMapping{} && gemm.batch == 1 &&
                   !gemm.accumulate && (!gemm.packed_scales || recipe.helpers.layout_kernels == 0) &&
                   gemm.groups == 1 && gemm.group_m.size() <= 1 && is_aligned(gemm);
+  lowered.spills =
+      recipe.spill_from > 0 && plan_cta(result.mapping, gemm.dtype, recipe, platform.gpu()).spills;
   lowered.mapping = result.mapping;
+}
+
+std::vector<KernelChoice> gemm_rivals(const Case& item, const Platform& platform,
+                                      const KernelChoice& current, bool wide) {
+  const Gemm& gemm = kGemmOf(item);
+  const GemmShape shape(gemm);
+  const GemmContext context{shape, platform.recipe_for<GemmRecipe>(item.impl, gemm.dtype),
+                            platform.gpu(), platform.machine()};
+  std::vector<KernelChoice> rivals;
+  for (const GemmMapping& mapping : promising_mappings(gemm.mapping, context, wide)) {
+    if (mapping != std::get<GemmMapping>(current)) rivals.emplace_back(mapping);
+  }
+  return rivals;
 }
 
 std::string describe_gemm(const Case& item) {
@@ -85,7 +105,7 @@ std::vector<std::string> gemm_speed_notes(const Case& item, const Lowered& lower
   const auto& recipe = platform.recipe_for<GemmRecipe>(item.impl, gemm.dtype);
   const GpuSpec& gpu = platform.gpu();
   std::vector<std::string> notes;
-  if (plan_cta(std::get<GemmMapping>(lowered.mapping), gemm.dtype, recipe, gpu).spills) {
+  if (lowered.spills) {
     notes.emplace_back(
         "This tile spills registers, which shows as L2 traffic. Another --tile-m or --tile-n is "
         "likely far faster.");
@@ -160,14 +180,15 @@ Operation gemm_operation() {
           .chosen = chosen_columns<GemmMapping>(),
           .prepare = prepare_impl<GemmRecipe>,
           .sizes = gemm_sizes,
-          .lower = lower_gemm_case,
+          .lower = lower_as_library<lower_gemm_case>,
           .describe_problem = describe_gemm,
           .describe_mapping = describe_tiles,
           .notes = gemm_notes,
           .category = always<Category::gemm>,
           .gradient = gemm_gradient,
           .keep_tile = keep_gemm_tile,
-          .passed_on = gemm_speed_notes};
+          .passed_on = gemm_speed_notes,
+          .tuner = {lower_gemm_case, gemm_rivals}};
 }
 
 }  // namespace warpline

@@ -24,6 +24,7 @@ struct TileFamily {
   Counts tile_m;
   Counts tile_n;
   TileOption common;
+  std::optional<bool> tma;  ///< the tiles are only for GPUs with TMA, or only for those without
   std::string source;
   std::string table;  ///< its key, with its index
   std::string place;
@@ -35,12 +36,14 @@ const Schema<TileFamily>& family_schema() {
       Schema<TileFamily>()
           .add("tile_m", &TileFamily::tile_m, "", kTile)
           .add("tile_n", &TileFamily::tile_n, "", kTile)
+          .add("tma", &TileFamily::tma, "", {.optional = true})
           .add("source", &TileFamily::source, "")
           .nest("", &TileFamily::common,
                 Schema<TileOption>()
                     .add("depth", &TileOption::depth, "", between(4, 4096, Dimension::bytes))
                     .add("cluster_m", &TileOption::cluster_m, "", between(1, 64))
                     .add("cluster_n", &TileOption::cluster_n, "", between(1, 64))
+                    .add("stages", &TileOption::stages, "", between(1, 64))
                     .add("min_m", &TileOption::min_m, "")
                     .add("max_m", &TileOption::max_m, "")
                     .add("min_n", &TileOption::min_n, "")
@@ -48,12 +51,13 @@ const Schema<TileFamily>& family_schema() {
   return schema;
 }
 
-std::vector<TileOption> expand(const std::vector<TileFamily>& families) {
+std::vector<TileOption> expand(const std::vector<TileFamily>& families, const GpuSpec& gpu) {
   std::vector<TileOption> options;
   for (const TileFamily& family : families) {
     if (family.tile_m.empty() || family.tile_n.empty() || family.common.depth == 0) {
       throw InputError(family.place + ": a tiles table needs tile_m, tile_n and depth");
     }
+    if (family.tma.value_or(gpu.has_tma()) != gpu.has_tma()) continue;
     TileOption option = family.common;
     for (const Count tile_m : family.tile_m) {
       option.tile_m = tile_m;
@@ -91,7 +95,7 @@ class RecipeReader {
       TileFamily& family = families.back();
       apply_entry(family_schema(), family, std::string_view(entry.key).substr(last_dot + 1), entry);
     }
-    if (!families.empty()) recipe_.tiles = expand(families);
+    if (!families.empty()) recipe_.tiles = expand(families, gpu_.spec);
     set_gpu_constants(recipe_, layer, gpu_);
   }
 
@@ -169,6 +173,7 @@ GemmRecipe GemmRecipe::load(std::string_view reference, GpuFile& gpu) {
   recipe.name = recipe.builtin ? chain.back().name : reference;
   RecipeReader reader(recipe, gpu);
   for (const Layer& layer : chain) reader.read(layer);
+  recipe.fixes_stages = std::ranges::any_of(recipe.tiles, std::identity(), &TileOption::stages);
   if (recipe.types.empty()) return recipe;
   at_place(reference, [&] {
     check_complete(GemmRecipe::schema(), recipe);

@@ -32,6 +32,7 @@ struct TileOption {
   Count max_m = std::numeric_limits<Count>::max();
   Count min_n = 1;
   Count max_n = std::numeric_limits<Count>::max();
+  Count stages = 0;  ///< 0 for as many as fit
 };
 
 struct HelperRecipe {
@@ -79,6 +80,7 @@ struct GemmRecipe {
 
   InputCastRecipe quantize;
   HelperRecipe helpers;
+  bool fixes_stages = false;  ///< some of `tiles` say how many stages they have
 
   static const Schema<GemmRecipe>& schema();
   static const RecipeFamily& family() { return recipe_family("gemm"); }

@@ -15,6 +15,9 @@ namespace warpline {
 namespace {
 
 constexpr double kNever = std::numeric_limits<double>::infinity();
+/// Retuning solves this many mappings in full, if their outlines are within the margin of the best.
+constexpr Count kWideShortlist = 8;
+constexpr double kWideMargin = 1.5;
 
 /// The few mappings with the lowest score, in order.
 class Shortlist {
@@ -57,6 +60,43 @@ class Chooser {
         may_pair_(context.gpu.tensor.instruction == MmaKind::tcgen05) {}
 
   TileFit choose(Kernels& kernels, GemmMapping& chosen) {
+    search();
+    chosen = (request_.split_k > 1 ? split_ : whole_).items()[0].mapping;
+    if (add_best_of_shortlist(kernels, chosen)) return TileFit::fits;
+
+    // The GPU or the request is unusual, so look again at only what fits.
+    restart(recipe_.shortlist);
+    search();
+    return add_best_of_shortlist(kernels, chosen) ? TileFit::fits
+                                                  : add_gemm_kernels(kernels, chosen, context_);
+  }
+
+  std::vector<GemmMapping> promising(bool wide) {
+    search();
+    const auto library = finalists();
+    std::vector<GemmMapping> mappings(library.begin(), library.end());
+    if (!wide) return mappings;
+    restart(kWideShortlist);
+    by_rule_ = false;
+    search();
+    const double limit =
+        kWideMargin * std::min(whole_.items()[0].score, split_.items()[0].score * kWideMargin);
+    for (const Shortlist* list : {&whole_, &split_}) {
+      for (const auto& [score, mapping] : list->items()) {
+        if (score < limit && !contains(mappings, mapping)) mappings.push_back(mapping);
+      }
+    }
+    return mappings;
+  }
+
+ private:
+  /// Empties the shortlists, which from now on take only mappings that fit.
+  void restart(Count length) {
+    whole_ = split_ = Shortlist(length);
+    checks_fit_ = true;
+  }
+
+  void search() {
     const Count m = ceil_div(shape_.rows, shape_.products);
     const auto in_range = [&](const TileOption& o) {
       return o.min_m <= m && m <= o.max_m && o.min_n <= shape_.n && shape_.n <= o.max_n;
@@ -66,26 +106,13 @@ class Chooser {
              or_else(request_.tile_n, o.tile_n) == o.tile_n;
     };
     // A tile that the user names takes its other settings from the library's kernel of that size.
-    const auto search = [&] {
-      return offer_all([&](const TileOption& o) { return in_range(o) && as_asked(o); }) ||
-             offer_all(as_asked) || offer_all(in_range);
-    };
-    if (!search()) {
-      throw InputError(
-          fmt::format("impl '{}' has no tile for m '{}' and n '{}'", recipe_.name, m, shape_.n));
-    }
-    chosen = (request_.split_k > 1 ? split_ : whole_).items()[0].mapping;
-    if (add_best_of_shortlist(kernels, chosen)) return TileFit::fits;
-
-    // The GPU or the request is unusual, so look again at only what fits.
-    whole_ = split_ = Shortlist(recipe_.shortlist);
-    checks_fit_ = true;
-    search();
-    return add_best_of_shortlist(kernels, chosen) ? TileFit::fits
-                                                  : add_gemm_kernels(kernels, chosen, context_);
+    if (offer_all([&](const TileOption& o) { return in_range(o) && as_asked(o); }) ||
+        offer_all(as_asked) || offer_all(in_range))
+      return;
+    throw InputError(
+        fmt::format("impl '{}' has no tile for m '{}' and n '{}'", recipe_.name, m, shape_.n));
   }
 
- private:
   template <class Predicate>
   bool offer_all(Predicate wanted) {
     bool found = false;
@@ -107,9 +134,9 @@ class Chooser {
                                       static_cast<Count>(real(option.depth) * elements_in_byte_)),
                     .cluster_m = or_else(request_.cluster_m, clusters ? option.cluster_m : 1),
                     .cluster_n = or_else(request_.cluster_n, clusters ? option.cluster_n : 1),
-                    .stages = request_.stages,
+                    .stages = or_else(request_.stages, option.stages),
                     .split_k = or_else(request_.split_k, 1)};
-    if (recipe_.tile_rule != TileRule::fastest) return consider(rule_rank(map, context_), map);
+    if (by_rule_) return consider(rule_rank(map, context_), map);
 
     const Count tiles = shape_.row_tiles(map.tile_m, map.cluster_m) *
                         shape_.column_tiles(map.tile_n, map.cluster_n);
@@ -162,7 +189,6 @@ class Chooser {
   }
 
   [[nodiscard]] InlineVec<GemmMapping, 2 * kLongestShortlist> finalists() const {
-    const bool by_rule = recipe_.tile_rule != TileRule::fastest;
     const double best_whole = whole_.items()[0].score;
     InlineVec<GemmMapping, 2 * kLongestShortlist> mappings;
     for (const Shortlist* list : {&whole_, &split_}) {
@@ -171,7 +197,7 @@ class Chooser {
       const double limit =
           std::min(best * recipe_.shortlist_margin, list == &split_ ? best_whole : kNever);
       for (const auto& [score, mapping] : list->items()) {
-        if (score == kNever || score > limit || (by_rule && !mappings.empty())) break;
+        if (score == kNever || score > limit || (by_rule_ && !mappings.empty())) break;
         mappings.add(mapping);
       }
     }
@@ -211,20 +237,30 @@ class Chooser {
   double product_work_;  ///< of one multiply-add
   double store_cycles_;  ///< of one byte
   bool may_pair_;
+  bool by_rule_ = recipe_.tile_rule != TileRule::fastest;
   bool checks_fit_ = false;
   Shortlist whole_{recipe_.shortlist};
   Shortlist split_{recipe_.shortlist};
 };
 
+bool is_complete(const GemmMapping& map) {
+  return std::min({map.tile_m, map.tile_n, map.tile_k, map.cluster_m, map.cluster_n, map.split_k}) >
+         0;
+}
+
 }  // namespace
+
+std::vector<GemmMapping> promising_mappings(const GemmMapping& request, const GemmContext& context,
+                                            bool wide) {
+  if (is_complete(request)) return {};
+  return Chooser(request, context).promising(wide);
+}
 
 TileFit add_chosen_gemm_kernels(Kernels& kernels, GemmMapping& mapping,
                                 const GemmContext& context) {
   const GemmMapping request = mapping;
-  const bool complete = std::min({request.tile_m, request.tile_n, request.tile_k, request.cluster_m,
-                                  request.cluster_n, request.split_k}) > 0;
-  return complete ? add_gemm_kernels(kernels, mapping, context)
-                  : Chooser(request, context).choose(kernels, mapping);
+  return is_complete(request) ? add_gemm_kernels(kernels, mapping, context)
+                              : Chooser(request, context).choose(kernels, mapping);
 }
 
 }  // namespace warpline
