@@ -12,7 +12,8 @@ std::span<const EmbeddedFile> builtin_accuracy_files();
 namespace {
 
 std::vector<MeasuredError> read_record() {
-  const EmbeddedFile& file = builtin_accuracy_files().front();
+  const EmbeddedFile& file =
+      *std::ranges::find(builtin_accuracy_files(), "kernels.csv", &EmbeddedFile::path);
   const Table table = parse_table(file.text, std::string(file.path), {"op", "hw"});
   std::vector<MeasuredError> record;
   for (const TableRow& row : table.rows) {

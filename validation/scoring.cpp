@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "base/statistics.hpp"
+#include "studies/accuracy/family.hpp"
 
 namespace warpline {
 namespace {
@@ -20,7 +21,7 @@ std::size_t size_class(double seconds) {
 
 const Choices& choices_of(Facet /*tag*/) {
   static const Choices choices{
-      {"op", "hw", "impl", "dtype", "precision", "size", "regime", "mask", "head_dim"},
+      {"op", "hw", "impl", "dtype", "precision", "size", "regime", "mask", "head_dim", "family"},
       {{"gpu", "hw"}, {"recipe", "impl"}, {"type", "dtype"}}};
   return choices;
 }
@@ -30,17 +31,18 @@ std::vector<Comparison> compare(std::span<const Measurement> measurements) {
   rows.reserve(measurements.size());
   for (const Measurement& measured : measurements) {
     const auto [lowered, estimate] = at_place(measured.place, [&] { return predict(measured); });
-    rows.push_back({&measured,
-                    estimate.seconds,
-                    lowered.roofline.seconds(),
-                    estimate.limiter(),
-                    is_held_out(measured.item),
-                    {std::string(operation_of(measured.item).name), measured.platform->name(),
-                     std::string(lowered.impl), std::string(name(lowered.dtype)),
-                     format_of(lowered.dtype).quantized() ? "quantised" : "plain",
-                     std::string(kSizeLabels[size_class(measured.seconds)]),
-                     std::string(lowered.regime), std::string(lowered.mask),
-                     lowered.head_dim > 0 ? std::to_string(lowered.head_dim) : ""}});
+    rows.push_back(
+        {&measured,
+         estimate.seconds,
+         lowered.roofline.seconds(),
+         estimate.limiter(),
+         is_held_out(measured.item),
+         {std::string(operation_of(measured.item).name), measured.platform->name(),
+          std::string(lowered.impl), std::string(name(lowered.dtype)),
+          format_of(lowered.dtype).quantized() ? "quantised" : "plain",
+          std::string(kSizeLabels[size_class(measured.seconds)]), std::string(lowered.regime),
+          std::string(lowered.mask), lowered.head_dim > 0 ? std::to_string(lowered.head_dim) : "",
+          std::string(family_of(measured.item, lowered))}});
     for (const Reading& reading : measured.readings)
       rows.back().demand.push_back(reading.counter->modelled(estimate));
   }

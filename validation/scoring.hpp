@@ -5,8 +5,8 @@
 
 namespace warpline {
 
-/// What rows can be grouped by. `size` is the decade of the measured time, and `regime` tells
-/// prefill from decode.
+/// What rows can be grouped by. `size` is the decade of the measured time, `regime` tells
+/// prefill from decode, and `family` is family_of().
 enum class Facet : std::uint8_t {
   op,
   hw,
@@ -17,6 +17,7 @@ enum class Facet : std::uint8_t {
   regime,
   mask,
   head_dim,
+  family,
   count_
 };
 const Choices& choices_of(Facet);
@@ -34,6 +35,9 @@ struct Comparison {
 
   /// Relative, and above zero where the prediction is too slow.
   [[nodiscard]] double error() const { return seconds / measurement->seconds - 1; }
+  [[nodiscard]] const std::string& label(Facet facet) const {
+    return labels.at(static_cast<std::size_t>(facet));
+  }
 };
 
 /// Throws an InputError that gives the row's place.

@@ -7,6 +7,7 @@
 #include "studies/wording.hpp"
 #include "validation/commands/commands.hpp"
 #include "validation/commands/scores_rows.hpp"
+#include "validation/speedups.hpp"
 
 namespace warpline {
 namespace {
@@ -99,6 +100,9 @@ Answer run_validate(const Arguments& arguments, const Context& context) {
   const std::vector<GroupScore> groups = score_groups(comparisons, by);
   if (arguments.flag("counters") && !has_counters(comparisons))
     throw InputError("counters is 'true', and no row has a counted_ column's value", "counters");
+  if (const auto base = arguments.find("speedup_over"))
+    return {
+        speedup_rows(comparisons, at_key("speedup_over", [&] { return Platform(*base); }).name())};
   return {.rows = arguments.flag("counters") ? counter_rows(comparisons)
                   : arguments.flag("rows")   ? case_rows(comparisons, false)
                                              : group_rows(groups),
@@ -124,7 +128,9 @@ Command validate_command() {
         Arity::value, "Output"},
        {"rows", "print every row's error, and not the groups'", "", Arity::flag, "Output"},
        {"counters", "print every row's hardware counters beside the model's demand", "",
-        Arity::flag, "Output"}}};
+        Arity::flag, "Output"},
+       {"speedup_over", "score the speed-up from this GPU to each other one, on the same shapes",
+        "GPU", Arity::value, "Output"}}};
   add_measurement_options(
       command,
       "cases with a measured_us column, folders of them, or profiles (default: published figures)");
