@@ -98,6 +98,8 @@ GpuFile load_gpu(std::string_view reference) {
     settle_shared_rates(layer, total_known, gpu);
     if (describes_real_gpu(layer)) gpu.base = gpu.spec;
   }
+  if (gpu.spec.nvlink.bandwidth == 0)  // such a file need not give a domain
+    gpu.spec.nvlink.domain = std::max<Count>(gpu.spec.nvlink.domain, 1);
   if (gpu.base && (describes_real_gpu(chain.back()) || !is_complete(*gpu.base) ||
                    gpu.base->tensor.instruction != gpu.spec.tensor.instruction))
     gpu.base.reset();

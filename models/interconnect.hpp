@@ -1,4 +1,5 @@
-// Where bytes between GPUs travel: over NVLink within a domain, and over the network between two.
+// Where bytes between GPUs travel: within a domain over NVLink, or over PCIe on a GPU without it,
+// and between domains over the network.
 #pragma once
 
 #include <span>
@@ -10,33 +11,60 @@ namespace warpline {
 
 inline constexpr double kMostGpus = 16384;
 
-/// GPUs fill NVLink domains in order. Switches never block, so only a GPU's own links can be hot.
+/// What joins the GPUs of a domain: NVLink, or else PCIe. With neither it is the network, and each
+/// GPU is a domain of its own.
+Resource domain_link(const GpuSpec& gpu);
+
+/// The values of that link, in the form of NVLink's.
+NvlinkSpec domain_link_spec(const GpuSpec& gpu);
+
+/// GPUs take as few domains as hold them, in order, and are spread evenly over those. Switches
+/// never block, so only a GPU's own links can be hot.
 struct Topology {
-  /// For a group made of every `stride`-th GPU.
+  /// For a group made of every `stride`-th GPU. topology_of() also knows GPUs without NVLink.
   Topology(Count gpu_count, const NvlinkSpec& nvlink, Count stride = 1)
       : gpus(gpu_count),
         local(std::clamp<Count>(nvlink.domain / stride, 1, gpus)),
-        domains(ceil_div(gpus, local)) {}
+        domains(ceil_div(gpus, local)) {
+    local = ceil_div(gpus, domains);
+  }
 
   Count gpus;
-  Count local;  ///< GPUs in a full domain
+  Count local;  ///< GPUs in each of the fullest domains, which come first
   Count domains;
+  Resource link = Resource::nvlink;  ///< as domain_link() gives it
 
-  [[nodiscard]] Count domain_of(Count gpu) const { return gpu / local; }
+  /// How many domains have `local` GPUs. The others have one fewer.
+  [[nodiscard]] Count full_domains() const { return gpus - domains * (local - 1); }
+  [[nodiscard]] Count domain_of(Count gpu) const {
+    return gpu < full_domains() * local ? gpu / local : (gpu - full_domains()) / (local - 1);
+  }
+  /// The first GPU of a domain; `gpus` for the domain after the last.
+  [[nodiscard]] Count first_of(Count domain) const {
+    return domain * (local - 1) + std::min(domain, full_domains());
+  }
   /// GPUs in the last domain. If it is not full, fewer network links carry the same traffic.
-  [[nodiscard]] Count fewest() const { return gpus - (domains - 1) * local; }
+  [[nodiscard]] Count fewest() const { return gpus / domains; }
+  /// The wait for a message to a GPU of the same domain.
+  [[nodiscard]] Wait local_wait() const {
+    return link == Resource::pcie ? Wait::pcie : Wait::nvlink;
+  }
   /// The wait for one message to the farthest peer.
   [[nodiscard]] Latency hop() const {
-    return {{domains > 1 ? Wait::network : Wait::nvlink, gpus > 1 ? 1 : 0}};
+    return {{domains > 1 ? Wait::network : local_wait(), gpus > 1 ? 1 : 0}};
   }
 };
 
+/// The layout of a group made of every `stride`-th GPU, on whichever links the GPU has.
+Topology topology_of(Count gpus, const GpuSpec& gpu, Count stride = 1);
+
 /// Message counts, each from the GPU where it is highest. A link counts its busier direction.
 struct LinkLoad {
-  double nvlink = 0;
+  double nvlink = 0;  ///< within the domain, whichever link joins it
   double network = 0;
   double sent = 0;  ///< `sent` and `received` include a GPU's messages to itself
   double received = 0;
+  double remote = 0;  ///< within the domain and beyond it together
 };
 
 /// `traffic` has a row for each sender and a column for each receiver.
@@ -48,7 +76,14 @@ LinkLoad even_links(double messages, const Topology& topology);
 /// The expected load on the busiest GPU when each message picks its receiver at random.
 LinkLoad random_links(double messages, const Topology& topology);
 
-/// The roofline of the slower link for these bytes, at the datasheet's rates.
+/// The demand on a GPU's links of messages of these bytes. Where PCIe joins the domain, it also
+/// carries what goes to the network adapter.
+Demand link_demand(const LinkLoad& links, double message_bytes, const Topology& topology);
+
+/// The roofline of the slowest link for these messages, at the datasheet's rates.
+Roofline link_roofline(const LinkLoad& links, double message_bytes, const GpuSpec& gpu);
+
+/// The same for bytes within the domain and beyond it.
 Roofline link_roofline(double nvlink_bytes, double network_bytes, const GpuSpec& gpu);
 
 }  // namespace warpline

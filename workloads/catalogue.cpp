@@ -50,12 +50,35 @@ std::vector<std::string> no_notes(const Case& /*item*/, const Lowered& /*lowered
 }
 
 std::vector<std::string> topology_notes(Count gpus, const Platform& platform) {
-  const Topology topology(gpus, platform.gpu().nvlink);
-  if (topology.domains == 1) return {};
-  return {
-      fmt::format("The GPUs are {} NVLink domains of {}, joined by the network. --set "
-                  "nvlink.domain={} makes them one.",
-                  topology.domains, topology.local, gpus)};
+  const Topology topology = topology_of(gpus, platform.gpu());
+  if (gpus == 1) return {};
+  if (topology.link == Resource::network) {
+    return {
+        "The GPU has neither NVLink nor a pcie.bandwidth, so every transfer takes the network."};
+  }
+  std::vector<std::string> notes;
+  const bool pcie = topology.link == Resource::pcie;
+  if (pcie) {
+    notes.emplace_back(
+        "The GPU has no NVLink, so transfers take PCIe, straight from GPU to GPU. No measurement "
+        "backs that, and a host that passes them through its memory is slower.");
+  }
+  if (topology.domains == 1) return notes;
+  const Count full = topology.full_domains();
+  const std::string sizes = full == topology.domains
+                                ? fmt::format(" of {}", topology.local)
+                                : fmt::format(" ({} of {} GPUs and {} of {})", full, topology.local,
+                                              topology.domains - full, topology.fewest());
+  notes.push_back(fmt::format(
+      "The GPUs are {} {}{}, joined by the network. --set {}.domain={} makes them one.",
+      topology.domains, pcie ? "hosts" : "NVLink domains", sizes, pcie ? "pcie" : "nvlink", gpus));
+  if (topology.fewest() < domain_link_spec(platform.gpu()).domain) {
+    notes.push_back(fmt::format(
+        "The GPUs do not fill their {}, and each brings one network link. The smallest has {} for "
+        "all that enters it.",
+        pcie ? "hosts" : "domains", counted(topology.fewest(), "link")));
+  }
+  return notes;
 }
 
 std::string describe_grid(const Lowered& lowered, const Machine& machine) {

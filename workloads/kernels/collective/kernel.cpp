@@ -37,10 +37,13 @@ class Channels {
     if (topology_.gpus > 1) {
       const double crossing = real(topology_.domains - 1) / (gpus_ - 1);
       add("ring steps", real(context_.problem.ring_steps()) * rounds,
-          moving(piece, piece, piece / real(topology_.fewest())),
-          {{Wait::cycle, cycles}, {Wait::nvlink, 1 - crossing}, {Wait::network, crossing}});
+          moving(piece,
+                 {.nvlink = piece, .network = piece / real(topology_.fewest()), .remote = piece}),
+          {{Wait::cycle, cycles},
+           {topology_.local_wait(), 1 - crossing},
+           {Wait::network, crossing}});
     }
-    add("last copy", 1, moving(share, 0, 0),
+    add("last copy", 1, moving(share, {}),
         {{Wait::cycle,
           protocol_.sync + last_copy(share, protocol_.rate) + share / recipe_.copy_rate}});
   }
@@ -81,7 +84,7 @@ class Channels {
     handshake[Wait::cycle] = fenced ? recipe_.pairwise_sync : protocol_.sync;
     add("handshake", 1, {}, handshake);
     const double rate = fenced ? recipe_.pairwise_rate : protocol_.rate;
-    add("transfer", 1, moving(share, links.nvlink, links.network), {{Wait::cycle, share / rate}});
+    add("transfer", 1, moving(share, links), {{Wait::cycle, share / rate}});
     if (fenced) add("last copy", 1, {}, {{Wait::cycle, last_copy(share, rate)}});
   }
 
@@ -120,22 +123,26 @@ class Channels {
   }
 
   /// Data that passes between a user's buffer and a staging one in L2, and over the links.
-  [[nodiscard]] Demand moving(double memory, double nvlink, double network) const {
-    Demand work = demand_of(Traffic{0, 2 * memory, memory});
-    if (topology_.local > 1) work[Resource::nvlink] = nvlink / protocol_.payload;
-    if (topology_.domains > 1) work[Resource::network] = network / protocol_.payload;
-    return work;
+  [[nodiscard]] Demand moving(double memory, const LinkLoad& bytes) const {
+    return demand_of(Traffic{0, 2 * memory, memory}) +
+           link_demand(bytes, 1 / protocol_.payload, topology_);
+  }
+
+  /// The same, where one GPU sends both `near` bytes within its domain and `far` bytes beyond it.
+  [[nodiscard]] Demand moving(double memory, double near, double far) const {
+    const double remote = near + (topology_.domains > 1 ? far : 0);
+    return moving(memory, {.nvlink = near, .network = far, .remote = remote});
   }
 
   /// The first piece meets each stage in turn; the others follow at the slowest stage's pace.
-  void pipeline(double rounds, const Demand& round, double nvlink_stages, double stage_bytes,
+  void pipeline(double rounds, const Demand& round, double local_stages, double stage_bytes,
                 PipelineCycles cycles) {
     const double network_stages = 2 * context_.tree_levels();
     kernel_.phases[0].steps[0].chain +=
-        {{Wait::cycle, cycles.handover * (nvlink_stages + network_stages)},
-         {Wait::nvlink, nvlink_stages},
+        {{Wait::cycle, cycles.handover * (local_stages + network_stages)},
+         {topology_.local_wait(), local_stages},
          {Wait::network, network_stages}};
-    add("pipeline fill", nvlink_stages, {{Resource::nvlink, stage_bytes}}, {});
+    add("pipeline fill", local_stages, {{topology_.link, stage_bytes}}, {});
     add("pipeline fill", network_stages, {{Resource::network, round[Resource::network]}}, {});
     add("stream", rounds - 1, round, {{Wait::cycle, cycles.round}});
   }

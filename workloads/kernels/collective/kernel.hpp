@@ -12,7 +12,7 @@ struct CollectiveContext {
   const Collective& problem;
   const CollectiveRecipe& recipe;
   const GpuSpec& gpu;
-  Topology topology{problem.gpus, gpu.nvlink, problem.stride};
+  Topology topology = topology_of(problem.gpus, gpu, problem.stride);
 
   /// Levels of a binary tree over the domains.
   [[nodiscard]] double tree_levels() const;

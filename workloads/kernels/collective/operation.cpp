@@ -11,21 +11,23 @@ constexpr auto kCollectiveOf = [](auto& item) -> auto& {
   return std::get<Collective>(item.problem);
 };
 constexpr Count kMostMeasuredGpus = 8;
+/// vLLM and SGLang turn their own all-reduce off for more GPUs than this without NVLink.
+constexpr Count kMostEngineGpusOnPcie = 2;
 
 /// The least that any algorithm sends. With the switch's help an all-reduce sends each byte once.
 Roofline roofline_of(const CollectiveContext& context) {
   const Topology& topology = context.topology;
   const double bytes = real(context.problem.bytes);
   const CollectiveKind kind = context.problem.kind;
-  if (kind == CollectiveKind::all_to_all) {
-    const LinkLoad links = even_links(bytes, topology);
-    return link_roofline(links.nvlink, links.network, context.gpu);
-  }
+  if (kind == CollectiveKind::all_to_all)
+    return link_roofline(even_links(1, topology), bytes, context.gpu);
   const double passes = kind == CollectiveKind::all_reduce ? 2 : 1;
   const double within = passes * (1 - 1 / real(topology.local));
   return link_roofline(
-      bytes * (context.gpu.nvlink.switch_share > 0 ? std::min(within, 1.0) : within),
-      bytes * passes * (1 - 1 / real(topology.domains)) / real(topology.local), context.gpu);
+      {.nvlink = context.gpu.nvlink.switch_share > 0 ? std::min(within, 1.0) : within,
+       .network = passes * (1 - 1 / real(topology.domains)) / real(topology.local),
+       .remote = passes * (1 - 1 / real(topology.gpus))},
+      bytes, context.gpu);
 }
 
 const CollectiveRecipe& collective_recipe(const Case& item, const Platform& platform) {
@@ -52,7 +54,8 @@ void lower_collective_case(const Case& item, const Platform& platform, KernelCho
   lowered.impl = recipe.name;
   lowered.regime = name(problem.kind);
   lowered.plain = recipe.builtin && is_free && problem.gpus > 1 &&
-                  problem.gpus <= kMostMeasuredGpus && context.topology.domains == 1;
+                  problem.gpus <= kMostMeasuredGpus && context.topology.domains == 1 &&
+                  context.topology.link == Resource::nvlink;
   lowered.mapping = mapping;
   lowered.gpus = problem.gpus;
 }
@@ -86,7 +89,9 @@ std::vector<std::string> collective_notes(const Case& item, const Lowered& /*low
 
 Case as_engine_runs(const Collective& problem, const Platform& platform) {
   Case library{problem};
-  if (problem.kind == CollectiveKind::all_to_all || problem.gpus > platform.gpu().nvlink.domain)
+  const Topology topology = topology_of(problem.gpus, platform.gpu(), problem.stride);
+  if (problem.kind == CollectiveKind::all_to_all || topology.domains > 1 ||
+      (topology.link == Resource::pcie && problem.gpus > kMostEngineGpusOnPcie))
     return library;
   Case own{problem, "", "low_latency"};
   return predict(own, platform).estimate.seconds < predict(library, platform).estimate.seconds

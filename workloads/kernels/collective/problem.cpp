@@ -38,7 +38,8 @@ const Schema<Collective>& Collective::schema() {
   static const auto schema =
       Schema<Collective>()
           .add("kind", &Collective::kind, "which collective")
-          .add("gpus", &Collective::gpus, "GPUs that take part; nvlink.domain says how they link",
+          .add("gpus", &Collective::gpus,
+               "GPUs that take part; nvlink.domain or pcie.domain says how they link",
                required(between(1, kMostGpus)))
           .add("bytes", &Collective::bytes,
                "one GPU's larger buffer, as in the size column of nccl-tests",

@@ -20,11 +20,15 @@ std::string_view unmet_need(Algorithm algorithm, const CollectiveContext& contex
       (!sums && (algorithm == Algorithm::tree || algorithm == Algorithm::two_shot))) {
     return "another kind";
   }
+  if (algorithm == Algorithm::in_switch && topology.link != Resource::nvlink) return "NVLink";
   if (algorithm == Algorithm::in_switch && context.gpu.nvlink.switch_share == 0)
     return "an nvlink.switch_share above 0";
   const bool stays_local = algorithm == Algorithm::one_shot || algorithm == Algorithm::two_shot ||
                            (algorithm == Algorithm::in_switch && !sums);
-  return stays_local && topology.domains > 1 ? "all GPUs in one nvlink.domain" : "";
+  if (!stays_local || topology.domains == 1) return "";
+  if (topology.link == Resource::network) return "NVLink or PCIe";
+  return topology.link == Resource::pcie ? "all GPUs in one pcie.domain"
+                                         : "all GPUs in one nvlink.domain";
 }
 
 /// Whether the library considers the algorithm without being asked to.
@@ -51,18 +55,22 @@ double rule_rank(Algorithm algorithm, Protocol protocol, const CollectiveContext
   const double local = real(topology.local);
   const double rails = topology.domains > 1 ? local * context.gpu.network.bandwidth
                                             : std::numeric_limits<double>::infinity();
-  const double planned = std::min(recipe.rule_bandwidth, rails);
+  const auto planned = [&](double share) {
+    const double rate = std::min(recipe.rule_bandwidth, rails) * share;
+    if (topology.link != Resource::pcie) return rate;
+    return std::min(rate, context.gpu.pcie.bandwidth * context.gpu.pcie.efficiency * rule.payload);
+  };
   if (algorithm == Algorithm::ring) {
     const double steps = real(context.problem.ring_steps());
     const double crossing = real(topology.domains - 1) / std::max(real(topology.gpus - 1), 1.0);
     return rule.rule_base +
            steps * (std::lerp(rule.rule_ring_step, rule.rule_ring_network_step, crossing) +
-                    bytes / (real(topology.gpus) * planned * rule.rule_ring_share));
+                    bytes / (real(topology.gpus) * planned(rule.rule_ring_share)));
   }
   if (algorithm == Algorithm::tree) {
     return rule.rule_base + 2 * ((local - 1) * rule.rule_tree_step +
                                  context.tree_levels() * rule.rule_tree_network_step +
-                                 bytes / (planned * rule.rule_tree_share));
+                                 bytes / planned(rule.rule_tree_share));
   }
   const double switched = recipe.rule_bandwidth * context.gpu.nvlink.switch_share;
   return recipe.rule_switch_step * (topology.domains > 1 ? 2 : 1) +
@@ -109,7 +117,10 @@ void for_each_offered(const CollectiveContext& context, Take take) {
         request.algorithm ? request.algorithm == algorithm : is_offered(algorithm, context);
     if (!wanted || !unmet_need(algorithm, context).empty()) continue;
     for (const Protocol protocol : kEvery<Protocol>) {
-      if (request.protocol.value_or(protocol) == protocol && carries(algorithm, protocol))
+      // LL128 relies on stores of 128 bytes arriving whole, which PCIe does not promise.
+      const bool is_safe = protocol != Protocol::ll128 || context.topology.link != Resource::pcie;
+      if ((request.protocol ? request.protocol == protocol : is_safe) &&
+          carries(algorithm, protocol))
         take(CollectiveMapping{algorithm, protocol, request.channels});
     }
   }

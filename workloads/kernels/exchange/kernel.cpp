@@ -23,7 +23,8 @@ const Schema<Exchange>& Exchange::schema() {
   static const auto schema =
       Schema<E>()
           .add("phase", &E::phase, "direction of the all-to-all")
-          .add("gpus", &E::gpus, "GPUs that take part; nvlink.domain says how they link",
+          .add("gpus", &E::gpus,
+               "GPUs that take part; nvlink.domain or pcie.domain says how they link",
                required(between(1, kMostGpus)))
           .add("tokens", &E::tokens, "tokens of one GPU", kSize)
           .add("hidden", &E::hidden, "elements of a token", kSize)
@@ -90,12 +91,12 @@ void add_exchange_kernel(Kernels& kernels, const Exchange& problem, const LinkLo
             .read_miss = miss,
             .arithmetic = {.fma = cast, .alu = cast}},
            gpu.l2);
-  Demand& sending = kernel.phases[1].steps[0].work;
-  sending[Resource::nvlink] = links.nvlink * message * own.nvlink_cost / real(ctas);
-  sending[Resource::network] = links.network * message / real(ctas);
+  const Topology topology = topology_of(problem.gpus, gpu);
+  Demand sending = link_demand(links, message / real(ctas), topology);
+  sending[Resource::nvlink] *= own.nvlink_cost;
+  kernel.phases[1].steps[0].work += sending;
 
   // A flag follows the data, once that has landed.
-  const Topology topology(problem.gpus, gpu.nvlink);
   kernel.add_phase("flags", Cadence::once).steps.add().chain =
       topology.hop() * (topology.domains > 1 ? own.network_hops : 2);
 

@@ -29,7 +29,7 @@ void lower_exchange_case(const Case& item, const Platform& platform, Lowered& lo
   check(problem);
   const auto& recipe =
       platform.recipe_named<ExchangeRecipe>(item.impl.empty() ? "deepep_ll" : item.impl);
-  const Topology topology(problem.gpus, platform.gpu().nvlink);
+  const Topology topology = topology_of(problem.gpus, platform.gpu());
   const double pairs = real(problem.tokens) * real(problem.topk);
   const bool random = problem.traffic.empty();
   const LinkLoad links =
@@ -37,13 +37,13 @@ void lower_exchange_case(const Case& item, const Platform& platform, Lowered& lo
   add_exchange_kernel(lowered.kernels, problem, links, recipe, platform.gpu());
   const LinkLoad least = random ? even_links(pairs, topology) : links;
   const double message = problem.message_bytes();
-  lowered.roofline = link_roofline(least.nvlink * message, least.network * message, platform.gpu());
+  lowered.roofline = link_roofline(least, message, platform.gpu());
   lowered.memory_bytes = (links.sent + links.received) * message;
   lowered.impl = recipe.name;
   lowered.gpus = problem.gpus;
   lowered.dtype = problem.dtype;
   lowered.regime = name(problem.phase);
-  lowered.plain = recipe.builtin && random && problem.gpus > 1;
+  lowered.plain = recipe.builtin && random && problem.gpus > 1 && topology.link == Resource::nvlink;
 }
 
 std::string describe_exchange(const Case& item) {
