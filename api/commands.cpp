@@ -58,8 +58,8 @@ Command root_command(bool with_reports) {
                    "report model llama3-70b --hw h100 --tp 8 -o llama.html", "gemm --help"}};
   for (const StudyInfo& info : studies()) root.children.push_back(study_command(info));
   for (const auto make :
-       {numerics_command, model_command, predict_command, sweep_commands, search_command,
-        hw_command, import_command, validate_command, calibrate_command})
+       {numerics_command, model_command, predict_command, compare_command, sweep_commands,
+        search_command, hw_command, import_command, validate_command, calibrate_command})
     root.children.push_back(make());
   std::ranges::find(root.children, "predict", &Command::name)->stream = stream_predictions;
   root.children.push_back(with_reports ? report_command(root.children) : report_command({}));

@@ -116,12 +116,13 @@ Command page_command(const Command& other, const std::string& path) {
       other.options, std::back_inserter(command.options), [](const Option& option) {
         return option.group != "Output" && option.name != "shard" && option.name != "jobs";
       });
+  // A sweep has its axes for that, and a comparison its candidates.
+  const bool runs_each_gpu = !is_sweep && other.name != "compare";
   if (is_sweep)
     command.options.push_back(
         {"metric", "the column to draw (default the time; for dropout, the overlap's speed-up)",
          "NAME"});
-  else
-    command.option("hw")->help += "; a list compares them";
+  if (runs_each_gpu) command.option("hw")->help += "; a list compares them";
   command.options.insert(
       command.options.end(),
       {{"output", "the page, or with .svg its first chart", "FILE", Arity::value, "Output", 'o'},
@@ -140,7 +141,7 @@ Command page_command(const Command& other, const std::string& path) {
     // A page needs only some of a sweep's columns, and none of predict's. A program gets them all.
     const bool wants_rows = outer.reader == Context::Reader::program;
     if (wants_rows && is_sweep) context.reader = outer.reader;
-    Answer answer = is_sweep ? run(arguments, context) : on_each_gpu(run, arguments, context);
+    Answer answer = runs_each_gpu ? on_each_gpu(run, arguments, context) : run(arguments, context);
     if (wants_rows && answer.rows.columns().empty()) {
       context.reader = outer.reader;
       answer.rows = on_each_gpu(run, arguments, context).rows;

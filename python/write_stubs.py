@@ -22,7 +22,7 @@ from warpline._cases import Cases
 from warpline._errors import InputError, InputWarning
 from warpline._result import Result
 from warpline._run import report, run, search, sweep
-from warpline._values import Number, Settings, Text
+from warpline._values import Change, Number, Settings, Text
 
 __version__: str
 """
@@ -31,6 +31,8 @@ __version__: str
 def annotation(parameter: Parameter) -> str:
     if parameter.name == "set":
         return "Settings"
+    if parameter.name == "try":
+        return "Change | Iterable[Change]"
     if parameter.name in CASE_FILES:
         return "Cases | Iterable[Text]" if parameter.repeatable else "Cases"
     if parameter.type is Type.flag:

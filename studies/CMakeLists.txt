@@ -1,6 +1,6 @@
 warpline_folder(studies
   HOT "accuracy/|evidence|question|kernel[.]|study[.]|sweep/(axis|grid|runner)|search/(scorer|search|space)"
       "models/(block|deployed_model|dropout)"
-  COLD models/ .)
+  COLD models/ compare/ .)
 warpline_embed(warpline_studies builtin_accuracy_files accuracy *.csv)
 target_link_libraries(warpline_studies PUBLIC warpline_workloads PRIVATE Threads::Threads)

@@ -28,7 +28,26 @@ struct Passage {
 struct Bars {
   std::string label;
   Columns times;
-  std::string limiter;  ///< colours the bar, if there is one time
+  std::string limiter;              ///< colours the bar, if there is one time
+  bool times_are_limiters = false;  ///< each is named after a limiter, and takes its colour
+  std::string remark;               ///< stands in place of a bar, in a row that has no times
+};
+
+/// Panels of bars side by side, each bar a multiple of some base. The rows come panel by panel,
+/// with the same labels in each.
+struct Ratios {
+  std::string label;
+  std::string panel;
+  std::string value;
+  std::string limiter;  ///< colours the bars, and the panels then share one scale
+  std::string remark;   ///< stands in place of the value, where it is not empty
+};
+
+/// For each row, a gain in percent to the right of zero, and a loss to the left.
+struct Tornado {
+  std::string label;
+  std::string gain;
+  std::string loss;
 };
 
 /// A line through a plot. An infinite coordinate stands for that end of the axis.
@@ -64,7 +83,7 @@ struct Exhibit {
   std::string title;
   std::string note;
   std::shared_ptr<const Rows> rows;
-  std::variant<std::monostate, Bars, Dots, Spans> chart;
+  std::variant<std::monostate, Bars, Dots, Spans, Ratios, Tornado> chart;
 };
 
 /// A column of a sweep whose value changes from point to point.
@@ -101,6 +120,8 @@ struct Explanation {
   std::vector<Analysis> analyses;  ///< each completed; drawn as a roofline and its breakdown
   std::optional<SweptRows> sweep;
   std::vector<std::string> caveats;
+  /// As `platforms`, each with what the page calls it.
+  std::vector<std::pair<std::string, std::shared_ptr<const Platform>>> labelled_platforms;
 
   void add(std::vector<Fact> facts) { passages.push_back({{}, {}, std::move(facts)}); }
   void add(std::string caption, Rows table) {

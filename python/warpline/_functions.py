@@ -22,6 +22,8 @@ def commands_with_functions() -> dict[str, Command]:
 def describe(parameter: Parameter) -> str:
     if parameter.name == "set":
         return 'changes to the hardware, as {"dram.bandwidth": "2x"}; hw_show() lists the keys'
+    if parameter.name == "try":
+        return 'the candidates, each a string or a dict: ["hw=b200", {"sm.count": "2x", "price": 3}]'
     text = parameter.help
     if any(choice not in text for choice in parameter.choices):
         text += ": " + ", ".join(parameter.choices)

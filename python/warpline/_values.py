@@ -17,6 +17,7 @@ from warpline._errors import InputError
 Number: TypeAlias = SupportsFloat | str
 Text: TypeAlias = str | os.PathLike[str]
 Settings: TypeAlias = Mapping[str, Any] | Iterable[str]
+Change: TypeAlias = Text | Mapping[str, Any]
 Value: TypeAlias = Number | Text | Iterable[Any] | None
 
 # An endless generator must be an error, and not fill the memory.
@@ -160,10 +161,28 @@ def settings_of(given: Any) -> list[str]:
     return items
 
 
+def changes_of(given: Any) -> list[str]:
+    """The text of each --try, from a string, a path or a dict, or from a list of those."""
+    value = plain(given)
+    if value is None:
+        return []
+    texts = []
+    for change in items_of("try", value) if is_list(value) else [value]:
+        if isinstance(change, Mapping):
+            texts.append(";".join(setting_texts(change)))
+        elif isinstance(change, str):
+            texts.append(change)
+        else:
+            raise refusal("try", change, 'a string or a dict, as in {"dram.bandwidth": "2x"}')
+    return texts
+
+
 def texts_of(command: Command, key: str, given: object) -> list[str]:
     """The text for each time that the flag would be given: none for the default."""
     if key == "set":
         return settings_of(given)
+    if key == "try":
+        return changes_of(given)
     value = plain(given)
     if value is None:
         # The library refuses a misspelt keyword only if it sees it.

@@ -31,6 +31,8 @@ Page page_of(const Answer& answer) {
   for (const std::string& warning : answer.warnings)
     page.add_remark(fmt::format("Warning: {}.", warning));
   for (const auto& platform : words.platforms) page.add_hardware(*platform);
+  for (const auto& [label, platform] : words.labelled_platforms)
+    page.add_hardware(*platform, label);
   for (const std::string& caveat : words.caveats) page.add_caveat(caveat);
   page.add_caveat(answer.evidence);
   return page;

@@ -34,6 +34,43 @@ struct RowLayout {
   }
 };
 
+/// The length of a bar of 1, so that every bar of the panel fits in `room` with its text.
+double unit_length(const BarPanels& chart, std::size_t panel, double room) {
+  double unit = room;
+  for (const BarRow& row : chart.rows) {
+    for (std::size_t i = 0; i < row.bars.size(); ++i) {
+      if (i != panel && !chart.has_one_scale) continue;
+      const Bar& bar = row.bars[i];
+      const double left_over = std::max(room - text_width(bar.text), room / 4);
+      if (bar.to > 0) unit = std::min(unit, left_over / std::max(bar.to, 1.0));
+    }
+  }
+  return unit;
+}
+
+void draw_panel(Svg& svg, const RowLayout& layout, std::span<const BarRow> rows, std::size_t panel,
+                Spot corner, double unit) {
+  for (double top = corner.y + layout.label_height; const BarRow& row : rows) {
+    const Bar& bar = row.bars.at(panel);
+    const Box box{corner.x, top + kGap / 2, corner.x + std::max(unit * bar.to, 1.5),
+                  top + kGap / 2 + layout.bar_height};
+    if (bar.to > 0) {
+      svg.rectangle(box, "bar " + bar.color, bar.tip);
+      svg.line({corner.x + unit, top}, {corner.x + unit, box.bottom + kGap / 2}, "dashed soft");
+    } else {
+      svg.rectangle({box.left, box.top, box.left + text_width(bar.text), box.bottom}, "hit",
+                    bar.tip);
+    }
+    // A bar that ends just short of the base has its text after the line, and not across it.
+    const double clear = corner.x + unit;
+    const bool crosses =
+        bar.to > 0 && box.right < clear && box.right + 5 + text_width(bar.text) > clear;
+    svg.text({(crosses ? clear : box.right) + 5, box.middle().y}, bar.text,
+             bar.to > 0 ? "" : "soft");
+    top += layout.pitch;
+  }
+}
+
 }  // namespace
 
 void BarRow::stack(double length, std::string color, std::string tip, std::string text) {
@@ -46,23 +83,27 @@ std::string BarChart::operator()(double width) const {
   const RowLayout layout(svg, rows);
   std::vector<double> ends;
   double total_width = 0;
+  double lead_width = 0;
   for (const BarRow& row : rows) {
     for (const Bar& bar : row.bars) ends.insert(ends.end(), {bar.from, bar.to});
     total_width = std::max(total_width, text_width(row.total));
+    lead_width = std::max(lead_width, text_width(row.lead));
   }
   const Scale scale = Scale::linear(axis, ends, true);
-  const double length = width - layout.left - total_width - kGap;
-  const auto x_of = [&](double value) { return layout.left + length * scale.share(value); };
+  const double start = layout.left + lead_width;
+  const double length = width - start - total_width - kGap;
+  const auto x_of = [&](double value) { return start + length * scale.share(value); };
   double top = svg.legend(legend, svg.is_narrow() ? 0 : layout.left - 5);
   const double bottom = top + layout.pitch * real(std::ssize(rows));
   for (const double tick : scale.ticks(length / 64)) {
     svg.line({x_of(tick), top}, {x_of(tick), bottom}, "grid");
     svg.text({x_of(tick), bottom + kGap}, tick_text(tick), "soft middle");
   }
-  svg.text({layout.left + length / 2, bottom + 28}, fitted(axis, length), "middle");
+  svg.text({start + length / 2, bottom + 28}, fitted(axis, length), "middle");
   for (const BarRow& row : rows) {
     const double y = layout.label(svg, row, top + kGap / 2);
-    double right = layout.left;
+    double right = row.lead.empty() ? start : x_of(0);
+    double leftmost = x_of(0);
     for (const Bar& bar : row.bars) {
       const double left = x_of(std::min(bar.from, bar.to));
       const Box box{left, y, std::max(x_of(std::max(bar.from, bar.to)), left + 1.5),
@@ -71,11 +112,43 @@ std::string BarChart::operator()(double width) const {
       if (!bar.text.empty() && text_width(bar.text) + 4 < box.width())
         svg.text(box.middle(), bar.text, "inside middle");
       right = std::max(right, box.right);
+      leftmost = std::min(leftmost, box.left);
     }
+    if (!row.lead.empty())
+      svg.text({leftmost - 5, y + layout.bar_height / 2}, row.lead, "halo end");
     if (!row.total.empty()) svg.text({right + 5, y + layout.bar_height / 2}, row.total, "halo");
     top += layout.pitch;
   }
   return svg.finish(bottom + 40);
+}
+
+std::string BarPanels::operator()(double width) const {
+  constexpr double kLeastPanelWidth = 130;
+  constexpr double kTitleHeight = 24;
+  Svg svg(width);
+  const RowLayout layout(svg, rows);
+  const Count panels = std::ssize(titles);
+  const Count bands = ceil_div(
+      panels, std::max<Count>(1, static_cast<Count>((width - layout.left) / kLeastPanelWidth)));
+  const std::size_t across = as_size(ceil_div(panels, bands));
+  const double pitch = (width - layout.left) / static_cast<double>(across);
+  const double height = layout.pitch * real(std::ssize(rows));
+  double top = svg.legend(legend, svg.is_narrow() ? 0 : layout.left - 5);
+  for (std::size_t first = 0; first < titles.size(); first += across) {
+    for (std::size_t panel = first; panel < std::min(first + across, titles.size()); ++panel) {
+      const double left = layout.left + pitch * static_cast<double>(panel - first);
+      svg.text({left, top + kTitleHeight / 2}, fitted(titles[panel], pitch - 2 * kGap), "bold");
+      const double unit = unit_length(*this, panel, pitch - 2 * kGap);
+      draw_panel(svg, layout, rows, panel, {left, top + kTitleHeight}, unit);
+    }
+    top += kTitleHeight;
+    for (double y = top + kGap / 2; const BarRow& row : rows) {
+      layout.label(svg, row, y);
+      y += layout.pitch;
+    }
+    top += height + kGap;
+  }
+  return svg.finish(top);
 }
 
 std::string BarTable::operator()(double width) const {

@@ -17,6 +17,7 @@ struct BarRow {
   std::string label;
   std::vector<Bar> bars;
   std::string total;  ///< after the last bar
+  std::string lead;   ///< before the first
 
   /// Puts a bar after the last one.
   void stack(double length, std::string color, std::string tip, std::string text = "");
@@ -35,6 +36,17 @@ struct BarChart {
 struct BarTable {
   std::vector<std::string> columns;
   std::vector<BarRow> rows;
+
+  std::string operator()(double width) const;
+};
+
+/// Panels that stand side by side, as many as fit. Each row has a bar for each panel, from 0 to a
+/// multiple of the base, which a dashed line marks. A bar's text stands after it.
+struct BarPanels {
+  std::vector<std::string> titles;
+  std::vector<BarRow> rows;
+  std::vector<LegendEntry> legend;
+  bool has_one_scale = false;
 
   std::string operator()(double width) const;
 };

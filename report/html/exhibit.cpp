@@ -9,17 +9,6 @@ namespace {
 
 constexpr std::size_t kManyDots = 200;
 
-/// Each of the row's cells on a line, after its column's title.
-std::string row_tip(const Rows& rows, std::size_t row) {
-  std::vector<std::string> lines;
-  for (std::size_t i = 0; i < rows.columns().size(); ++i) {
-    const std::string text = table_text(rows[row][i], rows.columns()[i]);
-    if (!text.empty())
-      lines.push_back(fmt::format("{}: {}", column_title(rows.columns()[i]), text));
-  }
-  return join(lines, "\n");
-}
-
 double seconds_at(const Rows& rows, std::size_t row, std::string_view column) {
   return number_in(rows.at(row, column)) * (column.ends_with("_ms") ? 1e-3 : kMicro);
 }
@@ -37,12 +26,18 @@ BarChart chart_of(const Rows& rows, const Bars& bars) {
   std::vector<double> totals(rows.size());
   for (std::size_t row = 0; row < rows.size(); ++row) {
     for (const std::string& column : bars.times) totals[row] += seconds_at(rows, row, column);
+    if (std::isnan(totals[row])) totals[row] = 0;
   }
   const auto unit = TimeUnit::suiting(std::ranges::max(totals));
   BarChart chart{unit.title()};
+  LimiterColors limiters;
   for (std::size_t row = 0; row < rows.size(); ++row) {
     BarRow& bar = chart.rows.emplace_back(
         BarRow{text_in(rows.at(row, bars.label)), {}, shown_time(totals[row])});
+    if (totals[row] == 0 && !bars.remark.empty()) {
+      bar.total = text_in(rows.at(row, bars.remark));
+      continue;
+    }
     if (bars.times.size() == 1) {
       const std::string limiter = bars.limiter.empty() ? "" : text_in(rows.at(row, bars.limiter));
       bar.stack(totals[row] / unit.scale, limiter.empty() ? color(1) : limiter_color(limiter),
@@ -51,7 +46,8 @@ BarChart chart_of(const Rows& rows, const Bars& bars) {
     }
     for (const std::string& column : bars.times) {
       const std::string part = column.substr(0, column.rfind('_'));
-      const std::string hue = series_color(chart.legend, part, "bar");
+      const std::string hue =
+          bars.times_are_limiters ? limiters.of(part) : series_color(chart.legend, part, "bar");
       const double seconds = seconds_at(rows, row, column);
       if (seconds == 0) continue;
       bar.stack(seconds / unit.scale, hue,
@@ -60,6 +56,7 @@ BarChart chart_of(const Rows& rows, const Bars& bars) {
                 part);
     }
   }
+  if (bars.times_are_limiters) chart.legend = limiters.legend;
   return chart;
 }
 
@@ -174,6 +171,16 @@ std::string plot_of(const Rows& rows, const Dots& spec, double width) {
 
 }  // namespace
 
+std::string row_tip(const Rows& rows, std::size_t row) {
+  std::vector<std::string> lines;
+  for (std::size_t i = 0; i < rows.columns().size(); ++i) {
+    const std::string text = table_text(rows[row][i], rows.columns()[i]);
+    if (!text.empty())
+      lines.push_back(fmt::format("{}: {}", column_title(rows.columns()[i]), text));
+  }
+  return join(lines, "\n");
+}
+
 void add_exhibit(Page& page, const Exhibit& exhibit) {
   const Rows& rows = *exhibit.rows;
   const auto add_chart = [&](const auto& draw) {
@@ -182,6 +189,10 @@ void add_exhibit(Page& page, const Exhibit& exhibit) {
   if (const auto* bars = std::get_if<Bars>(&exhibit.chart)) return add_chart(chart_of(rows, *bars));
   if (const auto* spans = std::get_if<Spans>(&exhibit.chart))
     return add_chart(chart_of(rows, *spans));
+  if (const auto* ratios = std::get_if<Ratios>(&exhibit.chart))
+    return add_chart(chart_of(rows, *ratios));
+  if (const auto* tornado = std::get_if<Tornado>(&exhibit.chart))
+    return add_chart(chart_of(rows, *tornado));
   if (const auto* dots = std::get_if<Dots>(&exhibit.chart))
     return add_chart([&](double width) { return plot_of(rows, *dots, width); });
   page.add_table(exhibit.title, exhibit.note, exhibit.rows);

@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include "report/html/bars.hpp"
 #include "report/html/page.hpp"
 #include "studies/wording.hpp"
 
@@ -10,6 +11,18 @@ namespace warpline {
 
 /// A table, or its chart.
 void add_exhibit(Page& page, const Exhibit& exhibit);
+/// Each of the row's cells on a line, after its column's title.
+std::string row_tip(const Rows& rows, std::size_t row);
+
+BarPanels chart_of(const Rows& rows, const Ratios& ratios);
+BarChart chart_of(const Rows& rows, const Tornado& tornado);
+
+/// Gives each limiter of one chart its usual colour, or a spare one if another has taken that.
+struct LimiterColors {
+  std::vector<LegendEntry> legend;
+
+  std::string of(const std::string& limiter);
+};
 
 /// What limits the operations, their rooflines, and where the time goes.
 void add_analyses(Page& page, std::span<const Analysis> analyses);

@@ -8,8 +8,6 @@
 namespace warpline {
 namespace {
 
-constexpr std::size_t kColors = 10;
-
 double letter_width(unsigned char byte) {
   if (byte >= 0xF0U) return 17;  // emoji
   if (byte >= 0xE0U) return 12;  // the start of a wide script's character
@@ -95,7 +93,7 @@ std::string color(std::size_t series) { return fmt::format("c{}", series % kColo
 std::string limiter_color(std::string_view limiter) {
   constexpr auto kGroups = std::to_array<std::string_view>(
       {" tensor ", " dram ", " l2 l2_port ", " sfu ", " smem tmem ", " registers ",
-       " nvlink network launch dispatch ", " power ", " issue fma alu imul "});
+       " nvlink network pcie launch dispatch ", " power ", " issue fma alu imul "});
   const std::string word = fmt::format(" {} ", limiter);
   const auto* group = std::ranges::find_if(
       kGroups, [&](auto names) { return names.find(word) != std::string_view::npos; });

@@ -41,7 +41,8 @@ double text_width(std::string_view text);
 std::string fitted(std::string_view text, double width);
 std::vector<std::string> wrapped(std::string_view text, double width);
 
-/// The class of a series' colour. There are ten, which then repeat.
+inline constexpr std::size_t kColors = 10;
+/// The class of a series' colour. After kColors, they repeat.
 std::string color(std::size_t series);
 /// A limiter has the same colour on every page.
 std::string limiter_color(std::string_view limiter);

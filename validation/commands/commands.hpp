@@ -7,6 +7,7 @@
 namespace warpline {
 
 Command calibrate_command();
+Command compare_command();
 Command import_command();
 Command predict_command();
 Command validate_command();

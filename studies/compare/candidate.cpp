@@ -1,0 +1,141 @@
+#include "studies/compare/candidate.hpp"
+
+#include <filesystem>
+
+#include <fmt/core.h>
+
+#include "hw/totals.hpp"
+#include "studies/models/model_study.hpp"
+#include "studies/options.hpp"
+
+namespace warpline::comparison {
+namespace {
+
+/// Platforms kept for reuse. A file with hardware cells in every row would otherwise fill memory.
+constexpr std::size_t kMostKeptPlatforms = 256;
+/// It says how kernels are written and not what the GPU is, so it holds on another GPU too.
+constexpr std::string_view kTuningKey = "kernels.tuning";
+
+double price_in(std::string_view text, double base_price) {
+  static const FieldInfo field{"price", "", Kind::quantity, kPriceRule};
+  if (parse_factor(text) && base_price == 0)
+    throw InputError(fmt::format("price is '{}', and the base has no price to multiply", text),
+                     "price");
+  return as_number(parse_setting(field, text, base_price));
+}
+
+/// A factor multiplies the value that `from` has, even for a total that --set has already moved.
+Platform with_changes(const Platform& from, std::span<const Assignment> changes) {
+  Platform platform = from;
+  for (const auto& [name, text] : changes) {
+    const bool is_total =
+        std::ranges::find(kSharedRates, name, &SharedRate::total_key) != kSharedRates.end();
+    if (!is_total) {
+      platform.set(name, text);
+      continue;
+    }
+    const Platform::Key key = from.key(name);
+    platform.set(key, parse_setting(*key.field, text, from.get(key)));
+  }
+  return platform;
+}
+
+std::shared_ptr<const Platform> platform_of(const Candidate& candidate) {
+  Platform start = *shared_platform(candidate.start.hw);
+  apply_settings(start, candidate.start);
+  return shared(with_changes(start, candidate.changes));
+}
+
+/// A piece with no = is a GPU, as is a file whose path has one.
+Assignment assignment_in(std::string_view piece) {
+  const std::size_t equals = piece.find('=');
+  std::error_code ignored;
+  if (equals == std::string_view::npos && is_setting(piece) && !is_path(piece))
+    throw InputError(fmt::format("{0} needs a value, as in {0}=2x", piece), std::string(piece));
+  if (equals == std::string_view::npos || std::filesystem::is_regular_file(piece, ignored))
+    return {"hw", std::string(piece)};
+  Assignment given{canonical_name(trim(piece.substr(0, equals))),
+                   std::string(trim(piece.substr(equals + 1)))};
+  if (given.text.empty())
+    throw InputError(fmt::format("{} needs a value, and has ''", given.name), given.name);
+  if (contains(given.text, '=') && given.name != "name" && !is_path(given.text)) {
+    throw InputError(fmt::format("{} is '{}'; put a ; between two changes", given.name, given.text),
+                     given.name);
+  }
+  return given;
+}
+
+bool is_parameter(std::string_view name) {
+  return std::ranges::any_of(studies(), [&](const StudyInfo& info) { return info.has(name); });
+}
+
+Candidate parse_change(std::string_view change, const Candidate& base, const Mix& mix) {
+  Candidate candidate{.name = std::string(trim(change)), .start = base.start, .price = base.price};
+  Arguments settings;
+  Names pieces = split(change, ';');
+  std::erase(pieces, "");
+  if (pieces.empty())
+    throw InputError("it changes nothing; give a GPU, or KEY=VALUE as in dram.bandwidth=2x", "try");
+  for (const std::string_view piece : pieces) {
+    const Assignment given = assignment_in(piece);
+    if (given.name == "hw") {
+      candidate.start.hw = given.text;
+      std::erase_if(candidate.start.settings,
+                    [](const Assignment& setting) { return setting.name != kTuningKey; });
+    } else if (given.name == "name") {
+      candidate.name = given.text;
+    } else if (given.name == "price") {
+      candidate.price = price_in(given.text, base.price);
+      candidate.has_own_price = true;
+    } else if (is_parameter(given.name)) {
+      check_parameter(given, mix);
+      assign(candidate.start.parameters, given);
+    } else {
+      settings.given.push_back({"set", given.name + '=' + given.text});
+    }
+  }
+  candidate.changes = overrides_of(settings).settings;
+  candidate.platform = platform_of(candidate);
+  return candidate;
+}
+
+}  // namespace
+
+Candidate base_candidate(Overrides overrides, std::string_view price) {
+  Candidate base{.name = "base",
+                 .start = std::move(overrides),
+                 .price = price.empty() ? 0 : price_in(price, 0),
+                 .has_own_price = true};
+  base.platform = platform_of(base);
+  return base;
+}
+
+Candidate candidate_of(std::string_view change, const Candidate& base, const Mix& mix) {
+  return at_place(fmt::format("--try '{}'", change),
+                  [&] { return parse_change(change, base, mix); });
+}
+
+void check_parameter(const Assignment& given, const Mix& mix) {
+  bool is_taken = false;
+  for (const StudyInfo& info : studies()) {
+    if (!info.has(given.name) || std::ranges::find(mix.jobs, &info, &Job::op) == mix.jobs.end())
+      continue;
+    static_cast<void>(info.parameters[info.find(given.name)]->parse(given.text));
+    is_taken = true;
+  }
+  if (is_taken) return;
+  throw InputError(fmt::format("{} is '{}', and no row's op takes it", given.name, given.text),
+                   given.name);
+}
+
+Work CandidateReader::read(std::size_t job) {
+  Work work = read_work(reader_, *mix_.table, mix_.table->rows[mix_.jobs[job].row]);
+  if (candidate_.changes.empty()) return work;
+  if (changed_.size() > kMostKeptPlatforms) changed_.clear();
+  std::shared_ptr<const Platform>& changed = changed_[work.bound.platform];
+  if (!changed) changed = shared(with_changes(*work.bound.platform, candidate_.changes));
+  work.bound.platform = changed;
+  return work;
+}
+
+}  // namespace warpline::comparison

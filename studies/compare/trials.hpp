@@ -1,0 +1,35 @@
+// A mix, run on the base and on each candidate.
+#pragma once
+
+#include "studies/compare/candidate.hpp"
+#include "studies/compare/workers.hpp"
+
+namespace warpline::comparison {
+
+struct Trial {
+  Candidate candidate;
+  std::vector<Run> runs;  ///< one for each job of the mix
+  /// The weighted sum of those. It has only an error if a job with a weight cannot run.
+  Run total;
+};
+
+struct Comparison {
+  Mix mix;
+  std::vector<Trial> trials;  ///< the base is first
+  Sentences warnings;
+
+  [[nodiscard]] const Trial& base() const { return trials.front(); }
+};
+
+/// Throws InputError for a row that is wrong on any hardware, unless it comes from a profile.
+Comparison run_trials(Mix mix, std::vector<Candidate> candidates, const Workers& workers);
+
+/// What the base was excused stays excused. Other work that exceeds the memory cannot run.
+void refuse_new_misfit(Run& run, const Run& on_base);
+
+/// The speed-up of a whole profile, if the share of its time that has no model does not change.
+inline double whole_speedup(double speedup, double unmodelled_share) {
+  return 1 / (unmodelled_share + (1 - unmodelled_share) / speedup);
+}
+
+}  // namespace warpline::comparison
