@@ -39,8 +39,9 @@ struct Ratios {
   std::string label;
   std::string panel;
   std::string value;
-  std::string limiter;  ///< colours the bars, and the panels then share one scale
+  std::string limiter;  ///< colours the bars, if it is given
   std::string remark;   ///< stands in place of the value, where it is not empty
+  std::size_t rows_in_panel = 1;
 };
 
 /// For each row, a gain in percent to the right of zero, and a loss to the left.

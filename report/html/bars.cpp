@@ -34,13 +34,11 @@ struct RowLayout {
   }
 };
 
-/// The length of a bar of 1, so that every bar of the panel fits in `room` with its text.
-double unit_length(const BarPanels& chart, std::size_t panel, double room) {
+/// The length of a bar of 1, so that every bar fits in `room` with its text.
+double unit_length(std::span<const BarRow> rows, double room) {
   double unit = room;
-  for (const BarRow& row : chart.rows) {
-    for (std::size_t i = 0; i < row.bars.size(); ++i) {
-      if (i != panel && !chart.has_one_scale) continue;
-      const Bar& bar = row.bars[i];
+  for (const BarRow& row : rows) {
+    for (const Bar& bar : row.bars) {
       const double left_over = std::max(room - text_width(bar.text), room / 4);
       if (bar.to > 0) unit = std::min(unit, left_over / std::max(bar.to, 1.0));
     }
@@ -125,6 +123,7 @@ std::string BarChart::operator()(double width) const {
 std::string BarPanels::operator()(double width) const {
   constexpr double kLeastPanelWidth = 130;
   constexpr double kTitleHeight = 24;
+  constexpr double kBoldWidth = 1.2;  // relative to text_width()
   Svg svg(width);
   const RowLayout layout(svg, rows);
   const Count panels = std::ssize(titles);
@@ -132,13 +131,15 @@ std::string BarPanels::operator()(double width) const {
       panels, std::max<Count>(1, static_cast<Count>((width - layout.left) / kLeastPanelWidth)));
   const std::size_t across = as_size(ceil_div(panels, bands));
   const double pitch = (width - layout.left) / static_cast<double>(across);
+  const double unit = unit_length(rows, pitch - 3 * kGap);
   const double height = layout.pitch * real(std::ssize(rows));
   double top = svg.legend(legend, svg.is_narrow() ? 0 : layout.left - 5);
   for (std::size_t first = 0; first < titles.size(); first += across) {
     for (std::size_t panel = first; panel < std::min(first + across, titles.size()); ++panel) {
       const double left = layout.left + pitch * static_cast<double>(panel - first);
-      svg.text({left, top + kTitleHeight / 2}, fitted(titles[panel], pitch - 2 * kGap), "bold");
-      const double unit = unit_length(*this, panel, pitch - 2 * kGap);
+      svg.text({left, top + kTitleHeight / 2}, fitted(titles[panel], (pitch - kGap) / kBoldWidth),
+               "bold");
+
       draw_panel(svg, layout, rows, panel, {left, top + kTitleHeight}, unit);
     }
     top += kTitleHeight;

@@ -40,13 +40,12 @@ struct BarTable {
   std::string operator()(double width) const;
 };
 
-/// Panels that stand side by side, as many as fit. Each row has a bar for each panel, from 0 to a
+/// Panels on one scale, as many side by side as fit. Each row has a bar for each panel, from 0 to a
 /// multiple of the base, which a dashed line marks. A bar's text stands after it.
 struct BarPanels {
   std::vector<std::string> titles;
   std::vector<BarRow> rows;
   std::vector<LegendEntry> legend;
-  bool has_one_scale = false;
 
   std::string operator()(double width) const;
 };

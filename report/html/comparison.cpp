@@ -13,45 +13,52 @@ std::string signed_percent(double value) {
 
 }  // namespace
 
-std::string LimiterColors::of(const std::string& limiter) {
-  const auto known = std::ranges::find(legend, limiter, &LegendEntry::label);
-  if (known != legend.end()) return known->classes.substr(known->classes.find(' ') + 1);
-  const auto is_taken = [&](const std::string& hue) {
-    return std::ranges::find(legend, "bar " + hue, &LegendEntry::classes) != legend.end();
-  };
-  std::string hue = limiter == "other" ? "faint" : limiter_color(limiter);
-  for (std::size_t spare = kColors; is_taken(hue) && spare-- > 0;) hue = color(spare);
-  legend.push_back({limiter, "bar " + hue});
-  return hue;
+LimiterColors::LimiterColors(std::span<const std::string> limiters) {
+  std::vector<std::string> taken;
+  for (const std::string& limiter : limiters) {
+    if (limiter.empty() || std::ranges::find(legend, limiter, &LegendEntry::label) != legend.end())
+      continue;
+    const std::string usual = limiter == "other" ? "pale" : limiter_color(limiter);
+    legend.push_back({limiter, contains(taken, usual) ? "" : "bar " + usual});
+    taken.push_back(usual);
+  }
+  std::size_t spare = 0;
+  for (LegendEntry& entry : legend) {
+    if (!entry.classes.empty()) continue;
+    while (spare < kColors && contains(taken, color(spare))) ++spare;
+    entry.classes = "bar " + color(spare++);
+  }
+}
+
+std::string LimiterColors::of(const std::string& limiter) const {
+  const std::string& classes = std::ranges::find(legend, limiter, &LegendEntry::label)->classes;
+  return classes.substr(classes.find(' ') + 1);
 }
 
 BarPanels chart_of(const Rows& rows, const Ratios& ratios) {
-  BarPanels chart{.has_one_scale = !ratios.limiter.empty()};
-  LimiterColors colors;
-  std::size_t place = 0;
+  std::vector<std::string> limiters;
+  limiters.reserve(rows.size());
+  for (std::size_t row = 0; row < rows.size(); ++row)
+    limiters.push_back(text_in(rows.at(row, ratios.limiter)));
+  const LimiterColors colors(limiters);
+  BarPanels chart{.legend = colors.legend};
   for (std::size_t row = 0; row < rows.size(); ++row) {
     const auto text = [&](std::string_view column) { return text_in(rows.at(row, column)); };
-    const std::string label = text(ratios.label);
-    // Two panels may have one title, so a full panel ends too.
-    if (chart.titles.empty() || chart.titles.back() != text(ratios.panel) ||
-        (place == chart.rows.size() && chart.has_one_scale && label == chart.rows.front().label)) {
-      chart.titles.push_back(text(ratios.panel));
-      place = 0;
-    }
-    if (place == chart.rows.size()) chart.rows.push_back({label});
+    const std::size_t place = row % ratios.rows_in_panel;
+    if (place == 0) chart.titles.push_back(text(ratios.panel));
+    if (row == place) chart.rows.push_back({text(ratios.label)});
     const double value = number_in(rows.at(row, ratios.value));
     Bar bar{.tip = row_tip(rows, row), .text = text(ratios.remark)};
     if (value > 0) {
       bar.to = value;
-      bar.color = !ratios.limiter.empty() ? colors.of(text(ratios.limiter))
+      bar.color = !ratios.limiter.empty() ? colors.of(limiters[row])
                   : place == 0            ? "faint"
                                           : color(0);
       if (bar.text.empty())
         bar.text = value < 0.1 ? fmt::format("{:.2g}x", value) : fmt::format("{:.2f}x", value);
     }
-    chart.rows[place++].bars.push_back(std::move(bar));
+    chart.rows[place].bars.push_back(std::move(bar));
   }
-  chart.legend = colors.legend;
   return chart;
 }
 

@@ -1,5 +1,7 @@
 // The charts that a study asks for by naming columns.
 
+#include <cmath>
+
 #include "report/html/bars.hpp"
 #include "report/html/plot.hpp"
 #include "report/html/sections.hpp"
@@ -30,7 +32,10 @@ BarChart chart_of(const Rows& rows, const Bars& bars) {
   }
   const auto unit = TimeUnit::suiting(std::ranges::max(totals));
   BarChart chart{unit.title()};
-  LimiterColors limiters;
+  std::vector<std::string> parts;
+  parts.reserve(bars.times.size());
+  for (const std::string& column : bars.times) parts.push_back(column.substr(0, column.rfind('_')));
+  const LimiterColors limiters(parts);
   for (std::size_t row = 0; row < rows.size(); ++row) {
     BarRow& bar = chart.rows.emplace_back(
         BarRow{text_in(rows.at(row, bars.label)), {}, shown_time(totals[row])});
@@ -44,16 +49,16 @@ BarChart chart_of(const Rows& rows, const Bars& bars) {
                 row_tip(rows, row), limiter);
       continue;
     }
-    for (const std::string& column : bars.times) {
-      const std::string part = column.substr(0, column.rfind('_'));
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+      const std::string& part = parts[i];
       const std::string hue =
           bars.times_are_limiters ? limiters.of(part) : series_color(chart.legend, part, "bar");
-      const double seconds = seconds_at(rows, row, column);
+      const double seconds = seconds_at(rows, row, bars.times[i]);
       if (seconds == 0) continue;
       bar.stack(seconds / unit.scale, hue,
                 fmt::format("{}: {}, {:.1f}% of the whole", part, shown_time(seconds),
                             kPercent * seconds / totals[row]),
-                part);
+                hue == "pale" ? "" : part);
     }
   }
   if (bars.times_are_limiters) chart.legend = limiters.legend;

@@ -19,9 +19,11 @@ BarChart chart_of(const Rows& rows, const Tornado& tornado);
 
 /// Gives each limiter of one chart its usual colour, or a spare one if another has taken that.
 struct LimiterColors {
-  std::vector<LegendEntry> legend;
+  explicit LimiterColors(std::span<const std::string> limiters);
+  /// The limiter must be one of those.
+  [[nodiscard]] std::string of(const std::string& limiter) const;
 
-  std::string of(const std::string& limiter);
+  std::vector<LegendEntry> legend;
 };
 
 /// What limits the operations, their rooflines, and where the time goes.

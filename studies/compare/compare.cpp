@@ -13,7 +13,7 @@
 namespace warpline::comparison {
 namespace {
 
-constexpr Count kUsualSampleSize = 500;
+constexpr Count kUsualSampleSize = 1000;
 
 /// What the shell offers after --try: each GPU, and each design value.
 const Names& change_starts() {

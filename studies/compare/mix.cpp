@@ -10,7 +10,7 @@
 namespace warpline::comparison {
 namespace {
 
-constexpr std::size_t kLongestLabel = 60;
+constexpr std::size_t kLongestLabel = 72;
 
 std::string shortened(std::string_view text) {
   if (text.size() <= kLongestLabel) return std::string(text);
@@ -54,8 +54,9 @@ void require_some_weight(const Mix& mix) {
 std::string Mix::label(std::size_t row) const {
   const std::string_view name = cell(row, "name");
   const std::optional<std::size_t> job = items[row].job;
+  if (!job) return items[row].kernel;
   // A profile's names are those of its kernels, which say less than their cases.
-  return shortened(job && (is_profile || name.empty()) ? jobs[*job].description : name);
+  return shortened(is_profile || name.empty() ? jobs[*job].description : name);
 }
 
 double Mix::unmodelled_calls() const {
@@ -104,6 +105,7 @@ Mix mix_of(std::shared_ptr<const Table> table, std::span<const ProfiledRow> prof
     if (mix.is_profile) {
       item.profiled_seconds = item.weight * profile[i].seconds;
       item.weight *= profile[i].calls;
+      item.kernel = profile[i].kernel;
       if (!profile[i].has_case) continue;
     }
     std::string cells;

@@ -10,6 +10,7 @@ struct ProfiledRow {
   double calls = 0;
   double seconds = 0;  ///< of all its calls; 0 if the profile has no durations
   bool has_case = false;
+  std::string kernel;  ///< its name, made short
 };
 
 /// One row of the table.
@@ -17,6 +18,7 @@ struct Item {
   double weight = 1;
   std::optional<std::size_t> job;  ///< in Mix::jobs; none if a profile's kernel has no model
   double profiled_seconds = 0;     ///< of `weight` calls
+  std::string kernel;
 };
 
 /// What one or more rows ask for. It is solved once for all of them.

@@ -55,19 +55,20 @@ std::string advice_on(const Sensitivity& ranking) {
     best.push_back(
         fmt::format("{} ({:+.1f}%)", effect.key, kPercent * (effect.better.speedup - 1)));
   }
-  return fmt::format("On “{}”, a value that is a tenth better {}.", ranking.trial->candidate.name,
-                     best.empty() ? "gains nothing, whichever it is"
-                                  : "gains most speed if it is " + join(best, ", then "));
+  const std::string& name = ranking.trial->candidate.name;
+  if (best.empty())
+    return fmt::format("On “{}”, no value gains 0.1% by being a tenth better.", name);
+  return fmt::format("On “{}”, a tenth would buy most speed in {}.", name, join(best, ", then "));
 }
 
 Exhibit ratios_exhibit(const Comparison& comparison) {
   const Rows totals = candidate_rows(comparison);
   Rows rows(words_of("candidate measure ratio remark"));
   for (const auto& [column, measure] :
-       {std::pair<std::string_view, std::string_view>("speedup", "Speed: more is better"),
-        {"whole_speedup", "Speed of the whole profile"},
-        {"energy_ratio", "Energy: less is better"},
-        {"cost_ratio", "Cost: less is better"}}) {
+       {std::pair<std::string_view, std::string_view>("speedup", "Speed-up"),
+        {"whole_speedup", "Of the whole profile"},
+        {"energy_ratio", "Energy"},
+        {"cost_ratio", "Cost"}}) {
     if (!(number_in(totals.at(0, column)) > 0) ||
         (column == "whole_speedup" && comparison.mix.unmodelled_share() == 0))
       continue;
@@ -76,8 +77,10 @@ Exhibit ratios_exhibit(const Comparison& comparison) {
                 comparison.trials[i].total.error.empty() ? "" : "no total"});
     }
   }
-  return {"Against the base", "The dashed line is the base.", shared(std::move(rows)),
-          Ratios{"candidate", "measure", "ratio", "", "remark"}};
+  return {"Against the base",
+          "The dashed line is the base. More speed is better, and less energy or cost.",
+          shared(std::move(rows)),
+          Ratios{"candidate", "measure", "ratio", "", "remark", totals.size()}};
 }
 
 Exhibit limiters_exhibit(const Comparison& comparison) {
@@ -110,38 +113,60 @@ Exhibit limiters_exhibit(const Comparison& comparison) {
   return {"Time by limiter", "The weighted sum over the items.", shared(std::move(rows)), bars};
 }
 
-Exhibit items_exhibit(const Comparison& comparison) {
-  const Mix& mix = comparison.mix;
-  const Trial& base = comparison.base();
+Rows empty_item_table() {
+  return Rows(
+      words_of("item candidate weight time_us share_pct speedup energy_ratio cost_ratio limiter "
+               "error remark"));
+}
+
+void add_item(Rows& rows, const Comparison& comparison, std::size_t row, const Trial& trial) {
+  const Item& item = comparison.mix.items[row];
+  const Run& run = trial.runs[*item.job];
+  const Run& before = comparison.base().runs[*item.job];
+  const bool ran = run.error.empty();
+  const bool both_ran = ran && before.error.empty();
+  const double base_cost = cost_of(before, comparison.base().candidate.price);
+  std::string remark = ran ? "" : "cannot run";
+  if (ran && (!both_ran || &run == &before)) remark = shown_time(run.seconds);
+  rows.add(
+      {fmt::format("{}. {}", row + 1, comparison.mix.label(row)), trial.candidate.name,
+       Number{item.weight}, ran ? Cell(microseconds(run.seconds)) : Cell(),
+       ran && trial.total.error.empty()
+           ? Cell(percent(item.weight * run.seconds / trial.total.seconds))
+           : Cell(),
+       both_ran ? Cell(ratio(before.seconds / run.seconds)) : Cell(),
+       both_ran ? Cell(ratio(run.joules / before.joules)) : Cell(),
+       ran && base_cost > 0 ? Cell(ratio(cost_of(run, trial.candidate.price) / base_cost)) : Cell(),
+       ran ? Cell(name(run.limiters.largest())) : Cell(), run.error, remark});
+}
+
+Exhibit items_chart(const Comparison& comparison) {
   std::vector<std::size_t> longest = longest_items(comparison);
   const std::size_t count = longest.size();
   longest.resize(std::min(count, kMostDrawnItems));
-  Rows rows(words_of("item candidate speedup limiter time_us share_pct energy_ratio remark error"));
-  for (const auto& [candidate, runs, total] : comparison.trials) {
-    for (const std::size_t row : longest) {
-      const Run& run = runs[*mix.items[row].job];
-      const Run& before = base.runs[*mix.items[row].job];
-      const bool ran = run.error.empty();
-      const bool both_ran = ran && before.error.empty();
-      const double share = mix.items[row].weight * run.seconds / total.seconds;
-      const std::string limiter(ran ? name(run.limiters.largest()) : "");
-      rows.add({fmt::format("{}. {}", row + 1, mix.label(row)), candidate.name,
-                both_ran ? Cell(ratio(before.seconds / run.seconds)) : Cell(), limiter,
-                ran ? Cell(microseconds(run.seconds)) : Cell(),
-                ran && total.error.empty() ? Cell(percent(share)) : Cell(),
-                both_ran ? Cell(ratio(run.joules / before.joules)) : Cell(),
-                !ran                               ? "cannot run"
-                : !both_ran || &runs == &base.runs ? shown_time(run.seconds)
-                                                   : "",
-                run.error});
-    }
+  Rows rows = empty_item_table();
+  for (const Trial& trial : comparison.trials) {
+    for (const std::size_t row : longest) add_item(rows, comparison, row, trial);
   }
   return {"Speed-up of each item",
-          fmt::format("{} first, with one call's time on the base. A bar's colour is its limiter.",
-                      count > longest.size() ? fmt::format("The {} longest of {} items, longest",
-                                                           longest.size(), count)
-                                             : "The longest item is"),
-          shared(std::move(rows)), Ratios{"item", "candidate", "speedup", "limiter", "remark"}};
+          fmt::format("{}, by their share of the time. The base shows the time of one call, and a "
+                      "bar's colour is its limiter.",
+                      count > longest.size()
+                          ? fmt::format("The first {} of {} items", longest.size(), count)
+                          : "The items"),
+          shared(std::move(rows)),
+          Ratios{"item", "candidate", "speedup", "limiter", "remark", longest.size()}};
+}
+
+Exhibit items_table(const Comparison& comparison) {
+  Rows rows = empty_item_table();
+  for (const std::size_t row : longest_items(comparison)) {
+    for (const Trial& trial : comparison.trials) add_item(rows, comparison, row, trial);
+  }
+  Columns columns = rows.columns();
+  std::erase(columns, "remark");
+  return {"Items", "The time and the ratios are of one call; the share is of the weighted total.",
+          shared(rows.select(columns))};
 }
 
 Exhibit tornado_exhibit(const Mix& mix, const Sensitivity& ranking) {
@@ -154,11 +179,9 @@ Exhibit tornado_exhibit(const Mix& mix, const Sensitivity& ranking) {
   }
   std::ranges::stable_sort(order, std::greater(), [&](std::size_t i) {
     const Effect& effect = ranking.effects[i];
-    return std::pair(!effect.worse.error.empty(),
-                     std::abs(effect.better.speedup - 1) + std::abs(effect.worse.speedup - 1));
+    return std::abs(effect.better.speedup - 1) + std::abs(effect.worse.speedup - 1);
   });
   order.resize(std::min(order.size(), kMostDrawnValues));
-  std::ranges::sort(order);
   Rows rows(all.columns());
   for (const std::size_t i : order) rows.add(all[i]);
   return {"What a tenth would do: " + ranking.trial->candidate.name,
@@ -190,7 +213,7 @@ void explain_as_page(const Comparison& comparison, std::span<const Sensitivity> 
   if (has_candidates && base.total.error.empty())
     out.exhibits.push_back(ratios_exhibit(comparison));
   if (has_candidates) out.exhibits.push_back(limiters_exhibit(comparison));
-  if (has_candidates) out.exhibits.push_back(items_exhibit(comparison));
+  if (has_candidates) out.exhibits.push_back(items_chart(comparison));
   for (const Sensitivity& ranking : rankings) {
     if (ranking.effects.empty()) continue;
     out.summary.push_back(advice_on(ranking));
@@ -198,17 +221,22 @@ void explain_as_page(const Comparison& comparison, std::span<const Sensitivity> 
   }
   if (!has_candidates) out.exhibits.push_back(limiters_exhibit(comparison));
 
-  out.exhibits.push_back(
-      {"Candidates", "At its break-even price, a candidate costs the same as the base.",
-       shared(candidate_rows(comparison)
-                  .select(words_of("candidate time_us speedup whole_speedup energy_j energy_ratio "
-                                   "price cost cost_ratio break_even_price limiter validated")))});
-  out.exhibits.push_back(
-      {"Items", "The time and the ratios are of one call; the share is of the weighted total.",
-       shared(item_rows(comparison)
-                  .select(words_of("item name case weight candidate time_us share_pct speedup "
-                                   "energy_ratio cost_ratio limiter profiled_us error")))});
-  if (rankings.empty()) return;
+  if (has_candidates)
+    out.exhibits.push_back(
+        {"Candidates",
+         base.candidate.price > 0
+             ? "At its break-even price, a candidate costs the same as the base."
+             : "",
+         shared(
+             candidate_rows(comparison)
+                 .select(words_of("candidate time_us speedup whole_speedup energy_j energy_ratio "
+                                  "price cost cost_ratio break_even_price limiter validated")))});
+  out.exhibits.push_back(items_table(comparison));
+  if (mix.unmodelled_calls() > 0)
+    out.exhibits.push_back({"Not modelled", "The time is that of all calls, in the profile.",
+                            shared(unmodelled_rows(mix))});
+  if (std::ranges::all_of(rankings, [](const Sensitivity& one) { return one.effects.empty(); }))
+    return;
   out.exhibits.push_back(
       {"Hardware values", "The gain is for the better value, and the loss for the worse one.",
        shared(sensitivity_rows(mix, rankings)

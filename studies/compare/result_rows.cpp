@@ -107,7 +107,7 @@ Rows item_rows(const Comparison& comparison) {
   const Run no_model{.error = "not modelled"};
   rows.reserve(mix.items.size() * comparison.trials.size());
   for (std::size_t row = 0; row < mix.items.size(); ++row) {
-    const auto& [weight, job, profiled_seconds] = mix.items[row];
+    const auto& [weight, job, profiled_seconds, kernel] = mix.items[row];
     for (const auto& [candidate, runs, total] : comparison.trials) {
       const Run& run = job ? runs[*job] : no_model;
       Cells cells{static_cast<Count>(row + 1),

@@ -30,6 +30,13 @@ Sentences batch_notes(const Comparison& comparison, const Trial& trial) {
   return notes;
 }
 
+/// Items and candidates repeat a note with other figures, and for other operations.
+std::string gist_of(std::string note) {
+  if (const std::size_t start = note.find("): "); start != std::string::npos) note.erase(0, start);
+  std::erase_if(note, [](unsigned char c) { return std::isdigit(c) != 0; });
+  return note;
+}
+
 Sentences item_notes(const Comparison& comparison) {
   const Mix& mix = comparison.mix;
   Sentences notes;
@@ -41,9 +48,7 @@ Sentences item_notes(const Comparison& comparison) {
       if (notes.size() >= kMostItemNotes) return notes;
       if (mix.jobs[job].weight * runs[job].seconds < kNotedShare * total.seconds) continue;
       for (const std::string& note : notes_of(reader.read(job))) {
-        std::string gist = note;  // candidates repeat a note with other figures
-        std::erase_if(gist, [](unsigned char c) { return std::isdigit(c) != 0; });
-        if (!seen.insert(gist).second) continue;
+        if (!seen.insert(gist_of(note)).second) continue;
         notes.push_back(
             fmt::format("Item {}, on {}: {}", mix.jobs[job].row + 1, candidate.name, note));
       }
@@ -129,7 +134,7 @@ Sentences comparison_notes(const Comparison& comparison) {
   Sentences notes;
   for (const Trial& trial : std::span(comparison.trials).subspan(1)) {
     const Candidate& candidate = trial.candidate;
-    if (base.price > 0 && !candidate.has_own_price &&
+    if (base.price > 0 && !candidate.has_own_price && trial.total.error.empty() &&
         candidate.platform->name() != base.platform->name()) {
       notes.push_back(fmt::format("{} is costed at the base's price; add ;price= to its --try.",
                                   candidate.name));
@@ -157,6 +162,22 @@ std::string comparison_evidence(const Comparison& comparison, bool has_sensitivi
     sentences.push_back(speedup_evidence(families_in(comparison)));
   sentences.emplace_back("No measurement backs the energy.");
   return join(sentences, " ");
+}
+
+Rows unmodelled_rows(const Mix& mix) {
+  std::vector<std::size_t> order;
+  for (std::size_t row = 0; row < mix.items.size(); ++row) {
+    if (!mix.items[row].job) order.push_back(row);
+  }
+  std::ranges::stable_sort(order, std::greater(),
+                           [&](std::size_t row) { return mix.items[row].profiled_seconds; });
+  Rows rows(words_of("item kernel calls profiled_us"));
+  for (const std::size_t row : order) {
+    const Item& item = mix.items[row];
+    rows.add({static_cast<Count>(row + 1), item.kernel, Number{item.weight},
+              item.profiled_seconds > 0 ? Cell(microseconds(item.profiled_seconds)) : Cell()});
+  }
+  return rows;
 }
 
 std::vector<std::size_t> longest_items(const Comparison& comparison) {

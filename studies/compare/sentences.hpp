@@ -22,6 +22,8 @@ Sentences comparison_notes(const Comparison& comparison);
 /// Which measurements back the times and the speed-ups.
 std::string comparison_evidence(const Comparison& comparison, bool has_sensitivity);
 
+/// A profile's kernels that have no model, longest first.
+Rows unmodelled_rows(const Mix& mix);
 /// The rows that have a model, by their time on the first trial that has a total, longest first.
 std::vector<std::size_t> longest_items(const Comparison& comparison);
 

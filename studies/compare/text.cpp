@@ -36,7 +36,6 @@ Passage totals_passage(const Comparison& comparison) {
                        has_unmodelled ? all.at(i, "whole_speedup") : Cell(), all.at(i, "energy_j"),
                        all.at(i, "energy_ratio"), all.at(i, "price"), all.at(i, "cost"),
                        all.at(i, "cost_ratio"), limiter_shares(total)});
-    if (!ran) passage.facts.push_back({fmt::format("{} {}", candidate.name, total.error)});
   }
   return passage;
 }
@@ -87,23 +86,11 @@ Passage items_passage(const Comparison& comparison, std::size_t most) {
 /// The longest kernels of a profile that have no model.
 Passage unmodelled_passage(const Mix& mix, bool lists_all) {
   constexpr std::size_t kMostListed = 5;
-  std::vector<std::size_t> rows;
-  for (std::size_t row = 0; row < mix.items.size(); ++row) {
-    if (!mix.items[row].job) rows.push_back(row);
-  }
-  std::ranges::stable_sort(rows, std::greater(),
-                           [&](std::size_t row) { return mix.items[row].profiled_seconds; });
-  Passage passage{"Not modelled", Rows(words_of("item kernel calls profiled"))};
-  if (!lists_all && rows.size() > kMostListed) {
-    passage.caption += fmt::format(": the longest {} of {}", kMostListed, rows.size());
-    rows.resize(kMostListed);
-  }
-  for (const std::size_t row : rows) {
-    const Item& item = mix.items[row];
-    passage.table.add({static_cast<Count>(row + 1), mix.label(row), Number{item.weight},
-                       item.profiled_seconds > 0 ? shown_time(item.profiled_seconds) : ""});
-  }
-  return passage;
+  const Rows all = unmodelled_rows(mix);
+  if (lists_all || all.size() <= kMostListed) return {"Not modelled", all};
+  Rows longest(all.columns());
+  for (std::size_t row = 0; row < kMostListed; ++row) longest.add(all[row]);
+  return {fmt::format("Not modelled: the longest {} of {}", kMostListed, all.size()), longest};
 }
 
 Passage ranking_passage(const Mix& mix, const Sensitivity& ranking) {
@@ -121,9 +108,10 @@ Passage ranking_passage(const Mix& mix, const Sensitivity& ranking) {
     moves_the_time(effect) || saves_energy ? passage.table.add(all[i]) : idle.push_back(effect.key);
     for (const Step* step : {&effect.better, &effect.worse}) {
       if (!step->error.empty())
-        passage.facts.push_back({std::string(trim(step->change + ' ' + step->error))});
+        passage.facts.push_back({"no result", std::string(trim(step->change + ' ' + step->error))});
     }
   }
+  std::ranges::sort(idle);
   if (!idle.empty()) passage.facts.push_back({"no effect", join(idle)});
   return passage;
 }
@@ -142,7 +130,15 @@ void explain_as_text(const Comparison& comparison, std::span<const Sensitivity> 
   out.heading = fmt::format("{}: {}; the base is {}", file_label(mix.table->source),
                             counted(std::ssize(mix.items), "item"),
                             describe_start(comparison.base().candidate));
+  if (mix.unmodelled_share() > 0) {
+    out.setup =
+        fmt::format("{:.1f}% of the profile's time has no model, and is left out of the totals",
+                    kPercent * mix.unmodelled_share());
+  }
   out.passages.push_back(totals_passage(comparison));
+  for (const auto& [candidate, runs, total] : comparison.trials) {
+    if (!total.error.empty()) out.passages.push_back({candidate.name + ' ' + total.error});
+  }
   for (const Sensitivity& ranking : rankings) {
     if (!ranking.effects.empty()) out.passages.push_back(ranking_passage(mix, ranking));
   }

@@ -84,21 +84,35 @@ void screen_wrong_rows(Comparison& comparison) {
   mix.unmodel(is_refused);
 }
 
-/// Names the first few items that the trial cannot run; empty if there is none.
+/// The first few reasons, each with the first item that it holds for; empty if there is none.
 std::string refusals_of(const Mix& mix, const Trial& trial) {
-  Sentences reasons;
-  Count refused = 0;
+  struct Refusal {
+    std::string_view reason;
+    std::size_t first_row = 0;
+    Count other_rows = 0;
+  };
+  std::vector<Refusal> refusals;
+  Count unnamed = 0;
   for (std::size_t row = 0; row < mix.items.size(); ++row) {
     const Item& item = mix.items[row];
     if (!item.job || item.weight == 0 || trial.runs[*item.job].error.empty()) continue;
-    if (as_size(++refused) > kMostReasons) continue;
-    reasons.push_back(
-        fmt::format("item {} ({}): {}", row + 1, mix.label(row), trial.runs[*item.job].error));
+    const std::string_view reason = trial.runs[*item.job].error;
+    if (const auto same = std::ranges::find(refusals, reason, &Refusal::reason);
+        same != refusals.end()) {
+      ++same->other_rows;
+    } else if (refusals.size() < kMostReasons) {
+      refusals.push_back({reason, row});
+    } else {
+      ++unnamed;
+    }
   }
-  if (refused == 0) return {};
-  if (refused > std::ssize(reasons))
-    reasons.push_back(counted(refused - std::ssize(reasons), "more item"));
-  return "cannot run " + join(reasons, "; nor ");
+  Sentences parts;
+  for (const auto& [reason, row, others] : refusals) {
+    parts.push_back(fmt::format("item {} ({}){}: {}", row + 1, mix.label(row),
+                                others > 0 ? fmt::format(" and {} more", others) : "", reason));
+  }
+  if (unnamed > 0) parts.push_back(counted(unnamed, "more item"));
+  return parts.empty() ? "" : "cannot run " + join(parts, "; nor ");
 }
 
 Run total_of(const Mix& mix, const Trial& trial) {

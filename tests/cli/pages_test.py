@@ -27,6 +27,8 @@ KINDS = [
     "attention --hw a100,h100,b300 --q-len 8192 --heads 32 --head-dim 128",
     "collective --hw h100 --gpus 8 --bytes 64MiB",
     "predict examples/cases.csv",
+    "compare examples/decode_mix.csv --hw h100 --price 2 --try b200 --try 'a100;dtype=fp8'",
+    "compare examples/fleet.csv --hw h200 --sensitivity",
     "model llama3-70b",
     "model deepseek-v3 --hw h200,b200 --tp 8",
     f"block --hw h100 {LLAMA} --phase training",

@@ -6,7 +6,7 @@
 #include "studies/options.hpp"
 #include "studies/question.hpp"
 #include "validation/commands/commands.hpp"
-#include "validation/import/recording.hpp"
+#include "validation/commands/recording_rows.hpp"
 
 namespace warpline {
 namespace {
@@ -20,7 +20,8 @@ std::vector<comparison::ProfiledRow> profiled_rows(const Table& profile) {
           return quantity_in(profile, row, "measured_us");
         });
     rows.push_back({launches / real(count_in(profile, row, "launches_per_call")),
-                    launches * mean_us * kMicro, !is_unmatched(profile, row)});
+                    launches * mean_us * kMicro, !is_unmatched(profile, row),
+                    short_name(cell_of(profile, row, "name"))});
   }
   if (std::ranges::none_of(rows, &comparison::ProfiledRow::has_case))
     throw InputError(fmt::format("{}: {}", profile.source, kNoCaseMatches));

@@ -24,21 +24,6 @@ std::string case_in(const Table& table, const TableRow& row) {
   });
 }
 
-/// A kernel's name without its namespaces and parameters, and cut to a column's width.
-std::string short_name(std::string_view name) {
-  std::string text(name.substr(0, 8 * kNameWidth));
-  for (const std::string_view noise : {"void ", "at::native::", "at::", "(anonymous namespace)::",
-                                       "<unnamed>::", "cutlass::", "c10::"}) {
-    for (std::size_t at = 0; (at = text.find(noise, at)) != std::string::npos;)
-      text.erase(at, noise.size());
-  }
-  if (text.size() <= kNameWidth) return text;
-  std::size_t end = kNameWidth - 3;
-  while (end > 0 && (static_cast<unsigned char>(text[end]) & 0xC0U) == 0x80U)
-    --end;  // within a character
-  return text.substr(0, end) + "...";
-}
-
 /// The text lists the modelled kernels, and then the longest few of the others. A page draws the
 /// modelled ones, and so lists only the others.
 Rows replay_table(const Table& table, const Replay& replay, bool for_page) {
@@ -71,6 +56,20 @@ Rows replay_table(const Table& table, const Replay& replay, bool for_page) {
 }
 
 }  // namespace
+
+std::string short_name(std::string_view name) {
+  std::string text(name.substr(0, 8 * kNameWidth));
+  for (const std::string_view noise : {"void ", "at::native::", "at::", "(anonymous namespace)::",
+                                       "<unnamed>::", "cutlass::", "c10::"}) {
+    for (std::size_t at = 0; (at = text.find(noise, at)) != std::string::npos;)
+      text.erase(at, noise.size());
+  }
+  if (text.size() <= kNameWidth) return text;
+  std::size_t end = kNameWidth - 3;
+  while (end > 0 && (static_cast<unsigned char>(text[end]) & 0xC0U) == 0x80U)
+    --end;  // within a character
+  return text.substr(0, end) + "...";
+}
 
 Cell recording_cell(const Table& table, const TableRow& row, std::size_t column) {
   const std::string_view text = row.cells[column];

@@ -6,6 +6,9 @@
 
 namespace warpline {
 
+/// A kernel's name without its namespaces and parameters, and cut to a column's width.
+std::string short_name(std::string_view name);
+
 /// As a number or a boolean, where it is one and no name.
 Cell recording_cell(const Table& table, const TableRow& row, std::size_t column);
 
