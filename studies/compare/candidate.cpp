@@ -50,7 +50,7 @@ std::shared_ptr<const Platform> platform_of(const Candidate& candidate) {
 Assignment assignment_in(std::string_view piece) {
   const std::size_t equals = piece.find('=');
   std::error_code ignored;
-  if (equals == std::string_view::npos && is_setting(piece) && !is_path(piece))
+  if (equals == std::string_view::npos && GpuSpec::schema().find(piece) != nullptr)
     throw InputError(fmt::format("{0} needs a value, as in {0}=2x", piece), std::string(piece));
   if (equals == std::string_view::npos || std::filesystem::is_regular_file(piece, ignored))
     return {"hw", std::string(piece)};
@@ -58,7 +58,8 @@ Assignment assignment_in(std::string_view piece) {
                    std::string(trim(piece.substr(equals + 1)))};
   if (given.text.empty())
     throw InputError(fmt::format("{} needs a value, and has ''", given.name), given.name);
-  if (contains(given.text, '=') && given.name != "name" && !is_path(given.text)) {
+  if (contains(given.text, '=') && given.name != "name" &&
+      !std::filesystem::exists(given.text, ignored)) {
     throw InputError(fmt::format("{} is '{}'; put a ; between two changes", given.name, given.text),
                      given.name);
   }

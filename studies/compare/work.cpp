@@ -86,7 +86,11 @@ Work read_work(CaseReader& reader, const Table& table, const TableRow& row) {
 }
 
 std::string describe(const Work& work) {
-  if (work.op->is_kernel) return described(work.bound);
+  try {
+    if (work.op->is_kernel) return described(work.bound);
+  } catch (const InputError&) {  // running it gives the reason
+    return work.op->name;
+  }
   std::string model;
   std::string rest;
   for (const auto& [place, value] : work.parameters) {
