@@ -4,7 +4,6 @@
 
 #include <fmt/core.h>
 
-#include "studies/evidence.hpp"
 #include "studies/wording.hpp"
 
 namespace warpline {
@@ -88,7 +87,9 @@ Analysed::Analysed(BoundCase bound_case, std::string label, double call_count, d
   roofline = prediction.lowered.roofline;
   dtype = roofline.flop > 0 ? prediction.lowered.dtype : DataType::fp32;
   impl = prediction.lowered.impl;
-  validated = evidence_for(bound.item, prediction.lowered, *bound.platform).applies;
+  const Evidence evidence = evidence_for(bound.item, prediction.lowered, *bound.platform);
+  validated = evidence.applies;
+  interval = evidence.interval(estimate.seconds);
 }
 
 double Analysed::flop() const {

@@ -3,6 +3,7 @@
 
 #include "studies/advice.hpp"
 #include "studies/ceilings.hpp"
+#include "studies/evidence.hpp"
 #include "workloads/case_table.hpp"
 #include "workloads/plan/plan.hpp"
 
@@ -22,6 +23,9 @@ struct Analysed {
   DataType dtype;  ///< of its arithmetic
   std::string impl;
   bool validated;
+  /// In seconds. It has one if the kernel was scored near this case, perhaps under other
+  /// conditions.
+  std::optional<ErrorInterval> interval;
 
   [[nodiscard]] double total_seconds() const { return calls * estimate.seconds; }
   /// Its useful FLOP, or with no GEMM those of the FMA pipe. 0 for a transfer.

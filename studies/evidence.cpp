@@ -1,57 +1,156 @@
 #include "studies/evidence.hpp"
 
-#include <array>
-
-#include "base/embedded.hpp"
-#include "base/table.hpp"
+#include "studies/accuracy/record.hpp"
 
 namespace warpline {
-
-std::span<const EmbeddedFile> builtin_accuracy_files();
-
 namespace {
 
-std::vector<MeasuredError> read_record() {
-  const EmbeddedFile& file =
-      *std::ranges::find(builtin_accuracy_files(), "kernels.csv", &EmbeddedFile::path);
-  const Table table = parse_table(file.text, std::string(file.path), {"op", "hw"});
-  std::vector<MeasuredError> record;
-  for (const TableRow& row : table.rows) {
-    const auto text = [&](std::string_view c) { return std::string(cell_of(table, row, c)); };
-    const auto number = [&](std::string_view c) {
-      return parse_quantity(text(c), Dimension::none);
+MeasuredError read_kind(const Record& record, std::size_t row) {
+  const auto text = [&](std::string_view column) { return std::string(record.text(row, column)); };
+  MeasuredError kind{text("op"),
+                     text("hw"),
+                     text("impl"),
+                     text("dtype"),
+                     text("regime"),
+                     text("mask"),
+                     record.count(row, "head_dim"),
+                     record.count(row, "held_out_rows"),
+                     record.share(row, "held_out_mape_pct"),
+                     text("input_dtype"),
+                     !record.text(row, "helper").empty(),
+                     record.count(row, "replay_copies"),
+                     record.count(row, "replays"),
+                     parse_ranges(record.text(row, "sizes"))};
+  const std::vector<SizeRange> ratios = parse_ranges(record.text(row, "measured_over_predicted"));
+  for (std::size_t i = 0; i < std::min(ratios.size(), kSizeClasses); ++i)
+    kind.ratios[i] = {ratios[i].least, ratios[i].most};
+  return kind;
+}
+
+/// The record by operation, GPU and recipe, so that a case meets only the kinds of its own recipe.
+class KindIndex {
+ public:
+  struct Kind {
+    const MeasuredError* error;
+    DataType dtype;
+    DataType input;
+  };
+
+  KindIndex() : operations_(operations().size()) {
+    const auto type_named = [](std::string_view text) {
+      const Names& names = choices_of(DataType{}).names;
+      return static_cast<DataType>(std::ranges::find(names, text) - names.begin());
     };
-    record.push_back(
-        {text("op"), text("hw"), text("impl"), text("dtype"), text("regime"), text("mask"),
-         text("head_dim").empty() ? 0 : static_cast<Count>(number("head_dim")),
-         static_cast<Count>(number("held_out_rows")), number("held_out_mape_pct") / kPercent});
+    for (const MeasuredError& error : measured_errors()) {
+      Gpus& gpus = operations_[operation_named(error.op).blank.problem.index()];
+      entry(entry(gpus, error.hw), error.impl)
+          .push_back({&error, type_named(error.dtype), type_named(error.input_dtype)});
+    }
   }
-  return record;
+
+  [[nodiscard]] std::span<const Kind> kinds(std::size_t operation, std::string_view hw,
+                                            std::string_view impl) const {
+    for (const auto& [gpu, recipes] : operations_[operation]) {
+      if (gpu != hw) continue;
+      for (const auto& [recipe, found] : recipes) {
+        if (recipe == impl) return found;
+      }
+    }
+    return {};
+  }
+
+ private:
+  /// There are a handful of names at each level, for which a list is faster than a hash.
+  template <class Item>
+  using ByName = std::vector<std::pair<std::string_view, Item>>;
+  using Gpus = ByName<ByName<std::vector<Kind>>>;
+
+  template <class Item>
+  static Item& entry(ByName<Item>& list, std::string_view key) {
+    const auto found = std::ranges::find(list, key, &ByName<Item>::value_type::first);
+    return found != list.end() ? found->second : list.emplace_back(key, Item()).second;
+  }
+
+  std::vector<Gpus> operations_;
+};
+
+Differences differences_of_kind(const KindIndex::Kind& kind, const Traits& traits) {
+  return {.regime = kind.error->regime != traits.regime,
+          .dtype = kind.dtype != traits.dtype,
+          .head_dim = kind.error->head_dim != traits.head_dim,
+          .mask = kind.error->mask != traits.mask,
+          .input = kind.input != traits.input,
+          .helper = kind.error->with_helper != traits.with_helper};
+}
+
+/// Each difference matters more than all that follow it.
+unsigned distance_of(const Differences& d) {
+  unsigned distance = 0;
+  for (const bool differs : {d.regime, d.dtype, d.head_dim, d.mask, d.input, d.helper})
+    distance = 2 * distance + (differs ? 1 : 0);
+  return distance;
+}
+
+/// A lone kernel, or a shorter loop, is like the measured loop if neither finds its operands in L2.
+/// What is left between them is the graph's launch and the time under load.
+void compare_runs(const RunConditions& run, const MeasuredError& kind, double operand_bytes,
+                  const GpuSpec& gpu, Differences& differences) {
+  differences.sustained = run.sustained;
+  differences.locked_clock = run.locked_mhz > 0;
+  differences.longer_loop = run.replay_copies * run.replays > kind.replay_copies * kind.replays;
+  const auto is_warm = [&](Count copies) {
+    return copies > 0 && real(copies) * operand_bytes < gpu.l2.size;
+  };
+  differences.cache = run.replay_copies != kind.replay_copies &&
+                      (is_warm(run.replay_copies) || is_warm(kind.replay_copies));
 }
 
 }  // namespace
 
 std::span<const MeasuredError> measured_errors() {
-  static const std::vector<MeasuredError> record = read_record();
-  return record;
+  static const std::vector<MeasuredError> kinds = [] {
+    const Record record("kernels.csv");
+    std::vector<MeasuredError> all;
+    all.reserve(record.size());
+    for (std::size_t row = 0; row < record.size(); ++row) all.push_back(read_kind(record, row));
+    return all;
+  }();
+  return kinds;
+}
+
+std::optional<ErrorInterval> Evidence::interval(double predicted_seconds) const {
+  if (!is_near) return std::nullopt;
+  const auto [low, high] = nearest->ratios[size_class(predicted_seconds)];
+  return ErrorInterval{low * predicted_seconds, high * predicted_seconds};
 }
 
 Evidence evidence_for(const Case& item, const Lowered& lowered, const Platform& platform) {
-  const std::string_view hw = platform.loaded_file().builtin_ancestor;
-  const std::string_view op = operation_of(item).name;
-  Evidence evidence;
-  std::array<bool, 4> best{};
-  for (const MeasuredError& error : measured_errors()) {
-    if (error.op != op || error.impl != lowered.impl || error.hw != hw || error.rows == 0) continue;
-    // Each of these matters more than all that follow it.
-    const std::array likeness{error.regime == lowered.regime, error.dtype == name(lowered.dtype),
-                              error.head_dim == lowered.head_dim, error.mask == lowered.mask};
-    if (evidence.nearest != nullptr && likeness <= best) continue;
-    best = likeness;
-    evidence.nearest = &error;
+  static const KindIndex index;
+  const auto kinds =
+      index.kinds(item.problem.index(), platform.loaded_file().builtin_ancestor, lowered.impl);
+  Evidence evidence{.traits = traits_of(item, lowered)};
+  if (kinds.empty()) return evidence;
+
+  const Traits& traits = evidence.traits;
+  Differences& differences = evidence.differences;
+  for (const KindIndex::Kind& kind : kinds) {
+    const Differences found = differences_of_kind(kind, traits);
+    if (evidence.nearest != nullptr && distance_of(found) >= distance_of(differences)) continue;
+    evidence.nearest = kind.error;
+    differences = found;
   }
-  evidence.applies =
-      !contains(best, false) && platform.is_stock() && lowered.plain && item.run.locked_mhz == 0;
+  if (!platform.is_stock()) return evidence;
+
+  const MeasuredError& nearest = *evidence.nearest;
+  differences.variant = !traits.plain;
+  evidence.is_near = traits.plain && !differences.regime && !differences.dtype;
+  for (std::size_t i = 0; i < std::min(nearest.sizes.size(), traits.size_names.size()); ++i) {
+    if (nearest.sizes[i].holds(traits.sizes[i])) continue;
+    differences.sizes = true;
+    evidence.is_near = evidence.is_near && nearest.sizes[i].is_near(traits.sizes[i]);
+  }
+  compare_runs(item.run, nearest, lowered.roofline.bytes, platform.gpu(), differences);
+  evidence.applies = differences == Differences{};
   return evidence;
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "studies/evidence_text.hpp"
 #include "studies/kernel_explanation.hpp"
 #include "workloads/tuning.hpp"
 
@@ -12,14 +13,17 @@ constexpr double kUtilisationStep = 1e-4;
 constexpr std::size_t kImplParameter = 1;  // see with_common_parameters()
 
 /// The summary, without the results that every study has.
-std::array<Cell, 6> own_summary(const Prediction& prediction, const Evidence& evidence) {
+std::array<Cell, 8> own_summary(const Prediction& prediction, const Evidence& evidence) {
   const auto& [lowered, estimate] = prediction;
+  const auto [low, high] = interval_cells(evidence.interval(estimate.seconds));
   return {name(estimate.runner_up()),
           figure(lowered.roofline.flop / estimate.seconds / kTera),
           microseconds(lowered.roofline.seconds()),
           Number{estimate.clock_hz / kMega, 4},
           Number{estimate.joules / estimate.seconds, 4},
-          evidence.applies ? Cell(percent(evidence.nearest->mean)) : Cell()};
+          evidence.applies ? Cell(percent(evidence.nearest->mean)) : Cell(),
+          low,
+          high};
 }
 
 /// It keeps little of a prediction, which is large and quick to make again.
@@ -48,7 +52,7 @@ class KernelStudy final : public Study {
     return notes;
   }
   [[nodiscard]] std::string evidence() const override {
-    return evidence_sentence(evidence_, impl_, dtype_, platform());
+    return kernel_evidence(item_, evidence_, platform());
   }
   void explain(Explanation& out) const override { explain_kernel(item_, platform(), out); }
 
@@ -71,10 +75,8 @@ class KernelStudy final : public Study {
     const Prediction prediction = predict(item_, platform());
     const auto& [lowered, estimate] = prediction;
     evidence_ = evidence_for(item_, lowered, platform());
-    impl_ = lowered.impl;
-    dtype_ = lowered.dtype;
     memory_bytes_ = lowered.memory_bytes;
-    row.show_used(kImplParameter, impl_);
+    row.show_used(kImplParameter, lowered.impl);
     for (const Cell& cell : own_summary(prediction, evidence_)) row.put(cell);
     for (const ChosenColumn& chosen : operation_.chosen)
       row.put(*chosen.field, chosen.get(lowered));
@@ -88,29 +90,28 @@ class KernelStudy final : public Study {
   const Operation& operation_;
   Case item_;
   Evidence evidence_;
-  std::string_view impl_;
-  DataType dtype_ = DataType::bf16;
   double memory_bytes_ = 0;
 };
 
 }  // namespace
 
 const Columns& summary_columns() {
-  static const Columns columns{"time_us", "limiter",      "runner_up",
-                               "tflops",  "datasheet_us", "clock_mhz",
-                               "power_w", "validated",    "measured_error_pct"};
+  static const Columns columns{
+      "time_us", "limiter",   "runner_up",          "tflops",      "datasheet_us", "clock_mhz",
+      "power_w", "validated", "measured_error_pct", "time_low_us", "time_high_us"};
   return columns;
 }
 
 void fill_summary(std::span<Cell> cells, const Case& item, const Prediction& prediction,
                   const Platform& platform) {
   const Evidence evidence = evidence_for(item, prediction.lowered, platform);
-  const auto [runner_up, tflops, datasheet, clock, power, error] =
+  const auto [runner_up, tflops, datasheet, clock, power, error, low, high] =
       own_summary(prediction, evidence);
-  std::ranges::copy(std::array<Cell, 9>{microseconds(prediction.estimate.seconds),
-                                        name(prediction.estimate.limiter()), runner_up, tflops,
-                                        datasheet, clock, power, evidence.applies, error},
-                    cells.begin());
+  std::ranges::copy(
+      std::array<Cell, 11>{microseconds(prediction.estimate.seconds),
+                           name(prediction.estimate.limiter()), runner_up, tflops, datasheet, clock,
+                           power, evidence.applies, error, low, high},
+      cells.begin());
 }
 
 StudyInfo kernel_study(const Operation& operation) {

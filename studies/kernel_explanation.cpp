@@ -145,6 +145,13 @@ void explain_kernel(const Case& item, const Platform& platform, Explanation& out
            {lowered.roofline.flop > 0 ? "tile" : "kernel",
             operation.describe_mapping(lowered, platform.machine())},
            {"clock", clock_and_power(estimate, platform.gpu())}});
+  if (const auto interval = evidence_for(item, lowered, platform).interval(estimate.seconds)) {
+    std::vector<Fact>& facts = out.passages.back().facts;
+    facts.insert(facts.begin() + 1,
+                 {"interval",
+                  fmt::format("{} to {} us, by the errors of 8 in 10 measurements near this case",
+                              shown(interval->low / kMicro), shown(interval->high / kMicro))});
+  }
   if (const std::string gain = gain_from_changes(item, estimate.seconds, platform); !gain.empty())
     out.passages.back().facts.push_back({"change", gain});
   if (out.for_page) {
@@ -157,25 +164,6 @@ void explain_kernel(const Case& item, const Platform& platform, Explanation& out
       breakdown(lowered.kernels, lowered.main, lowered.roofline, platform.machine(), item.run),
       prediction));
   out.passages.push_back(advice_lines(rank_hardware_changes(item, platform), estimate.seconds));
-}
-
-std::string evidence_sentence(const Evidence& evidence, std::string_view impl, DataType type,
-                              const Platform& platform) {
-  if (evidence.nearest == nullptr) {
-    return fmt::format("Measured error: none. No measurement backs {} {} on {}.", impl, name(type),
-                       platform.name());
-  }
-  const MeasuredError& error = *evidence.nearest;
-  std::string kind = error.regime.empty() ? "" : " " + error.regime;
-  if (!error.mask.empty())
-    kind += fmt::format(" ({} mask, heads of {})", error.mask, error.head_dim);
-  const std::string figure =
-      fmt::format("{:.1f}% on average, over {} held-out shapes of {} {}{} on {}",
-                  kPercent * error.mean, error.rows, error.impl, error.dtype, kind, error.hw);
-  if (evidence.applies) return fmt::format("Measured error: {}.", figure);
-  return fmt::format("Measured error: none {}. The nearest is {}.",
-                     platform.is_stock() ? "for this kind of case" : "on this changed hardware",
-                     figure);
 }
 
 }  // namespace warpline

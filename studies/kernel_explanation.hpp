@@ -8,8 +8,4 @@ namespace warpline {
 
 void explain_kernel(const Case& item, const Platform& platform, Explanation& out);
 
-/// The measured error of this kind of case, or of the nearest kind that has one.
-std::string evidence_sentence(const Evidence& evidence, std::string_view impl, DataType type,
-                              const Platform& platform);
-
 }  // namespace warpline

@@ -4,18 +4,13 @@
 #include <numeric>
 
 #include "base/statistics.hpp"
-#include "studies/accuracy/family.hpp"
 
 namespace warpline {
 namespace {
 
 constexpr auto kSizeLabels = std::to_array<std::string_view>(
     {"under 10 us", "10 to 100 us", "0.1 to 1 ms", "1 to 10 ms", "over 10 ms"});
-constexpr auto kSizeEnds = std::to_array({1e-5, 1e-4, 1e-3, 1e-2});
-
-std::size_t size_class(double seconds) {
-  return static_cast<std::size_t>(std::ranges::upper_bound(kSizeEnds, seconds) - kSizeEnds.begin());
-}
+static_assert(kSizeLabels.size() == kSizeClasses);
 
 }  // namespace
 
@@ -43,6 +38,8 @@ std::vector<Comparison> compare(std::span<const Measurement> measurements) {
           std::string(kSizeLabels[size_class(measured.seconds)]), std::string(lowered.regime),
           std::string(lowered.mask), lowered.head_dim > 0 ? std::to_string(lowered.head_dim) : "",
           std::string(family_of(measured.item, lowered))}});
+    rows.back().interval =
+        evidence_for(measured.item, lowered, *measured.platform).interval(estimate.seconds);
     for (const Reading& reading : measured.readings)
       rows.back().demand.push_back(reading.counter->modelled(estimate));
   }
@@ -67,6 +64,9 @@ std::vector<GroupScore> score_groups(std::span<const Comparison> rows, std::span
     std::vector<double> all;
     std::vector<double> held_out;
     std::vector<double> roofline;
+    Count with_interval = 0;
+    Count in_interval = 0;
+    const Platform* platform = nullptr;
   };
   std::map<std::vector<std::string>, Errors> groups;
   for (const Comparison& row : rows) {
@@ -81,6 +81,15 @@ std::vector<GroupScore> score_groups(std::span<const Comparison> rows, std::span
     }
     Errors& errors = groups[order];
     errors.labels = labels;
+    const Platform* platform = row.measurement->platform.get();
+    if (errors.all.empty()) errors.platform = platform;
+    if (errors.platform != nullptr && errors.platform->name() != platform->name())
+      errors.platform = nullptr;
+    if (row.held_out && row.interval) {
+      const double measured = row.measurement->seconds;
+      ++errors.with_interval;
+      if (measured >= row.interval->low && measured <= row.interval->high) ++errors.in_interval;
+    }
     errors.all.push_back(row.error());
     if (row.held_out) errors.held_out.push_back(row.error());
     errors.roofline.push_back(row.roofline_seconds / row.measurement->seconds - 1);
@@ -89,7 +98,8 @@ std::vector<GroupScore> score_groups(std::span<const Comparison> rows, std::span
   scores.reserve(groups.size());
   for (const auto& [order, errors] : groups) {
     scores.push_back({errors.labels, summarise(errors.all), summarise(errors.held_out),
-                      summarise(errors.roofline)});
+                      summarise(errors.roofline), errors.with_interval, errors.in_interval,
+                      errors.platform});
   }
   return scores;
 }

@@ -1,6 +1,7 @@
 // Predictions beside measurements, and their error by group.
 #pragma once
 
+#include "studies/evidence.hpp"
 #include "validation/measurements.hpp"
 
 namespace warpline {
@@ -31,7 +32,8 @@ struct Comparison {
   Limiter limiter = Limiter::latency;
   bool held_out = false;
   FacetLabels labels;
-  std::vector<double> demand;  ///< the model's, for each of the measurement's readings
+  std::vector<double> demand;             ///< the model's, for each of the measurement's readings
+  std::optional<ErrorInterval> interval;  ///< as an answer gives it, in seconds
 
   /// Relative, and above zero where the prediction is too slow.
   [[nodiscard]] double error() const { return seconds / measurement->seconds - 1; }
@@ -60,6 +62,9 @@ struct GroupScore {
   ErrorSummary all;
   ErrorSummary held_out;
   ErrorSummary roofline;
+  Count with_interval = 0;             ///< held-out rows that have an interval
+  Count in_interval = 0;               ///< those of them whose measured time is inside it
+  const Platform* platform = nullptr;  ///< none if the rows are of several GPUs
 };
 
 /// A score for each group that has rows, sorted by label and sizes from short to long.

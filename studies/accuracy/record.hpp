@@ -1,5 +1,6 @@
-// The files of this folder, which summarise the model's error and are compiled in.
-// scripts/update-docs writes them. They label predictions and never enter one.
+// The files of this folder, which summarise the model's error and are compiled in. They label
+// predictions and never enter one. scripts/update-docs writes all but datasheets.csv, which was
+// recorded before its GPUs' rows were first looked at, and so cannot be made again.
 #pragma once
 
 #include "base/arithmetic.hpp"

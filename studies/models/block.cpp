@@ -1,7 +1,7 @@
 // `block`: one transformer block, operation by operation.
 #include <fmt/core.h>
 
-#include "studies/evidence.hpp"
+#include "studies/evidence_text.hpp"
 #include "studies/kernel_notes.hpp"
 #include "studies/models/block_request.hpp"
 #include "studies/models/model_study.hpp"
@@ -23,12 +23,15 @@ class BlockStudy final : public ModelStudy<BlockRequest> {
       const double seconds = times.end - times.start;
       const Operation& operation = operation_of(node.item);
       const auto [lowered, alone] = predict(node.item, platform());
+      Case as_run = node.item;
+      as_run.run = plan_.conditions;
+      const std::string_view contended = prediction_.contended(id);
       rows.add({node.name, operation.name, lowered.impl, operation.describe_problem(node.item),
                 node.stream, microseconds(seconds), name(times.alone.limiter()),
                 figure(lowered.roofline.flop / seconds / kTera),
                 Number{times.alone.clock_hz / kMega, 4}, microseconds(times.start),
-                microseconds(times.end), contains(timeline.critical_path, id),
-                prediction_.contended(id), evidence_for(node.item, lowered, platform()).applies,
+                microseconds(times.end), contains(timeline.critical_path, id), contended,
+                contended.empty() && evidence_for(as_run, lowered, platform()).applies,
                 joules(times.alone.joules * real(plan_.gpus))});
       ++id;
     }
@@ -39,10 +42,8 @@ class BlockStudy final : public ModelStudy<BlockRequest> {
     return kernel_notes(plan_, cost_.seconds, platform());
   }
   [[nodiscard]] std::string evidence() const override {
-    return fmt::format(
-        "Measured error: none for a whole block{}. GEMMs and attention are measured alone; the "
-        "kernels between them are not.",
-        request.streams > 1 ? ", or for kernels that run together" : "");
+    return no_evidence_for(request.streams > 1 ? "a block on two streams" : "a whole block",
+                           platform());
   }
   [[nodiscard]] std::shared_ptr<const ScheduledGraph> timeline() const override {
     return shared(ScheduledGraph{layer().graph, prediction_});

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "studies/commands.hpp"
+#include "studies/evidence_text.hpp"
 #include "studies/kernel_notes.hpp"
 #include "studies/models/block_request.hpp"
 #include "studies/models/model_study.hpp"
@@ -38,8 +39,8 @@ class ModelRooflineStudy final : public ModelStudy<BlockRequest> {
   }
   [[nodiscard]] std::string evidence() const override {
     return "Every layer and the output head are timed in turn; decode is one step, for the last "
-           "token. "
-           "No measurement backs a whole model here.";
+           "token. " +
+           no_evidence_for("such a pass", platform());
   }
 
   void explain(Explanation& out) const override {

@@ -1,6 +1,7 @@
 // `moe`: routing policies side by side, on one step of a model with experts.
 #include <fmt/core.h>
 
+#include "studies/evidence_text.hpp"
 #include "studies/kernel_notes.hpp"
 #include "studies/models/model_study.hpp"
 #include "studies/models/moe_step.hpp"
@@ -9,10 +10,6 @@
 
 namespace warpline {
 namespace {
-
-constexpr std::string_view kMoeEvidence =
-    "Measured error: none for a whole step. GEMMs, attention, experts, NCCL in one domain and the "
-    "exchange on H100 are measured alone; the kernels that pick replicas are not.";
 
 struct PolicyStep {
   Policy policy;
@@ -100,7 +97,9 @@ class RoutingStudy final : public ModelStudy<MoeRequest> {
                                best.seconds(), platform()));
     return notes;
   }
-  [[nodiscard]] std::string evidence() const override { return std::string(kMoeEvidence); }
+  [[nodiscard]] std::string evidence() const override {
+    return no_evidence_for("a whole step", platform());
+  }
 
   void explain(Explanation& out) const override {
     if (out.for_page) return explain_page(out);

@@ -3,10 +3,12 @@
 
 #include <fmt/core.h>
 
+#include "studies/evidence_text.hpp"
 #include "studies/kernel_notes.hpp"
 #include "studies/models/model_study.hpp"
 #include "studies/models/pareto.hpp"
 #include "studies/models/parts.hpp"
+#include "studies/models/serve_evidence.hpp"
 #include "studies/wording.hpp"
 
 namespace warpline {
@@ -55,12 +57,7 @@ class ServeStudy final : public ModelStudy<ServeRequest> {
   }
 
   [[nodiscard]] std::string evidence() const override {
-    if (!platform().is_stock()) return "Measured error: none on this changed hardware.";
-    return "Measured error: on published tensor-parallel runs, TPOT is within a median 8% for "
-           "Llama 70B "
-           "and about 30% too long for DeepSeek-R1, and TTFT is 30 to 65% too short "
-           "(docs/serving.md). No "
-           "measurement backs another layout, or Mamba layers.";
+    return serving_evidence(request, chosen(), platform());
   }
 
   void explain(Explanation& out) const override {
@@ -81,7 +78,7 @@ class ServeStudy final : public ModelStudy<ServeRequest> {
     out.setup += fmt::format(", for {}; {}", counted(point.concurrency, "user"),
                              describe_layout(point.deployment, model()));
     out.add({{"TTFT", shown(milliseconds(point.ttft).value) + " ms"},
-             {"TPOT", shown(milliseconds(point.tpot()).value) + " ms"},
+             {"TPOT", shown(milliseconds(point.tpot()).value) + " ms" + interval_words()},
              {"throughput", fmt::format("{:.0f} output tokens/s, {:.0f} for each GPU", rate(point),
                                         gpu_rate(point))},
              {"batch",
@@ -121,6 +118,14 @@ class ServeStudy final : public ModelStudy<ServeRequest> {
     return cost_per_million_tokens(request.price, point.deployment.gpus, rate(point));
   }
 
+  /// To follow the TPOT; empty if no published run is like this one.
+  [[nodiscard]] std::string interval_words() const {
+    const std::optional<ErrorInterval> interval = published_interval(request, chosen(), platform());
+    if (!interval) return {};
+    return fmt::format(" ({} to {}, by the errors of 8 in 10 published runs)",
+                       shown_time(interval->low), shown_time(interval->high));
+  }
+
   Verdict solve_model(StudyRow& row) override {
     front_ = serve_or_search(request, model(), platform());
     return put_results(chosen(), row);
@@ -140,7 +145,9 @@ class ServeStudy final : public ModelStudy<ServeRequest> {
              with_experts(figure(used.replication)), with_experts(name(*used.policy)),
              point.dispatch ? Cell(name(*point.dispatch)) : Cell(), name(point.dtype),
              name(point.kv_dtype), cost(point)});
-    return {point.tpot(), point.watts / rate(point), point.limiters};
+    const std::optional<ErrorInterval> interval = published_interval(request, point, platform());
+    for (const Cell& cell : interval_cells(interval)) row.put(cell);
+    return {point.tpot(), point.watts / rate(point), point.limiters, interval.has_value()};
   }
 
   [[nodiscard]] Rows front_table() const {
@@ -211,7 +218,7 @@ class ServeStudy final : public ModelStudy<ServeRequest> {
             ? "there are"
             : fmt::format("the most throughput within {} comes with", join(targets, " and ")),
         counted(point.concurrency, "user"), describe_layout(point.deployment, model()),
-        shown_time(point.tpot()), shown_time(point.ttft), gpu_rate(point),
+        shown_time(point.tpot()) + interval_words(), shown_time(point.ttft), gpu_rate(point),
         largest_part(point.parts))};
     if (request.price > 0)
       out.summary.back() +=
@@ -244,7 +251,8 @@ StudyInfo serve_study() {
            "running batch_limit weights_gb cache_gb prefill_ms " +
            serving_part_columns() +
            " used_gpus used_tp used_dp used_ep used_concurrency used_replication used_policy "
-           "used_dispatch used_dtype used_kv_dtype cost_per_million_tokens"),
+           "used_dispatch used_dtype used_kv_dtype cost_per_million_tokens time_low_us "
+           "time_high_us"),
        .headline = {"ttft_ms", "tpot_ms", "output_tokens_per_s_per_gpu", "running", "batch_limit",
                     "cost_per_million_tokens"},
        .metric = "tpot_ms",

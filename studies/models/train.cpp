@@ -1,6 +1,7 @@
 // `train`: a training step by part, beside BF16 and FP8.
 #include <fmt/core.h>
 
+#include "studies/evidence_text.hpp"
 #include "studies/kernel_notes.hpp"
 #include "studies/models/model_study.hpp"
 #include "studies/models/parts.hpp"
@@ -52,9 +53,8 @@ class TrainStudy final : public ModelStudy<TrainRequest> {
     return kernel_notes(plan_training(model(), request, platform()), step().seconds(), platform());
   }
   [[nodiscard]] std::string evidence() const override {
-    return "Measured error: none for a whole step. docs/papers.md sets its GEMMs, casts and "
-           "speed-ups "
-           "beside published ones; no measurement backs the scan, the other kernels or the memory.";
+    return no_evidence_for("a training step", platform()) +
+           " docs/papers.md sets its speed-ups beside published ones.";
   }
 
   void explain(Explanation& out) const override {

@@ -4,6 +4,8 @@
 #include <set>
 
 #include "base/statistics.hpp"
+#include "studies/evidence_text.hpp"
+#include "validation/fitted_count.hpp"
 
 namespace warpline {
 namespace {
@@ -62,22 +64,38 @@ std::string summary_of(std::span<const Comparison> rows, std::span<const GroupSc
 Rows group_rows(std::span<const GroupScore> groups) {
   Rows rows(words_of(join(choices_of(Facet{}).names, " ") +
                      " rows mape_pct median_pct p90_pct worst_pct bias_pct held_out_rows "
-                     "held_out_mape_pct roofline_mape_pct"));
-  for (const auto& [labels, all, held_out, roofline] : groups) {
+                     "held_out_mape_pct roofline_mape_pct in_interval_pct fitted_constants "
+                     "total_fitted_constants"));
+  std::map<const Platform*, Count> fitted;
+  for (const auto& [labels, all, held_out, roofline, with_interval, in_interval, platform] :
+       groups) {
+    if (platform != nullptr && !fitted.contains(platform))
+      fitted[platform] = fitted_constants(*platform);
     Cells cells(labels.begin(), labels.end());
-    cells.insert(cells.end(), {all.rows, percent(all.mean), percent(all.median), percent(all.p90),
-                               percent(all.worst), percent(all.bias), held_out.rows,
-                               held_out.rows > 0 ? Cell(percent(held_out.mean)) : Cell(),
-                               percent(roofline.mean)});
+    cells.insert(
+        cells.end(),
+        {all.rows, percent(all.mean), percent(all.median), percent(all.p90), percent(all.worst),
+         percent(all.bias), held_out.rows,
+         held_out.rows > 0 ? Cell(percent(held_out.mean)) : Cell(), percent(roofline.mean),
+         with_interval > 0 ? Cell(percent(real(in_interval) / real(with_interval))) : Cell(),
+         platform != nullptr ? Cell(fitted[platform]) : Cell(), total_fitted_constants()});
     rows.add(cells);
   }
   return rows;
+}
+
+std::string fitted_sentence() {
+  return fmt::format(
+      "The built-in GPUs and recipes have {} in all; fitted_constants counts those that hold on "
+      "the GPU.",
+      counted(total_fitted_constants(), "fitted constant"));
 }
 
 Rows group_table(std::span<const Comparison> comparisons, std::span<const Facet> by) {
   const Rows rows = group_rows(score_groups(comparisons, by));
   Columns columns = rows.columns();
   std::erase(columns, "held_out_rows");
+  std::erase(columns, "total_fitted_constants");
   for (const Facet facet : kEvery<Facet>) {
     if (!contains(by, facet)) std::erase(columns, name(facet));
   }
@@ -85,19 +103,22 @@ Rows group_table(std::span<const Comparison> comparisons, std::span<const Facet>
 }
 
 Rows case_rows(std::span<const Comparison> comparisons, bool for_people, Facet also) {
-  Rows rows(words_of("op hw impl dtype case measured_us time_us error_pct limiter held_out place"));
+  Rows rows(
+      words_of("op hw impl dtype case measured_us time_us error_pct limiter held_out place "
+               "time_low_us time_high_us"));
   for (const Comparison& row : comparisons) {
     const Measurement& measured = *row.measurement;
     std::string_view place = measured.place;
     // A citation keeps the address in its brackets.
     if (for_people && !place.ends_with(')')) place.remove_prefix(place.rfind('/') + 1);
+    const auto [low, high] = interval_cells(row.interval);
     rows.add({row.labels[0], row.labels[1], row.labels[2], row.labels[3], described(measured),
               microseconds(measured.seconds), microseconds(row.seconds), percent(row.error()),
-              name(row.limiter), row.held_out, place});
+              name(row.limiter), row.held_out, place, low, high});
   }
-  Columns columns =
-      words_of(for_people ? "hw impl case measured_us time_us error_pct limiter place"
-                          : "op hw impl case measured_us time_us error_pct limiter held_out place");
+  Columns columns = words_of(for_people ? "hw impl case measured_us time_us error_pct limiter place"
+                                        : "op hw impl case measured_us time_us error_pct limiter "
+                                          "held_out place time_low_us time_high_us");
   if (!contains(columns, name(also))) columns.emplace_back(name(also));
   return rows.select(columns);
 }
@@ -127,7 +148,8 @@ void draw_scores(std::span<const Comparison> comparisons, std::span<const Facet>
        "The dashed lines are at 10%. A trend here points to a missing mechanism.", each, errors},
       {"Groups",
        "Errors are absolute, except the bias. Held-out shapes are the fifth that "
-       "calibration never sees.",
+       "calibration never sees. " +
+           fitted_sentence(),
        shared(group_table(comparisons, by))}};
   if (has_counters(comparisons))
     out.exhibits.push_back({"Counters", "The model's demand beside what the hardware counted.",

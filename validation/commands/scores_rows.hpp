@@ -7,6 +7,8 @@
 namespace warpline {
 
 Rows group_rows(std::span<const GroupScore> groups);
+/// Gives the count of all fitted constants.
+std::string fitted_sentence();
 /// For people: only the facets that the groups differ in.
 Rows group_table(std::span<const Comparison> comparisons, std::span<const Facet> by);
 

@@ -7,6 +7,7 @@
 #include "studies/wording.hpp"
 #include "validation/commands/commands.hpp"
 #include "validation/commands/scores_rows.hpp"
+#include "validation/error_record.hpp"
 #include "validation/speedups.hpp"
 
 namespace warpline {
@@ -56,7 +57,7 @@ void explain_validation(const Scores& scores, const Arguments& arguments, const 
   out.heading = fmt::format(
       "Absolute error on {}, in percent of the measured time. Bias is the mean signed error;",
       counted(std::ssize(comparisons), files.empty() ? "published figure" : "row"));
-  out.setup = "held-out shapes are the fifth that calibration never sees.";
+  out.setup = "held-out shapes are the fifth that calibration never sees. " + fitted_sentence();
   if (!arguments.find("by") && !files.empty())
     sections.insert(sections.end(), {{Facet::hw}, {Facet::dtype}, {Facet::size}});
   for (const Facets& by : sections) out.add("", group_table(comparisons, by));
@@ -100,6 +101,7 @@ Answer run_validate(const Arguments& arguments, const Context& context) {
   const std::vector<GroupScore> groups = score_groups(comparisons, by);
   if (arguments.flag("counters") && !has_counters(comparisons))
     throw InputError("counters is 'true', and no row has a counted_ column's value", "counters");
+  if (arguments.flag("record")) return {error_record(comparisons)};
   if (const auto base = arguments.find("speedup_over"))
     return {
         speedup_rows(comparisons, at_key("speedup_over", [&] { return Platform(*base); }).name())};
@@ -129,6 +131,10 @@ Command validate_command() {
        {"rows", "print every row's error, and not the groups'", "", Arity::flag, "Output"},
        {"counters", "print every row's hardware counters beside the model's demand", "",
         Arity::flag, "Output"},
+       {"record",
+        "print each kind of case with its error, its sizes and its intervals, as answers quote "
+        "them",
+        "", Arity::flag, "Output"},
        {"speedup_over", "score the speed-up from this GPU to each other one, on the same shapes",
         "GPU", Arity::value, "Output"}}};
   add_measurement_options(

@@ -1,0 +1,29 @@
+// The sentences that say which measurements back an answer.
+#pragma once
+
+#include "base/cell.hpp"
+#include "studies/evidence.hpp"
+
+namespace warpline {
+
+/// The measured error of a kernel or, if there is none, what no measurement had.
+std::string kernel_evidence(const Case& item, const Evidence& evidence, const Platform& platform);
+
+/// For hardware that nothing measured, what is known instead; empty for a GPU with measurements.
+/// `families` are those of the kernels that matter, or none for all.
+std::string unmeasured_hardware(const Platform& platform, const Names& families = {});
+
+/// For an answer that no measurement backs as a whole, such as "a whole step". It names the kernels
+/// that were measured alone on this GPU.
+std::string no_evidence_for(std::string_view whole, const Platform& platform);
+
+/// The cells of time_low_us and time_high_us, which are empty if there is no interval.
+inline std::array<Cell, 2> interval_cells(const std::optional<ErrorInterval>& seconds) {
+  if (!seconds) return {};
+  return {microseconds(seconds->low), microseconds(seconds->high)};
+}
+
+/// "a, b or c".
+std::string alternatives(std::span<const std::string> items);
+
+}  // namespace warpline
