@@ -27,6 +27,15 @@ MeasuredError read_kind(const Record& record, std::size_t row) {
   return kind;
 }
 
+/// As ==, without its calls, which cost more than comparing a short name does.
+inline bool is_same_name(std::string_view a, std::string_view b) {
+  if (a.size() != b.size()) return false;
+  for (std::size_t i = 0; i < a.size(); ++i) {
+    if (a[i] != b[i]) return false;
+  }
+  return true;
+}
+
 /// The record by operation, GPU and recipe, so that a case meets only the kinds of its own recipe.
 class KindIndex {
  public:
@@ -51,9 +60,9 @@ class KindIndex {
   [[nodiscard]] std::span<const Kind> kinds(std::size_t operation, std::string_view hw,
                                             std::string_view impl) const {
     for (const auto& [gpu, recipes] : operations_[operation]) {
-      if (gpu != hw) continue;
+      if (!is_same_name(gpu, hw)) continue;
       for (const auto& [recipe, found] : recipes) {
-        if (recipe == impl) return found;
+        if (is_same_name(recipe, impl)) return found;
       }
     }
     return {};
@@ -75,10 +84,10 @@ class KindIndex {
 };
 
 Differences differences_of_kind(const KindIndex::Kind& kind, const Traits& traits) {
-  return {.regime = kind.error->regime != traits.regime,
+  return {.regime = !is_same_name(kind.error->regime, traits.regime),
           .dtype = kind.dtype != traits.dtype,
           .head_dim = kind.error->head_dim != traits.head_dim,
-          .mask = kind.error->mask != traits.mask,
+          .mask = !is_same_name(kind.error->mask, traits.mask),
           .input = kind.input != traits.input,
           .helper = kind.error->with_helper != traits.with_helper};
 }

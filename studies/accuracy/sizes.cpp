@@ -20,10 +20,6 @@ std::string short_number(double number) {
 
 }  // namespace
 
-bool SizeRange::holds(double value) const {
-  return value >= least && value <= most && (listed.empty() || contains(listed, value));
-}
-
 std::string SizeRange::describe_miss(double value) const {
   const std::string measured = !listed.empty() ? joined_numbers(listed, ", ")
                                : least == most ? short_number(least)

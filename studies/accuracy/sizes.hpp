@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "base/text.hpp"
+
 namespace warpline {
 
 struct SizeRange {
@@ -14,7 +16,9 @@ struct SizeRange {
   /// If there are any, only these values count as measured, and none between them.
   std::vector<double> listed;
 
-  [[nodiscard]] bool holds(double value) const;
+  [[nodiscard]] bool holds(double value) const {
+    return value >= least && value <= most && (listed.empty() || contains(listed, value));
+  }
   /// Within a factor of two of the range, where its residuals still say something.
   [[nodiscard]] bool is_near(double value) const { return 2 * value >= least && value <= 2 * most; }
   /// Such as "m 65536 (only 1 to 32768)".

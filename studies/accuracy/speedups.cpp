@@ -43,9 +43,10 @@ std::string speedup_evidence(const Names& families) {
   const auto b200 = mean_speedup_error("b200", families);
   if (!h200 || !b200) return "No speed-up between two real GPUs was measured for such kernels.";
   return fmt::format(
-      "On {} that were measured on both GPUs, the predicted speed-up from h100 to h200 (other "
-      "memory alone) is off by {:.1f}% on average, and that to b200 (fitted apart) by {:.1f}%.",
-      families.empty() ? "shapes" : "shapes of such kernels", kPercent * *h200, kPercent * *b200);
+      "On {} measured on both GPUs, the predicted speed-up over h100 is off by {:.1f}% on average "
+      "for h200, which only has other memory, and by {:.1f}% for b200, which has fitted values of "
+      "its own.",
+      families.empty() ? "kernels" : "such kernels", kPercent * *h200, kPercent * *b200);
 }
 
 }  // namespace warpline

@@ -73,7 +73,7 @@ TEST(Evidence, NamesWhatNoMeasuredAttentionHad) {
                    {"--causal false", "a full mask with heads of 128", true},
                    {"--head-dim 96", "heads of 96", true},
                    {"--kv-dtype fp8", "dtype bf16 with kv_dtype fp8", true},
-                   {"--kv-heads 1 --heads 128", "heads/kv_heads 128", true},
+                   {"--kv-heads 1 --heads 64", "heads/kv_heads 64", true},
                    {"--head-dim 64 --window 2048", "window 2048 (only 128)", false},
                    {"--q-len 128K", "q_len 131072", false},
                    {"--kv-len 8192", "after cached ones", false},
