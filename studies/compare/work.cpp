@@ -60,10 +60,14 @@ Run run_study(const Platform& platform, const Work& work) {
           .limiters = verdict.limiters,
           .validated = verdict.validated,
           .warnings = study->warnings()};
-  if (text_in(cell("fits")) == "false" && !run.warnings.empty()) {
-    run.misfit = run.warnings.back();  // a study warns of its memory last
-    run.warnings.pop_back();
-  }
+  if (text_in(cell("fits")) != "false") return run;
+  run.misfit = "it does not fit in memory";
+  const auto said = std::ranges::find_if(run.warnings, [](const std::string& warning) {
+    return warning.find("not fit") != std::string::npos;
+  });
+  if (said == run.warnings.end()) return run;
+  run.misfit = *said;
+  run.warnings.erase(said);
   return run;
 }
 
