@@ -77,6 +77,7 @@ BarChart chart_of(const Rows& rows, const Tornado& tornado) {
                                        {},
                                        std::isnan(gain) ? "cannot run" : signed_percent(gain),
                                        std::isnan(loss) ? "cannot run" : signed_percent(-loss)});
+    if (gain < -loss) std::swap(bars.total, bars.lead);  // the worse value is the faster
     if (!std::isnan(loss)) bars.bars.push_back({0, -loss, worse, tip});
     if (!std::isnan(gain)) bars.bars.push_back({0, gain, better, tip});
     // Both may point one way, and the shorter then goes on top.

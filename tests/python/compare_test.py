@@ -34,7 +34,7 @@ class Compare(TestCase):
         for key, cases, change in (
             ("weight", [case | {"weight": -1}], "b200"),
             ("sm.count", [case], {"sm.count": 0}),
-            ("try", [case], 7),
+            ("try", [case], 2.5),
         ):
             with self.subTest(key), self.assertRaises(warpline.InputError) as caught:
                 warpline.run("compare", cases, hw="h100", try_=change)
