@@ -28,9 +28,14 @@ struct Passage {
 struct Bars {
   std::string label;
   Columns times;
-  std::string limiter;              ///< colours the bar, if there is one time
-  bool times_are_limiters = false;  ///< each is named after a limiter, and takes its colour
-  std::string remark;               ///< stands in place of a bar, in a row that has no times
+  std::string limiter;  ///< colours the bar, if there is one time
+};
+
+/// A bar for each row, with its time stacked by limiter.
+struct LimiterBars {
+  std::string label;
+  std::vector<std::string> limiters;  ///< or "other"; the column of each is its name and "_us"
+  std::string remark;                 ///< stands in place of the bar, where it is not empty
 };
 
 /// Panels of bars side by side, each bar a multiple of some base. The rows come panel by panel,
@@ -84,7 +89,7 @@ struct Exhibit {
   std::string title;
   std::string note;
   std::shared_ptr<const Rows> rows;
-  std::variant<std::monostate, Bars, Dots, Spans, Ratios, Tornado> chart;
+  std::variant<std::monostate, Bars, Dots, Spans, LimiterBars, Ratios, Tornado> chart;
 };
 
 /// A column of a sweep whose value changes from point to point.

@@ -3,6 +3,20 @@
 #include "report/html/sections.hpp"
 
 namespace warpline {
+namespace {
+
+void add_small_print(Page& page, const Answer& answer, const Explanation& words) {
+  for (const std::string& note : answer.notes()) page.add_remark("Note: " + note);
+  for (const std::string& warning : answer.warnings)
+    page.add_remark(fmt::format("Warning: {}.", warning));
+  for (const auto& platform : words.platforms) page.add_hardware(*platform);
+  for (const auto& [label, platform] : words.labelled_platforms)
+    page.add_hardware(*platform, label);
+  for (const std::string& caveat : words.caveats) page.add_caveat(caveat);
+  page.add_caveat(answer.evidence);
+}
+
+}  // namespace
 
 Page page_of(const Answer& answer) {
   Explanation words{.for_page = true};
@@ -27,14 +41,7 @@ Page page_of(const Answer& answer) {
   }
   if (page.sections.empty()) page.add_table("Results", "", shared(answer.rows));
 
-  for (const std::string& note : answer.notes()) page.add_remark("Note: " + note);
-  for (const std::string& warning : answer.warnings)
-    page.add_remark(fmt::format("Warning: {}.", warning));
-  for (const auto& platform : words.platforms) page.add_hardware(*platform);
-  for (const auto& [label, platform] : words.labelled_platforms)
-    page.add_hardware(*platform, label);
-  for (const std::string& caveat : words.caveats) page.add_caveat(caveat);
-  page.add_caveat(answer.evidence);
+  add_small_print(page, answer, words);
   return page;
 }
 

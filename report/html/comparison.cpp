@@ -1,4 +1,4 @@
-// The charts that set candidates beside a base: panels of ratios, and a tornado.
+// The charts that set candidates beside a base: time by limiter, ratios, and a tornado.
 #include <cmath>
 
 #include "report/html/bars.hpp"
@@ -7,18 +7,27 @@
 namespace warpline {
 namespace {
 
+constexpr std::string_view kOtherLimiters = "other";
+
 std::string signed_percent(double value) {
   return std::abs(value) < 0.05 ? "0" : fmt::format("{:+.1f}%", value);
 }
 
-}  // namespace
+/// Gives each limiter of one chart its usual colour, or a spare one if another has taken that.
+struct LimiterColors {
+  explicit LimiterColors(std::span<const std::string> limiters);
+  /// The limiter must be one of those.
+  [[nodiscard]] std::string of(const std::string& limiter) const;
+
+  std::vector<LegendEntry> legend;
+};
 
 LimiterColors::LimiterColors(std::span<const std::string> limiters) {
   std::vector<std::string> taken;
   for (const std::string& limiter : limiters) {
     if (limiter.empty() || std::ranges::find(legend, limiter, &LegendEntry::label) != legend.end())
       continue;
-    const std::string usual = limiter == "other" ? "pale" : limiter_color(limiter);
+    const std::string usual = limiter == kOtherLimiters ? "pale" : limiter_color(limiter);
     legend.push_back({limiter, contains(taken, usual) ? "" : "bar " + usual});
     taken.push_back(usual);
   }
@@ -33,6 +42,36 @@ LimiterColors::LimiterColors(std::span<const std::string> limiters) {
 std::string LimiterColors::of(const std::string& limiter) const {
   const std::string& classes = std::ranges::find(legend, limiter, &LegendEntry::label)->classes;
   return classes.substr(classes.find(' ') + 1);
+}
+
+}  // namespace
+
+BarChart chart_of(const Rows& rows, const LimiterBars& bars) {
+  const auto seconds_at = [&](std::size_t row, const std::string& limiter) {
+    const double seconds = kMicro * number_in(rows.at(row, limiter + "_us"));
+    return seconds > 0 ? seconds : 0;
+  };
+  std::vector<double> totals(rows.size());
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    for (const std::string& limiter : bars.limiters) totals[row] += seconds_at(row, limiter);
+  }
+  const auto unit = TimeUnit::suiting(std::ranges::max(totals));
+  const LimiterColors colors(bars.limiters);
+  BarChart chart{unit.title(), {}, colors.legend};
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    const std::string remark = text_in(rows.at(row, bars.remark));
+    BarRow& bar = chart.rows.emplace_back(BarRow{
+        text_in(rows.at(row, bars.label)), {}, remark.empty() ? shown_time(totals[row]) : remark});
+    for (const std::string& limiter : bars.limiters) {
+      const double seconds = seconds_at(row, limiter);
+      if (seconds == 0) continue;
+      bar.stack(seconds / unit.scale, colors.of(limiter),
+                fmt::format("{}: {}, {:.1f}% of the whole", limiter, shown_time(seconds),
+                            kPercent * seconds / totals[row]),
+                limiter == kOtherLimiters ? "" : limiter);
+    }
+  }
+  return chart;
 }
 
 BarPanels chart_of(const Rows& rows, const Ratios& ratios) {

@@ -1,7 +1,5 @@
 // The charts that a study asks for by naming columns.
 
-#include <cmath>
-
 #include "report/html/bars.hpp"
 #include "report/html/plot.hpp"
 #include "report/html/sections.hpp"
@@ -28,40 +26,29 @@ BarChart chart_of(const Rows& rows, const Bars& bars) {
   std::vector<double> totals(rows.size());
   for (std::size_t row = 0; row < rows.size(); ++row) {
     for (const std::string& column : bars.times) totals[row] += seconds_at(rows, row, column);
-    if (std::isnan(totals[row])) totals[row] = 0;
   }
   const auto unit = TimeUnit::suiting(std::ranges::max(totals));
   BarChart chart{unit.title()};
-  std::vector<std::string> parts;
-  parts.reserve(bars.times.size());
-  for (const std::string& column : bars.times) parts.push_back(column.substr(0, column.rfind('_')));
-  const LimiterColors limiters(parts);
   for (std::size_t row = 0; row < rows.size(); ++row) {
     BarRow& bar = chart.rows.emplace_back(
         BarRow{text_in(rows.at(row, bars.label)), {}, shown_time(totals[row])});
-    if (totals[row] == 0 && !bars.remark.empty()) {
-      bar.total = text_in(rows.at(row, bars.remark));
-      continue;
-    }
     if (bars.times.size() == 1) {
       const std::string limiter = bars.limiter.empty() ? "" : text_in(rows.at(row, bars.limiter));
       bar.stack(totals[row] / unit.scale, limiter.empty() ? color(1) : limiter_color(limiter),
                 row_tip(rows, row), limiter);
       continue;
     }
-    for (std::size_t i = 0; i < parts.size(); ++i) {
-      const std::string& part = parts[i];
-      const std::string hue =
-          bars.times_are_limiters ? limiters.of(part) : series_color(chart.legend, part, "bar");
-      const double seconds = seconds_at(rows, row, bars.times[i]);
+    for (const std::string& column : bars.times) {
+      const std::string part = column.substr(0, column.rfind('_'));
+      const std::string hue = series_color(chart.legend, part, "bar");
+      const double seconds = seconds_at(rows, row, column);
       if (seconds == 0) continue;
       bar.stack(seconds / unit.scale, hue,
                 fmt::format("{}: {}, {:.1f}% of the whole", part, shown_time(seconds),
                             kPercent * seconds / totals[row]),
-                hue == "pale" ? "" : part);
+                part);
     }
   }
-  if (bars.times_are_limiters) chart.legend = limiters.legend;
   return chart;
 }
 
@@ -194,6 +181,8 @@ void add_exhibit(Page& page, const Exhibit& exhibit) {
   if (const auto* bars = std::get_if<Bars>(&exhibit.chart)) return add_chart(chart_of(rows, *bars));
   if (const auto* spans = std::get_if<Spans>(&exhibit.chart))
     return add_chart(chart_of(rows, *spans));
+  if (const auto* limiters = std::get_if<LimiterBars>(&exhibit.chart))
+    return add_chart(chart_of(rows, *limiters));
   if (const auto* ratios = std::get_if<Ratios>(&exhibit.chart))
     return add_chart(chart_of(rows, *ratios));
   if (const auto* tornado = std::get_if<Tornado>(&exhibit.chart))

@@ -14,17 +14,9 @@ void add_exhibit(Page& page, const Exhibit& exhibit);
 /// Each of the row's cells on a line, after its column's title.
 std::string row_tip(const Rows& rows, std::size_t row);
 
+BarChart chart_of(const Rows& rows, const LimiterBars& bars);
 BarPanels chart_of(const Rows& rows, const Ratios& ratios);
 BarChart chart_of(const Rows& rows, const Tornado& tornado);
-
-/// Gives each limiter of one chart its usual colour, or a spare one if another has taken that.
-struct LimiterColors {
-  explicit LimiterColors(std::span<const std::string> limiters);
-  /// The limiter must be one of those.
-  [[nodiscard]] std::string of(const std::string& limiter) const;
-
-  std::vector<LegendEntry> legend;
-};
 
 /// What limits the operations, their rooflines, and where the time goes.
 void add_analyses(Page& page, std::span<const Analysis> analyses);

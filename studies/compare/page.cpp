@@ -92,14 +92,14 @@ Exhibit limiters_exhibit(const Comparison& comparison) {
           std::max(largest[limiter], trial.total.limiters[limiter] / trial.total.seconds);
   }
   std::vector<Limiter> drawn;
-  Bars bars{.label = "candidate", .times_are_limiters = true, .remark = "remark"};
+  LimiterBars bars{.label = "candidate", .remark = "remark"};
   while (largest[largest.largest()] >= kLeastDrawnShare) {
     largest[drawn.emplace_back(largest.largest())] = 0;
-    bars.times.push_back(fmt::format("{}_us", name(drawn.back())));
+    bars.limiters.emplace_back(name(drawn.back()));
   }
-  bars.times.emplace_back("other_us");
+  bars.limiters.emplace_back("other");
   Columns columns{bars.label, bars.remark};
-  append(columns, bars.times);
+  for (const std::string& limiter : bars.limiters) columns.push_back(limiter + "_us");
   Rows rows(columns);
   for (const auto& [candidate, runs, total] : comparison.trials) {
     Cells cells{candidate.name, total.error.empty() ? "" : "no total"};
