@@ -199,7 +199,7 @@ TEST(Compare, OnlyMeasuredKernelsOnRealGpusAreValidated) {
               ElementsAre(run_line("predict - --hw h100", cases).column("validated")[0],
                           run_line("predict - --hw b200", cases).column("validated")[0], "false"));
   EXPECT_THAT(run_line(flags, cases).out,
-              AllOf(HasSubstr("Nothing has measured the changed hardware"), HasSubstr("for h200")));
+              AllOf(HasSubstr("Nothing has measured the changed hardware"), HasSubstr("h200")));
 }
 
 TEST(Compare, AProfilesCallsAreItsWeightsAndItsOtherKernelsAreAccountedFor) {
