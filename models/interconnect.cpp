@@ -6,16 +6,12 @@
 #include "models/peaks.hpp"
 
 namespace warpline {
-namespace {
 
-/// The expected largest of `draws` standard normals: Blom's position, through Tukey's lambda
-/// approximation of the quantile.
+// Blom's position, through Tukey's lambda approximation of the quantile.
 double expected_largest(Count draws) {
   const double p = (real(draws) - 0.375) / (real(draws) + 0.25);
   return 4.91 * (std::pow(p, 0.14) - std::pow(1 - p, 0.14));
 }
-
-}  // namespace
 
 Resource domain_link(const GpuSpec& gpu) {
   if (gpu.nvlink.bandwidth > 0) return Resource::nvlink;

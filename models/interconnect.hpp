@@ -11,6 +11,9 @@ namespace warpline {
 
 inline constexpr double kMostGpus = 16384;
 
+/// The expected largest of `draws` standard normals: how far the unluckiest of a group lags.
+double expected_largest(Count draws);
+
 /// What joins the GPUs of a domain: NVLink, or else PCIe. With neither it is the network, and each
 /// GPU is a domain of its own.
 Resource domain_link(const GpuSpec& gpu);

@@ -5,6 +5,7 @@
 #include "tests/support/predictions.hpp"
 #include "tests/support/property.hpp"
 #include "workloads/kernels/collective/operation.hpp"
+#include "workloads/kernels/collective/recipe.hpp"
 
 namespace warpline {
 namespace {
@@ -96,6 +97,47 @@ TEST(Domains, LeaveNoGpuAlone) {
   // Five network links in place of six.
   EXPECT_LT(seconds(17, hopper()), 1.25 * seconds(18, hopper()));
   EXPECT_THAT(topology_notes(17, hopper()), Contains(HasSubstr("2 of 6 GPUs and 1 of 5")));
+}
+
+TEST(Domains, ALargerOneIsNeverSlower) {
+  std::vector<Platform> growing;
+  for (const Count domain : {8, 9, 12, 16, 24, 72})
+    growing.push_back(changed_gpu("b200", "nvlink.domain", domain));
+  for (const CollectiveKind kind : {CollectiveKind::all_reduce, CollectiveKind::all_to_all}) {
+    for (const Count gpus : {9, 17, 64, 256}) {
+      for (Count bytes = 2000; bytes < kGibibyte; bytes *= 15) {
+        double least = std::numeric_limits<double>::infinity();
+        for (const Platform& platform : growing) {
+          const double seconds =
+              predict({Collective{kind, gpus, bytes}}, platform).estimate.seconds;
+          EXPECT_LE(seconds, 1.01 * least) << gpus << " GPUs, " << bytes << " B";
+          least = std::min(least, seconds);
+        }
+      }
+    }
+  }
+}
+
+TEST(SendAndReceive, ShortMessagesCarryFlagsAndLongOnesSpreadOverChannels) {
+  const auto mapping = [](Count bytes_for_a_peer) {
+    const Collective problem{CollectiveKind::all_to_all, 4, 4 * bytes_for_a_peer};
+    return std::get<CollectiveMapping>(predict({problem}, hopper()).lowered.mapping);
+  };
+  EXPECT_EQ(mapping(16384).protocol, Protocol::ll);
+  EXPECT_EQ(mapping(16385).protocol, Protocol::simple);
+  EXPECT_EQ(mapping(65536).channels, 4);
+  EXPECT_EQ(mapping(65537).channels, 8);
+  EXPECT_EQ(mapping(kGibibyte).channels, 32);
+}
+
+TEST(Ring, GatheringStoresTwiceAndSoIsSlowerThanSumming) {
+  const auto seconds = [](CollectiveKind kind) {
+    return predict({Collective{kind, 8, 65536}}, hopper()).estimate.seconds;
+  };
+  // In each of 7 steps, a channel keeps 4 KiB beside the 8 KiB that it sends with their flags.
+  const double rate = hopper().recipe_named<CollectiveRecipe>("nccl").of(Protocol::ll).rate;
+  EXPECT_NEAR(seconds(CollectiveKind::all_gather) - seconds(CollectiveKind::reduce_scatter),
+              7 * 2048 / rate / 1.98e9, 0.1e-6);
 }
 
 }  // namespace

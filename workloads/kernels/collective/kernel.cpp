@@ -13,6 +13,9 @@ struct PipelineCycles {
   double round;     ///< of a channel, for each later piece
 };
 
+/// A recipe's value, where 0 stands for the one that it is tied to.
+double own_or(double own, double tied) { return own > 0 ? own : tied; }
+
 /// A channel is a CTA. It takes an equal share of the data, a piece at a time.
 class Channels {
  public:
@@ -22,30 +25,31 @@ class Channels {
         context_(context),
         recipe_(context.recipe),
         protocol_(recipe_.of(*mapping.protocol)),
+        rate_(recipe_.rate_of(*mapping.protocol)),
         topology_(context.topology),
         bytes_(real(context.problem.bytes)),
         gpus_(real(topology_.gpus)),
         local_(real(topology_.local)) {}
 
-  /// The link idles while a GPU copies out the last piece to reach it. Each ring enters a domain
-  /// once, and the rings are spread over the domain's network links.
+  /// The link idles while a flag travels, and while a GPU copies out the last piece to reach it.
+  /// Each ring enters a domain once, and the rings are spread over the domain's network links.
   void ring() {
     const double share = start(bytes_ / gpus_, recipe_.setup);
     const double rounds = std::ceil(share / protocol_.piece);
     const double piece = share / rounds;
-    const double cycles = protocol_.sync + piece / protocol_.rate;
     if (topology_.gpus > 1) {
+      const double steps = real(context_.problem.ring_steps()) * rounds;
+      const double stored = piece * (1 + keeping_share() * protocol_.payload);
+      const LinkLoad sent{
+          .nvlink = piece, .network = piece / real(topology_.fewest()), .remote = piece};
+      add("ring steps", steps, moving(piece, sent),
+          {{Wait::cycle, protocol_.sync + stored / rate_}});
       const double crossing = real(topology_.domains - 1) / (gpus_ - 1);
-      add("ring steps", real(context_.problem.ring_steps()) * rounds,
-          moving(piece,
-                 {.nvlink = piece, .network = piece / real(topology_.fewest()), .remote = piece}),
-          {{Wait::cycle, cycles},
-           {topology_.local_wait(), 1 - crossing},
-           {Wait::network, crossing}});
+      add("ring hops", steps, {},
+          {{topology_.local_wait(), 1 - crossing}, {Wait::network, crossing}});
     }
     add("last copy", 1, moving(share, {}),
-        {{Wait::cycle,
-          protocol_.sync + last_copy(share, protocol_.rate) + share / recipe_.copy_rate}});
+        {{Wait::cycle, protocol_.sync + last_slice(share) + share / recipe_.copy_rate}});
   }
 
   /// Every byte goes up a chain and comes down it. Pieces shrink to keep that pipeline full.
@@ -55,7 +59,8 @@ class Channels {
     const double wanted = std::max(share / (1 + depth), protocol_.least_piece);
     const double rounds = std::ceil(share / std::min(wanted, protocol_.piece));
     const double piece = share / rounds;
-    const double cycles = protocol_.sync + piece / protocol_.rate;
+    const double cycles =
+        protocol_.sync + piece * (1 + keeping_share() * protocol_.payload) / rate_;
     pipeline(rounds, moving(piece, piece * std::min(local_ - 1, 2.0), between_domains(piece)),
              2 * (local_ - 1), piece / protocol_.payload, {cycles, cycles});
   }
@@ -71,21 +76,25 @@ class Channels {
     const Demand round = moving(piece * local_, stage * (both ? 1 + 1 / local_ : 1),
                                 between_domains(piece * local_));
     pipeline(rounds, round, both ? 2 : 1, stage,
-             {recipe_.switch_sync, piece * local_ / protocol_.rate});
+             {own_or(recipe_.switch_sync, fence()), piece * local_ / rate_});
   }
 
-  /// With flags, a peer gets one channel. A GPU's own part is copied like the others.
+  /// Each peer has channels of its own, in which half of the threads send and half receive. A GPU's
+  /// own part is copied like the others.
   void pairwise() {
     const bool fenced = mapping_.protocol == Protocol::simple;
-    if (!fenced) mapping_.channels = or_else(mapping_.channels, std::min(topology_.gpus, most()));
-    const double share = start(bytes_, recipe_.pairwise_setup + recipe_.pairwise_peer * gpus_);
-    const LinkLoad links = even_links(share, topology_);
+    const double part = fenced ? recipe_.pairwise_least_piece : recipe_.pairwise_ll_piece;
+    const double wanted = gpus_ * std::ceil(bytes_ / gpus_ / part);
+    const Count most = std::min(recipe_.pairwise_channels, context_.gpu.sm.count);
+    mapping_.channels = or_else(mapping_.channels, rounded(std::min(wanted, real(most))));
+    const double setup = own_or(recipe_.pairwise_setup, recipe_.setup);
+    const double share = start(bytes_, setup + recipe_.pairwise_peer * gpus_);
     Latency handshake = topology_.hop();
-    handshake[Wait::cycle] = fenced ? recipe_.pairwise_sync : protocol_.sync;
+    handshake[Wait::cycle] = fenced ? own_or(recipe_.pairwise_sync, fence()) : protocol_.sync;
     add("handshake", 1, {}, handshake);
-    const double rate = fenced ? recipe_.pairwise_rate : protocol_.rate;
-    add("transfer", 1, moving(share, links), {{Wait::cycle, share / rate}});
-    if (fenced) add("last copy", 1, {}, {{Wait::cycle, last_copy(share, rate)}});
+    const double rate = fenced ? own_or(recipe_.pairwise_rate, recipe_.copy_rate / 2) : rate_ / 2;
+    add("transfer", 1, moving(share, even_links(share, topology_)), {{Wait::cycle, share / rate}});
+    if (fenced) add("last copy", 1, {}, {{Wait::cycle, last_slice(share)}});
   }
 
   /// In one shot, the data is its own flag. With two shots, each has a barrier before and after.
@@ -100,12 +109,24 @@ class Channels {
  private:
   [[nodiscard]] Count most() const { return std::min(recipe_.channels, context_.gpu.sm.count); }
 
-  /// Cycles of the slice that a receiver copies after all sending is done.
-  [[nodiscard]] double last_copy(double share, double rate) const {
-    return std::min(share, recipe_.slice) / rate;
+  /// Cycles of one system-wide fence. A ring's step sends two slices, and has a fence for each.
+  [[nodiscard]] double fence() const { return recipe_.of(Protocol::simple).sync / 2; }
+
+  /// The share of a ring's steps that store the piece in the user's buffer as well as sending it:
+  /// those that gather, and not those that sum.
+  [[nodiscard]] double keeping_share() const {
+    if (context_.problem.kind == CollectiveKind::all_reduce) return 0.5;
+    return context_.problem.kind == CollectiveKind::all_gather ? 1 : 0;
   }
 
-  /// Picks the number of channels, and returns one channel's share of `bytes`.
+  /// Cycles of the slice that a receiver copies after all sending is done.
+  [[nodiscard]] double last_slice(double share) const {
+    const bool fenced = mapping_.protocol == Protocol::simple;
+    return std::min(share, recipe_.slice) / (fenced ? recipe_.copy_rate : rate_);
+  }
+
+  /// Picks the number of channels, and returns one channel's share of `bytes`. The collective
+  /// ends with the channel that starts last.
   double start(double bytes, double setup_cycles) {
     const double wanted = std::min(std::ceil(bytes / protocol_.least_piece), real(most()));
     mapping_.channels = or_else(mapping_.channels, static_cast<Count>(wanted));
@@ -113,7 +134,8 @@ class Channels {
     kernel_.ctas = mapping_.channels;
     kernel_.one_per_sm = true;
     kernel_.footprint = {recipe_.threads, recipe_.threads * recipe_.thread_registers};
-    kernel_.add_phase("set-up", Cadence::once).steps.add().chain[Wait::cycle] = setup_cycles;
+    kernel_.add_phase("set-up", Cadence::once).steps.add().chain[Wait::cycle] =
+        setup_cycles + recipe_.spread * expected_largest(mapping_.channels);
     return bytes / real(mapping_.channels);
   }
 
@@ -156,6 +178,7 @@ class Channels {
   const CollectiveContext& context_;
   const CollectiveRecipe& recipe_;
   const ProtocolRecipe& protocol_;
+  double rate_;
   const Topology& topology_;
   double bytes_;
   double gpus_;
@@ -163,6 +186,14 @@ class Channels {
 };
 
 }  // namespace
+
+Topology layout_of(const Collective& problem, const GpuSpec& gpu) {
+  const Topology whole = topology_of(problem.gpus, gpu, problem.stride);
+  Topology used(problem.gpus,
+                {.domain = std::min(or_else(problem.mapping.domain, whole.local), whole.local)});
+  used.link = whole.link;
+  return used;
+}
 
 double CollectiveContext::tree_levels() const {
   return std::ceil(std::log2(real(topology.domains)));

@@ -7,12 +7,15 @@
 
 namespace warpline {
 
+/// The group's domains, which its mapping may make smaller than the hardware's.
+Topology layout_of(const Collective& problem, const GpuSpec& gpu);
+
 /// What stays the same from one mapping of a collective to the next.
 struct CollectiveContext {
   const Collective& problem;
   const CollectiveRecipe& recipe;
   const GpuSpec& gpu;
-  Topology topology = topology_of(problem.gpus, gpu, problem.stride);
+  Topology topology = layout_of(problem, gpu);
 
   /// Levels of a binary tree over the domains.
   [[nodiscard]] double tree_levels() const;

@@ -56,15 +56,26 @@ void lower_collective_case(const Case& item, const Platform& platform, KernelCho
   lowered.plain = recipe.builtin && is_free && problem.gpus > 1 &&
                   problem.gpus <= kMostMeasuredGpus && context.topology.domains == 1 &&
                   context.topology.link == Resource::nvlink;
+  mapping.domain = context.topology.local;
   lowered.mapping = mapping;
   lowered.gpus = problem.gpus;
 }
 
+/// A path through a large domain can be slower than one through several smaller ones, so every
+/// size down to the base GPU's is a rival.
 std::vector<KernelChoice> collective_rivals(const Case& item, const Platform& platform,
                                             const KernelChoice& /*current*/, bool /*wide*/) {
-  const std::vector<CollectiveMapping> offered =
-      offered_mappings({kCollectiveOf(item), collective_recipe(item, platform), platform.gpu()});
-  return {offered.begin(), offered.end()};
+  Collective problem = kCollectiveOf(item);
+  const GpuSpec& gpu = platform.gpu();
+  const Count least =
+      layout_of(problem, platform.base() != nullptr ? platform.base()->spec : gpu).local;
+  std::vector<KernelChoice> rivals;
+  do {
+    const CollectiveContext context{problem, collective_recipe(item, platform), gpu};
+    for (const CollectiveMapping& mapping : offered_mappings(context)) rivals.emplace_back(mapping);
+    problem.mapping.domain = context.topology.local - 1;
+  } while (problem.mapping.domain > least);
+  return rivals;
 }
 
 std::string describe_collective(const Case& item) {
@@ -80,9 +91,23 @@ std::string describe_collective_mapping(const Lowered& lowered, const Machine& /
                      counted(mapping.channels, "channel"));
 }
 
-std::vector<std::string> collective_notes(const Case& item, const Lowered& /*lowered*/,
+std::vector<std::string> collective_notes(const Case& item, const Lowered& lowered,
                                           const Platform& platform) {
-  return topology_notes(kCollectiveOf(item).gpus * kCollectiveOf(item).stride, platform);
+  const Collective& problem = kCollectiveOf(item);
+  const auto& mapping = std::get<CollectiveMapping>(lowered.mapping);
+  std::vector<std::string> notes = topology_notes(problem.gpus * problem.stride, platform);
+  if (mapping.domain < layout_of(problem, platform.gpu()).local) {
+    notes.push_back(fmt::format(
+        "It runs as if a domain had {}, with the network between those, which is faster here.",
+        counted(mapping.domain, "GPU")));
+  }
+  if (mapping.algorithm == Algorithm::tree && mapping.domain > 2) {
+    notes.push_back(fmt::format(
+        "The tree passes through a domain's {} GPUs one after another, so a larger domain adds "
+        "latency.",
+        mapping.domain));
+  }
+  return notes;
 }
 
 }  // namespace

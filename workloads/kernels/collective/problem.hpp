@@ -31,6 +31,9 @@ struct CollectiveMapping {
   std::optional<Algorithm> algorithm;
   std::optional<Protocol> protocol;
   Count channels = 0;
+  /// Most of the group's GPUs that it treats as one domain; 0 for as many as the hardware joins.
+  /// Only retuning sets it.
+  Count domain = 0;
 
   bool operator==(const CollectiveMapping&) const = default;
   static const Schema<CollectiveMapping>& schema();

@@ -50,8 +50,20 @@ struct CollectiveRecipe {
   double rule_switch_step = 0;
   double rule_switch_network_step = 0;
 
+  Count pairwise_channels = 32;
+  double pairwise_least_piece = 65536;  ///< bytes for a peer before it gets another fenced channel
+  double pairwise_ll_piece = 16384;     ///< the same with flags
+  double pairwise_ll_up_to = 16384;     ///< most bytes for a peer that travel with flags
+  double spread = 0;                    ///< standard deviation of a channel's start
+
   [[nodiscard]] const ProtocolRecipe& of(Protocol protocol) const {
     return protocols[static_cast<std::size_t>(protocol)];
+  }
+
+  /// Unless it has a rate of its own, ll128 stores as fast as ll, and more of that is data.
+  [[nodiscard]] double rate_of(Protocol protocol) const {
+    const ProtocolRecipe& own = of(protocol);
+    return own.rate > 0 ? own.rate : of(Protocol::ll).rate * own.payload / of(Protocol::ll).payload;
   }
 
   static const Schema<CollectiveRecipe>& schema();

@@ -78,12 +78,24 @@ double rule_rank(Algorithm algorithm, Protocol protocol, const CollectiveContext
          bytes * std::max((1 + 1 / local) / switched, (topology.domains > 2 ? 2 : 1) / rails);
 }
 
+/// NCCL, enqueue.cc: a short message travels with flags. Off NVLink it must fit in one channel.
+Protocol pairwise_protocol(const CollectiveContext& context) {
+  const Topology& topology = context.topology;
+  const double most = topology.domains == 1 && topology.link == Resource::nvlink
+                          ? context.recipe.pairwise_ll_up_to
+                          : context.recipe.pairwise_ll_piece;
+  return real(context.problem.bytes) <= most * real(topology.gpus) ? Protocol::ll
+                                                                   : Protocol::simple;
+}
+
 /// Algorithms outside the tuner's table switch at sizes that were found by timing them.
 double rank_of(CollectiveMapping mapping, const CollectiveContext& context,
                const Machine& machine) {
   if (mapping.algorithm == Algorithm::ring || mapping.algorithm == Algorithm::tree ||
       mapping.algorithm == Algorithm::in_switch)
     return rule_rank(*mapping.algorithm, *mapping.protocol, context);
+  if (mapping.algorithm == Algorithm::pairwise)
+    return mapping.protocol == pairwise_protocol(context) ? 0 : 1;
   Kernels kernels;
   add_collective_kernel(kernels, mapping, context);
   return tuning_seconds(kernels, machine);
@@ -121,7 +133,7 @@ void for_each_offered(const CollectiveContext& context, Take take) {
       const bool is_safe = protocol != Protocol::ll128 || context.topology.link != Resource::pcie;
       if ((request.protocol ? request.protocol == protocol : is_safe) &&
           carries(algorithm, protocol))
-        take(CollectiveMapping{algorithm, protocol, request.channels});
+        take(CollectiveMapping{algorithm, protocol, request.channels, request.domain});
     }
   }
 }
