@@ -33,9 +33,10 @@ Count parse_choice(const FieldInfo& field, std::string_view text) {
 Value parse_numeric(const FieldInfo& field, std::string_view text) {
   if (field.rule.automatic && lowercase(text) == "auto")
     return field.kind == Kind::quantity ? Value(0.0) : Value(Count{0});
-  const bool counts_tokens =
-      field.name.ends_with("_len") || field.name == "context" || field.name == "window";
-  if (counts_tokens && (text.ends_with('K') || text.ends_with('k'))) {
+  const bool is_count = field.kind == Kind::quantity
+                            ? field.name.ends_with("_len")
+                            : field.rule.unit == Dimension::none || field.rule.names_unit;
+  if (is_count && (text.ends_with('K') || text.ends_with('k'))) {
     if (const auto number = parse_number(text.substr(0, text.size() - 1)))
       return field.from_number(1024 * *number, text);
   }

@@ -76,18 +76,33 @@ class HeldSignals {
   sigset_t before_{};
 };
 
+void check_size(std::uintmax_t bytes, std::size_t most_bytes) {
+  constexpr unsigned kMebiBits = 20;
+  if (bytes <= most_bytes) return;
+  throw InputError(most_bytes == kLongestText
+                       ? "it is over the limit of 1 GiB"
+                       : fmt::format("it is over the limit of {} MiB", most_bytes >> kMebiBits));
+}
+
+std::string read_at_most(std::istream& stream, std::string_view start, std::size_t most_bytes) {
+  std::string bytes(start);
+  std::array<char, 1U << 14U> piece{};
+  while (stream.read(piece.data(), piece.size()).gcount() > 0) {
+    const std::string_view read(piece.data(), static_cast<std::size_t>(stream.gcount()));
+    bytes += read;
+    check_size(bytes.size(), most_bytes);
+    // decode_text() refuses either, so the rest need not be read.
+    if (read.find(std::string_view("\0\0\0\0", 4)) != std::string_view::npos ||
+        (read.find('\0') != std::string_view::npos && !is_utf16(bytes)))
+      break;
+  }
+  return decode_text(bytes);
+}
+
 }  // namespace
 
 std::string read_text(std::istream& stream, std::string_view name, std::string_view start) {
-  std::string bytes(start);
-  std::array<char, 1U << 14U> piece{};
-  return at_place(name, [&] {
-    while (stream.read(piece.data(), piece.size()).gcount() > 0) {
-      bytes.append(piece.data(), static_cast<std::size_t>(stream.gcount()));
-      if (bytes.size() > kLongestText) throw InputError("it is over the limit of 1 GiB");
-    }
-    return decode_text(bytes);
-  });
+  return at_place(name, [&] { return read_at_most(stream, start, kLongestText); });
 }
 
 std::ifstream open_input(const std::string& path) {
@@ -101,9 +116,16 @@ std::ifstream open_input(const std::string& path) {
   return stream;
 }
 
-std::string read_text(const std::string& path) {
+std::string read_text(const std::string& path) { return read_text(path, kLongestText); }
+
+std::string read_text(const std::string& path, std::size_t most_bytes) {
   std::ifstream stream = open_input(path);
-  return read_text(stream, path);
+  return at_place(path, [&] {
+    std::error_code has_no_size;  // as a pipe
+    const std::uintmax_t size = fs::file_size(path, has_no_size);
+    if (!has_no_size) check_size(size, most_bytes);
+    return read_at_most(stream, {}, most_bytes);
+  });
 }
 
 InputLog::InputLog() : outer_(std::exchange(current_log, this)) {}
@@ -111,6 +133,14 @@ InputLog::~InputLog() { current_log = outer_; }
 
 void InputLog::note(const std::string& path) {
   if (current_log != nullptr) current_log->paths_.insert(path);
+}
+
+void InputLog::note_warnings(const std::string& path, std::vector<std::string> warnings) {
+  if (current_log != nullptr) current_log->warnings_[path] = std::move(warnings);
+}
+
+InputLog::Warnings InputLog::take_warnings() {
+  return current_log == nullptr ? Warnings() : std::exchange(current_log->warnings_, {});
 }
 
 bool InputLog::holds(const std::string& path) {

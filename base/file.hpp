@@ -3,20 +3,27 @@
 
 #include <cstddef>
 #include <iosfwd>
+#include <map>
 #include <set>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace warpline {
 
 /// The most bytes that read_text() accepts.
 inline constexpr std::size_t kLongestText = std::size_t{1} << 30U;
 
+/// The most bytes of a file that describes a model, a GPU or a recipe.
+inline constexpr std::size_t kLongestDescription = std::size_t{64} << 20U;
+
 /// Opens a file as raw bytes. Throws an InputError that names the file.
 std::ifstream open_input(const std::string& path);
 
 /// The file's text, decoded as decode_text() does. Throws an InputError that names the file.
 std::string read_text(const std::string& path);
+/// The same with a lower limit. A longer file is refused before it is read.
+std::string read_text(const std::string& path, std::size_t most_bytes);
 /// `start` is the bytes that have already been taken from the stream.
 std::string read_text(std::istream& stream, std::string_view name, std::string_view start = {});
 
@@ -31,9 +38,15 @@ class InputLog {
   static void note(const std::string& path);
   [[nodiscard]] static bool holds(const std::string& path);
 
+  using Warnings = std::map<std::string, std::vector<std::string>>;  ///< by path
+  /// For a reader that has no other way to reach the user.
+  static void note_warnings(const std::string& path, std::vector<std::string> warnings);
+  [[nodiscard]] static Warnings take_warnings();
+
  private:
   std::set<std::string> paths_;
   InputLog* outer_;
+  Warnings warnings_;
 };
 
 /// A file that takes its name only on commit(). Until then any earlier file of that name stands.

@@ -30,6 +30,36 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
   return table[from.size()][to.size()];
 }
 
+/// The word's digits, with a doubled key counted once and in rising order.
+std::string digits_of(std::string_view word) {
+  std::string digits;
+  std::ranges::unique_copy(word, std::back_inserter(digits));
+  std::erase_if(digits, [](unsigned char c) { return std::isdigit(c) == 0; });
+  std::ranges::sort(digits);
+  return digits;
+}
+
+/// Whether `typed` could be `meant`, mistyped or cut short. Another number, another series letter
+/// or another letter in a very short word names something else: 13b is not 70b, V100 is not A100,
+/// and
+/// --pp is not --tp.
+bool is_slip(std::string_view typed, std::string_view meant) {
+  constexpr std::size_t kShortWord = 3;
+  constexpr std::size_t kShortestWithTwoSlips = 6;
+  typed.remove_prefix(std::min(typed.find_first_not_of('-'), typed.size()));
+  meant.remove_prefix(std::min(meant.find_first_not_of('-'), meant.size()));
+  if (typed.size() >= kShortWord && meant.find(typed) != std::string_view::npos) return true;
+  const std::string digits = digits_of(typed);
+  if (!digits.empty() && !digits_of(meant).empty() &&
+      (digits != digits_of(meant) ||
+       (typed.size() == meant.size() && !contains(meant.substr(0, 2), typed[0]))))
+    return false;
+  if (typed.size() <= kShortWord && typed.size() == meant.size())
+    return std::ranges::is_permutation(typed, meant);
+  return typed.size() >= kShortWord &&
+         edit_distance(typed, meant) <= (typed.size() < kShortestWithTwoSlips ? 1 : 2);
+}
+
 }  // namespace
 
 std::string_view trim(std::string_view text) {
@@ -95,10 +125,20 @@ std::string_view nearest(std::string_view word, std::span<const std::string_view
   return best;
 }
 
+std::string_view misspelt_name(std::string_view word,
+                               std::span<const std::string_view> candidates) {
+  if (word.size() > kLongestWord) return {};
+  Names slips(candidates.begin(), candidates.end());
+  std::erase_if(slips, [typed = lowercase(word)](std::string_view candidate) {
+    return !is_slip(typed, lowercase(candidate));
+  });
+  return nearest(word, slips);
+}
+
 std::string unknown(std::string_view what, std::string_view word,
                     std::span<const std::string_view> candidates) {
   std::string message = fmt::format("unknown {} '{}'", what, word);
-  if (const std::string_view near = nearest(word, candidates); !near.empty()) {
+  if (const std::string_view near = misspelt_name(word, candidates); !near.empty()) {
     message += fmt::format("; did you mean '{}'?", near);
   }
   if (!candidates.empty() && candidates.size() <= kMostListed) {

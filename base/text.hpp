@@ -36,6 +36,9 @@ std::string counted(std::int64_t count, std::string_view noun);
 /// The candidate that `word` is most likely a slip for, or nothing.
 std::string_view nearest(std::string_view word, std::span<const std::string_view> candidates);
 
+/// As nearest(), but only a candidate from which a slip of the keyboard gives the word.
+std::string_view misspelt_name(std::string_view word, std::span<const std::string_view> candidates);
+
 /// "unknown WHAT 'word'", followed by the near miss and, if they are few, by all the candidates.
 std::string unknown(std::string_view what, std::string_view word,
                     std::span<const std::string_view> candidates);

@@ -9,6 +9,7 @@
 #include "api/commands.hpp"
 #include "cli/output.hpp"
 #include "report/version.hpp"
+#include "studies/options.hpp"
 #include "studies/wording.hpp"
 
 namespace warpline {
@@ -22,7 +23,7 @@ const Option& option_for(const Command& command, std::string_view flag) {
     if (option.name == canonical_name(flag.substr(2))) return option;
     if (!option.is_positional()) flags.push_back(flag_of(option.name));
   }
-  throw InputError(unknown("option", flag, Names(flags.begin(), flags.end())));
+  throw InputError(unknown_option("option", flag, Names(flags.begin(), flags.end())));
 }
 
 /// Spells each flag as CLI11 knows it, and gives a bare boolean its value. The word after a boolean

@@ -7,8 +7,10 @@
 
 #include <fmt/core.h>
 
+#include "base/file.hpp"
 #include "report/answer_text.hpp"
 #include "report/trace.hpp"
+#include "studies/options.hpp"
 
 namespace warpline {
 namespace {
@@ -76,6 +78,30 @@ void write_answer(const Answer& answer, Style style, const Arguments& arguments,
   for (Output& output : outputs) output.finish();
 }
 
+/// Values that contradict each other: on the GPUs of --hw as --set leaves them, and in any other
+/// hardware file that was read.
+class HardwareWarnings {
+ public:
+  explicit HardwareWarnings(const Arguments& arguments)
+      : given_(hardware_warnings(arguments)), checked_(InputLog::take_warnings()) {}
+
+  /// A command may find these too.
+  [[nodiscard]] bool has(std::string_view warning) const { return contains(given_, warning); }
+
+  [[nodiscard]] Sentences all() const {
+    Sentences warnings = given_;
+    for (const auto& [path, texts] : InputLog::take_warnings()) {
+      if (checked_.contains(path)) continue;
+      for (const std::string& text : texts) warnings.push_back(fmt::format("{}: {}", path, text));
+    }
+    return warnings;
+  }
+
+ private:
+  Sentences given_;
+  InputLog::Warnings checked_;
+};
+
 }  // namespace
 
 void add_output_options(Command& command) {
@@ -103,9 +129,15 @@ int run_and_write(const Command& command, Arguments arguments, const Console& co
     progress.clear();
     console.err << "warpline: " << kind << printable(text) << '\n';
   };
+  const HardwareWarnings hardware(arguments);
+  const auto warn_of_hardware = [&] {
+    for (const std::string& warning : hardware.all()) tell("warning: ", warning);
+  };
   const Context context{console.in,
                         console.out,
-                        [&](std::string_view text) { tell("warning: ", text); },
+                        [&](std::string_view text) {
+                          if (!hardware.has(text)) tell("warning: ", text);
+                        },
                         [&](Count done, Count total) { progress.update(done, total); },
                         style == Style::table ? Context::Reader::table : Context::Reader::program,
                         [&](std::string_view text) { tell("note: ", text); }};
@@ -113,12 +145,14 @@ int run_and_write(const Command& command, Arguments arguments, const Console& co
     if (fills_terminal) throw InputError("output is missing: give -o FILE.html", "output");
     arguments.given.insert(arguments.given.begin(), {"output", "-"});
     command.run(arguments, context);
+    warn_of_hardware();
     return 0;
   }
 
   const std::optional<Answer> answer = command.stream && style != Style::table
                                            ? command.stream(arguments, context, style)
                                            : command.run(arguments, context);
+  warn_of_hardware();
   if (!answer) return 0;
   progress.clear();
   // Such a command has written its own file, and its answer goes to standard output if that is

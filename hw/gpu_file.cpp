@@ -1,12 +1,31 @@
 #include "hw/gpu_file.hpp"
 
 #include <algorithm>
+#include <array>
+
+#include "base/file.hpp"
+#include "hw/contradictions.hpp"
 
 namespace warpline {
 
 std::span<const EmbeddedFile> builtin_gpu_files();
 
 namespace {
+
+/// The names that drivers and other tools report, where they are not the file's.
+constexpr auto kProducts = std::to_array<Alias>({
+    {"gh200_96gb", "gh200"},
+    {"gh200_120gb", "gh200"},  // this and the next give the CPU's memory
+    {"gh200_480gb", "gh200"},
+    {"h20_96gb", "h20"},
+    {"l40s_48gb", "l40s"},
+    {"rtx_pro_6000_server", "rtx_pro_6000"},
+    {"rtx_pro_6000_blackwell_server_edition", "rtx_pro_6000"},
+});
+
+constexpr auto kOtherProducts = std::to_array<std::string_view>(
+    {"a10", "a10g", "a100x", "a1000", "gh200_hbm3e", "h20_hbm3e", "l40", "l40g", "rtx_4090d",
+     "rtx_4090_d", "rtx_5090d", "rtx_5090_d", "rtx_pro_6000d"});
 
 bool has_key(const Layer& layer, std::string_view key) {
   return std::ranges::find(layer.entries, key, &Entry::key) != layer.entries.end();
@@ -28,7 +47,6 @@ bool is_complete(const GpuSpec& gpu) {
 void apply_layer(Layer& layer, GpuFile& gpu) {
   std::stable_partition(layer.entries.begin(), layer.entries.end(),
                         [](const Entry& entry) { return entry.key != kSetLast; });
-  if (!layer.description.empty()) gpu.description = layer.description;
   for (const Entry& entry : layer.entries) {
     if (entry.key.starts_with("recipes.")) {
       gpu.recipe_entries.push_back(entry);
@@ -59,7 +77,7 @@ void settle_shared_rates(const Layer& layer, bool total_known, GpuFile& gpu) {
 }  // namespace
 
 const Shelf& gpu_shelf() {
-  static const Shelf shelf("GPU", builtin_gpu_files());
+  static const Shelf shelf("GPU", builtin_gpu_files(), {kProducts, kOtherProducts});
   return shelf;
 }
 
@@ -92,7 +110,14 @@ void record_derived(Provenances& provenances, const SharedRate& rate, bool total
 GpuFile load_gpu(std::string_view reference) {
   std::vector<Layer> chain = gpu_shelf().load(reference);
   GpuFile gpu{.builtin = chain.back().builtin};
+  const Layer* parent = nullptr;
   for (Layer& layer : chain) {
+    if (!layer.description.empty()) {
+      gpu.description = layer.description;
+    } else if (!layer.builtin && parent != nullptr) {
+      gpu.description = "derived from " + parent->name;
+    }
+    parent = &layer;
     const bool total_known = sm_cycles_per_second(gpu.spec) > 0;
     apply_layer(layer, gpu);
     settle_shared_rates(layer, total_known, gpu);
@@ -107,6 +132,7 @@ GpuFile load_gpu(std::string_view reference) {
     check_complete(GpuSpec::schema(), gpu.spec);
     check_consistent(gpu.spec);
   });
+  if (!gpu.builtin) InputLog::note_warnings(std::string(reference), warnings_about(gpu.spec));
   for (; !chain.empty() && gpu.builtin_ancestor.empty(); chain.pop_back()) {
     gpu.lineage.push_back(chain.back().name);
     if (chain.back().builtin) gpu.builtin_ancestor = chain.back().name;

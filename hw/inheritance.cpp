@@ -20,10 +20,19 @@ namespace fs = std::filesystem;
 constexpr std::string_view kExtension = ".toml";
 constexpr std::size_t kLongestChain = 64;
 
+/// A product's name without its brand.
+Names product_words(const std::string& canonical) {
+  Names words = split(canonical, '_');
+  std::erase_if(words, [](std::string_view word) {
+    return word.empty() || word == "nvidia" || word == "geforce";
+  });
+  return words;
+}
+
 /// Words of a product name that do not change the part. "PCIe", "NVL" and "40GB" do.
 const Names& filler_words() {
-  static const Names words{"nvidia", "hgx",  "dgx",  "sxm",   "sxm4", "sxm5",
-                           "sxm6",   "hbm3", "80gb", "nvl72", "hbm3e"};
+  static const Names words{"hgx",  "dgx",  "sxm",  "sxm4",  "sxm5",
+                           "sxm6", "hbm3", "80gb", "nvl72", "hbm3e"};
   return words;
 }
 
@@ -61,12 +70,31 @@ Names Shelf::names() const {
 }
 
 std::string_view Shelf::builtin_name(std::string_view spelling) const {
+  if (is_lookalike(spelling)) return {};
   const std::string canonical = canonical_name(spelling);
-  Names words = split(canonical, '_');
-  std::erase_if(words, [](auto word) { return word.empty() || contains(filler_words(), word); });
+  Names words = product_words(canonical);
+  std::erase_if(words, [](auto word) { return contains(filler_words(), word); });
+  const std::string product = join(words, "_");
+  const auto alias = std::ranges::find(products_.built_in, product, &Alias::spelling);
+  if (alias != products_.built_in.end()) return alias->name;
   const Names known = names();
-  const auto found = std::ranges::find(known, join(words, "_"), canonical_name);
+  const auto found = std::ranges::find(known, product, canonical_name);
   return found == known.end() ? std::string_view() : *found;
+}
+
+bool Shelf::is_lookalike(std::string_view spelling) const {
+  return !products_.lookalikes.empty() &&
+         contains(products_.lookalikes, join(product_words(canonical_name(spelling)), "_"));
+}
+
+std::string Shelf::refusal(std::string_view reference) const {
+  const Names known = names();
+  const bool is_slip = !is_lookalike(reference) && !misspelt_name(reference, known).empty();
+  if (is_slip || products_.built_in.empty()) return unknown(what_, reference, known);
+  return fmt::format(
+      "unknown {} '{}': it is not built in, but a TOML file can describe it, starting from "
+      "inherits = \"NAME\" (built in: {})",
+      what_, reference, join(known));
 }
 
 const EmbeddedFile* Shelf::find(std::string_view path) const {
@@ -86,11 +114,12 @@ Layer Shelf::open(std::string_view reference, const Layer* child) const {
   } else if (is_path(reference) || fs::is_regular_file(folder / reference, ignored)) {
     layer.path = folder / reference;
   } else {
-    throw InputError(unknown(what_, reference, names()), lowercase(what_));
+    throw InputError(refusal(reference), lowercase(what_));
   }
   layer.name = fs::path(layer.path).stem();
-  layer.entries = layer.builtin ? builtin_entries(*find(layer.path))
-                                : parse_document(read_text(layer.path), layer.path);
+  layer.entries = layer.builtin
+                      ? builtin_entries(*find(layer.path))
+                      : parse_document(read_text(layer.path, kLongestDescription), layer.path);
   if (const auto name = take(layer.entries, "name")) layer.name = name->joined(' ');
   if (const auto about = take(layer.entries, "description")) layer.description = about->joined(' ');
   for (const Entry& entry : layer.entries) {

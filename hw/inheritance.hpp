@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/embedded.hpp"
+#include "base/field.hpp"
 #include "hw/document.hpp"
 
 namespace warpline {
@@ -20,11 +21,19 @@ struct Layer {
   std::vector<Entry> entries;
 };
 
+/// Products' names, in lower case with underscores, and without words such as "NVIDIA" and "SXM".
+struct ProductNames {
+  std::span<const Alias> built_in;
+  /// Other products, whose names look like a built-in one or a slip for it.
+  std::span<const std::string_view> lookalikes;
+};
+
 /// The built-in files of one kind. A name stands for fitted/NAME.toml if there is one, and
 /// otherwise for NAME.toml.
 class Shelf {
  public:
-  Shelf(std::string_view what, std::span<const EmbeddedFile> files) : what_(what), files_(files) {}
+  Shelf(std::string_view what, std::span<const EmbeddedFile> files, ProductNames products = {})
+      : what_(what), files_(files), products_(products) {}
 
   [[nodiscard]] Names names() const;
 
@@ -39,10 +48,13 @@ class Shelf {
 
  private:
   [[nodiscard]] const EmbeddedFile* find(std::string_view path) const;
+  [[nodiscard]] bool is_lookalike(std::string_view spelling) const;
+  [[nodiscard]] std::string refusal(std::string_view reference) const;
   [[nodiscard]] Layer open(std::string_view reference, const Layer* child) const;
 
   std::string_view what_;
   std::span<const EmbeddedFile> files_;
+  ProductNames products_;
 };
 
 /// Whether a reference is a path and not a built-in name.

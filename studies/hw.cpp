@@ -57,9 +57,10 @@ void add_peaks(ValueRows& rows, const GpuSpec& gpu) {
   }
 }
 
-Answer show_gpu(const Arguments& arguments, const Context& /*context*/) {
+Answer show_gpu(const Arguments& arguments, const Context& context) {
   Platform platform(arguments.all("gpu").front());
   apply_settings(platform, overrides_of(arguments));
+  context.warn_of(check_hardware(platform));
   const bool recipes = arguments.flag("recipes");
   ValueRows rows;
   add_peaks(rows, platform.gpu());
@@ -70,7 +71,8 @@ Answer show_gpu(const Arguments& arguments, const Context& /*context*/) {
              provenance != nullptr ? name(provenance->status) : "default",
              provenance != nullptr ? provenance->source : "");
   }
-  const std::string title = platform.name() + ": " + platform.file().description;
+  const std::string title = fmt::format("{}: {}{}", platform.name(), platform.file().description,
+                                        platform.changes().empty() ? "" : ", with changed values");
   return {rows.for_scripts, [title, table = rows.for_people](const Rows&, Explanation& out) {
             out.title = out.heading = title;
             out.add("", table);

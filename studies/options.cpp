@@ -1,10 +1,49 @@
 #include "studies/options.hpp"
 
 #include <algorithm>
+#include <array>
+#include <filesystem>
 
 #include <fmt/core.h>
 
+#include "hw/contradictions.hpp"
+
 namespace warpline {
+namespace {
+
+constexpr auto kParallelisms = std::to_array<Alias>({{"tp", "tensor"},
+                                                     {"pp", "pipeline"},
+                                                     {"dp", "data"},
+                                                     {"ep", "expert"},
+                                                     {"cp", "context"},
+                                                     {"sp", "sequence"}});
+
+/// The first or the last value of a sweep's list or range, or else the one value.
+std::string_view end_of_axis(std::string_view text, bool last) {
+  const Names items = split(text, ',');
+  const Names bounds = split(last ? items.back() : items.front(), ':');
+  return last && bounds.size() > 1 ? bounds[1] : bounds[0];
+}
+
+/// With every setting at its first value, except that `last` is at its last.
+Sentences warnings_at(std::string_view hw, const Overrides& overrides, const Assignment* last) {
+  std::error_code ignored;  // a pipe can be read only once, so it is left to the command
+  if (gpu_shelf().builtin_name(hw).empty() && !std::filesystem::is_regular_file(hw, ignored))
+    return {};
+  try {
+    Platform platform = *shared_platform(hw);
+    for (const Assignment& setting : overrides.settings) {
+      if (!setting.name.starts_with("recipes."))
+        platform.set(setting.name, end_of_axis(setting.text, &setting == last));
+    }
+    return warnings_about(platform.gpu());
+  } catch (const InputError&) {
+    return {};
+  }
+}
+
+}  // namespace
+
 Option option_of(const FieldInfo& field, const Value& usual) {
   Option option{field.name, std::string(field.help), "N", Arity::value, "Parameters"};
   option.kind = field.kind;
@@ -63,6 +102,36 @@ Overrides overrides_of(const Arguments& arguments,
 Overrides overrides_of(const Arguments& arguments) {
   static const Names names = case_columns();
   return overrides_of(arguments, [](std::string_view name) { return contains(names, name); });
+}
+
+Sentences check_hardware(const Platform& platform) {
+  if (platform.is_stock()) return {};
+  refuse_impossible(platform.gpu(), platform.loaded_file().spec);
+  return warnings_about(platform.gpu());
+}
+
+Sentences hardware_warnings(const Arguments& arguments) {
+  const Overrides overrides = overrides_of(arguments, [](std::string_view) { return false; });
+  const std::string named = arguments.find("gpu").value_or(overrides.hw);
+  Sentences warnings;
+  for (const std::string_view hw : split(named, ',')) {
+    if (overrides.settings.empty() && !gpu_shelf().builtin_name(hw).empty()) continue;
+    Sentences found = warnings_at(hw, overrides, nullptr);
+    for (const Assignment& setting : overrides.settings) {
+      if (found.empty() && end_of_axis(setting.text, true) != setting.text)
+        found = warnings_at(hw, overrides, &setting);
+    }
+    append(warnings, found);
+  }
+  return warnings;
+}
+
+std::string unknown_option(std::string_view what, std::string_view word, const Names& known) {
+  const std::string_view bare = word.substr(word.starts_with("--") ? 2 : 0);
+  const auto* kind = std::ranges::find(kParallelisms, bare, &Alias::spelling);
+  if (kind == kParallelisms.end()) return unknown(what, word, known);
+  return fmt::format("unknown {} '{}': {} parallelism is not modelled as a choice of this command",
+                     what, word, kind->name);
 }
 
 void assign(std::vector<Assignment>& assignments, const Assignment& given) {

@@ -19,4 +19,15 @@ Overrides overrides_of(const Arguments& arguments);
 /// Replaces the assignment of that name, or appends this one.
 void assign(std::vector<Assignment>& assignments, const Assignment& given);
 
+/// Warnings of values that contradict each other on the GPU. Throws InputError if its settings make
+/// a GPU that could not exist.
+Sentences check_hardware(const Platform& platform);
+
+/// The same warnings for each GPU that `arguments` name, with their settings. A sweep is checked at
+/// the ends of its ranges. Whatever cannot be loaded is passed over: the command will refuse it.
+Sentences hardware_warnings(const Arguments& arguments);
+
+/// The message for an option that a command lacks. `what` is "option" or "parameter".
+std::string unknown_option(std::string_view what, std::string_view word, const Names& known);
+
 }  // namespace warpline

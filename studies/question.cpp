@@ -50,17 +50,19 @@ void explain_question(const Question& question, const Rows& rows, Explanation& o
 
 Answer answer_of(const Question& question, std::span<const Platform::Key> settings, bool brief) {
   Study& study = *question.study;
+  Sentences warnings = check_hardware(*question.platform);
   StudyRow row(*question.info, settings);
   row.show_inputs(study, *question.platform);
   study.run(*question.platform, row);
   std::optional<Rows> listed = brief ? std::nullopt : study.listed_rows(row);
+  append(warnings, study.warnings());
   Answer answer{.explain = [question](const Rows& rows,
                                       Explanation& out) { explain_question(question, rows, out); },
                 .notes = [question] { return question.study->notes(); },
                 .announces_notes = !question.info->is_kernel,
                 .evidence = study.evidence(),
                 .timeline = study.timeline(),
-                .warnings = study.warnings()};
+                .warnings = std::move(warnings)};
   if (listed) {
     answer.rows = *std::move(listed);
     return answer;

@@ -51,7 +51,7 @@ TEST(Field, TakesWholeNumbersWithinItsBounds) {
   EXPECT_EQ(error("0"), "m must be above zero, not '0'");
   EXPECT_EQ(error("1.5"), "m must be a whole number, not '1.5'");
   EXPECT_EQ(error("10001"), "m must be at most 10000, not '10001'");
-  EXPECT_EQ(error("4k"), "m: '4k' is not a number");
+  EXPECT_EQ(error("4q"), "m: '4q' is not a number");
 }
 
 TEST(Field, ReadsBackTheListThatItWrites) {

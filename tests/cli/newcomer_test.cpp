@@ -29,7 +29,7 @@ TEST(Newcomer, AMissingParameterComesWithAnExample) {
 TEST(Newcomer, ALengthMayBeInK) {
   const std::string attention = "sweep attention --hw h100 --heads 8 --head-dim 64 --q-len ";
   EXPECT_EQ(run_line(attention + "0.5k:32K:x2").out, run_line(attention + "512:32768:x2").out);
-  expect_refused(run_line("gemm --hw h100 --m 4k --n 64 --k 64"), {"m", "4k"});
+  EXPECT_EQ(run_line("gemm --hw h100 --m 4k --n 64 --k 64 --format csv").number("m"), 4096);
 }
 
 TEST(Newcomer, AChangeOfHardwareShowsWhatItBuys) {

@@ -255,7 +255,7 @@ TEST(CardFile, LoadsWithItsValuesAndTakesTheCardsRows) {
                      "hw,m,n,k,measured_us\nNVIDIA H100 PCIe,1,1,1,2\n")
                 .number("rows"),
             1);
-  EXPECT_THAT(error_of([] { nearest_gpu({"NVIDIA L20", 89}); }), HasSubstr("--hw"));
+  EXPECT_THAT(error_of([] { nearest_gpu({"NVIDIA A10", 86}); }), HasSubstr("--hw"));
 }
 
 ReadElements reader_of(const std::vector<float>& values) {

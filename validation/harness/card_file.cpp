@@ -9,8 +9,12 @@ namespace warpline {
 std::string nearest_gpu(const Card& card) {
   if (const std::string_view named = gpu_shelf().builtin_name(card.name); !named.empty())
     return std::string(named);
-  for (const auto& [capability, gpu] :
-       {std::pair(80, "a100"), {90, "h100"}, {100, "b200"}, {103, "b300"}}) {
+  for (const auto& [capability, gpu] : {std::pair(80, "a100"),
+                                        {89, "l40s"},
+                                        {90, "h100"},
+                                        {100, "b200"},
+                                        {103, "b300"},
+                                        {120, "rtx_pro_6000"}}) {
     if (card.capability == capability) return gpu;
   }
   throw InputError(fmt::format(
@@ -29,6 +33,10 @@ std::string card_file(const Card& card, std::string_view parent,
       "format = {}\ninherits = {}\nname = {}\ndescription = {}\n\n",
       printable(card.versions), kFormatVersion, toml_string(parent), toml_string(card.name),
       toml_string(card.name + ", as measured"));
+  if (gpu_shelf().builtin_name(card.name) != parent) {
+    text += fmt::format("# This card is not {}, from which it takes whatever is not given here.\n",
+                        printable(parent));
+  }
   for (const auto& [key, value, measured, source, for_comparison] : values) {
     const FieldInfo& field = GpuSpec::schema().at(key);
     if (const std::string refusal = field.refusal(value, fmt::format("{:g}", value));

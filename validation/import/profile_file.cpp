@@ -64,7 +64,7 @@ bool is_long_log(std::string_view head) {
 
 Recording read_profile(Source& source, const std::string& kind, Count gpus) {
   if (source.head().empty()) throw InputError("the file is empty");
-  if (is_trace(source.head())) return read_torch_trace(source);
+  if (is_trace(source.head())) return with_other_gpus_named(read_torch_trace(source));
   refuse_binary(source.head());
   const bool lacks_header = is_long_log(source.head());
   LineReader lines(source);
@@ -84,7 +84,8 @@ Recording read_profile(Source& source, const std::string& kind, Count gpus) {
       throw InputError(fmt::format("line {}: {}", lines.number(), error.what()));
     }
   }
-  if (LineParser& owner = surest(parsers); owner.claim() != Claim::none) return owner.finish();
+  if (LineParser& owner = surest(parsers); owner.claim() != Claim::none)
+    return with_other_gpus_named(owner.finish());
   throw InputError(
       fmt::format("this {}is no profile of a known kind: a PyTorch trace, Nsight Compute's CSV, "
                   "Nsight Systems' stats or an nccl-tests log",

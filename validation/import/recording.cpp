@@ -41,6 +41,18 @@ void check_group_count(std::size_t groups) {
   if (groups > kMostGroups) throw InputError("it has over a million rows, which is the limit");
 }
 
+Recording with_other_gpus_named(Recording recording) {
+  std::set<std::string_view> seen{""};
+  for (const KernelGroup& group : recording.groups) {
+    if (!seen.insert(group.device).second || !gpu_shelf().builtin_name(group.device).empty())
+      continue;
+    recording.warnings.push_back(
+        "its GPU '" + group.device +
+        "' is not built in, so the hw column is empty; give --hw a file that describes it");
+  }
+  return recording;
+}
+
 Table table_of(const Recording& recording, std::string source) {
   const std::vector<std::string> first{"name", "launches", "measured_us", "total_us", "op", "hw"};
   Table table{.source = std::move(source), .titles = first, .columns = first, .row_noun = "row"};

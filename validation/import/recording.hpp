@@ -31,6 +31,9 @@ struct Recording {
 /// Throws InputError if a profile has too many groups.
 void check_group_count(std::size_t groups);
 
+/// Adds a warning for each device that is not a built-in GPU.
+Recording with_other_gpus_named(Recording recording);
+
 /// A row for each group: name, launches, measured_us, op, hw, the facts and the rest.
 Table table_of(const Recording& recording, std::string source);
 

@@ -333,7 +333,7 @@ class Reader {
 }  // namespace
 
 Model read_hugging_face(const std::string& path) {
-  const std::string json = read_text(path);
+  const std::string json = read_text(path, kLongestDescription);
   const Config whole = Config::parse(json, path);
   Model model;
   std::optional<Config> quantization;
@@ -350,7 +350,7 @@ Model read_hugging_face(const std::string& path) {
 
   const std::string beside = std::filesystem::path(path).replace_filename("hf_quant_config.json");
   if (std::error_code ignored; std::filesystem::exists(beside, ignored)) {
-    const std::string beside_json = read_text(beside);
+    const std::string beside_json = read_text(beside, kLongestDescription);
     const Config file = Config::parse(beside_json, beside);
     at_json_key(beside, beside_json, [&] { read_quantization(file, model); });
   } else if (quantization) {
