@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "hw/contradictions.hpp"
 #include "hw/totals.hpp"
 #include "studies/models/model_study.hpp"
 #include "studies/options.hpp"
@@ -43,7 +44,11 @@ Platform with_changes(const Platform& from, std::span<const Assignment> changes)
 std::shared_ptr<const Platform> platform_of(const Candidate& candidate) {
   Platform start = *shared_platform(candidate.start.hw);
   apply_settings(start, candidate.start);
-  return shared(with_changes(start, candidate.changes));
+  auto platform = shared(with_changes(start, candidate.changes));
+  // Other commands only warn of a file, or of a whole that is lowered under its part. From a blank
+  // GPU every part has been raised, so here those are refused too.
+  refuse_impossible(platform->gpu(), GpuSpec{});
+  return platform;
 }
 
 /// A piece with no = is a GPU, as is a file whose path has one.

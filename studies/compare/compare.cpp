@@ -76,6 +76,19 @@ Sentences column_warnings(const Table& table, bool is_priced) {
   return warnings;
 }
 
+/// Of values that do not go together. A candidate does not repeat the base's.
+Sentences contradictions_in(std::span<const Candidate> candidates) {
+  const Sentences of_base = check_hardware(*candidates.front().platform);
+  Sentences warnings = of_base;
+  for (const Candidate& candidate : candidates.subspan(1)) {
+    for (const std::string& text : check_hardware(*candidate.platform)) {
+      if (!contains(of_base, text))
+        warnings.push_back(fmt::format("on {}: {}", candidate.name, text));
+    }
+  }
+  return warnings;
+}
+
 struct Findings {
   Comparison comparison;
   std::vector<Sensitivity> rankings;  ///< they point into the comparison
@@ -194,6 +207,7 @@ Answer compare(std::shared_ptr<const Table> table, std::span<const ProfiledRow> 
   for (const Assignment& given : overrides.parameters) check_parameter(given, mix);
   for (const std::string& change : arguments.all("try"))
     candidates.push_back(candidate_of(change, candidates.front(), mix));
+  context.warn_of(contradictions_in(candidates));
   context.warn_of(column_warnings(*mix.table, candidates.front().price > 0));
 
   const Workers workers{findings->threads, context.progress};

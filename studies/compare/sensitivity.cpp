@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "base/interrupt.hpp"
+#include "hw/contradictions.hpp"
 
 namespace warpline::comparison {
 namespace {
@@ -129,6 +130,7 @@ struct Probe {
     if (is_whole_number(*key.field) && after == before) after += direction;
     Platform platform = from;
     platform.set(key, key.field->from_number(after, fmt::format("{:g}", after)));
+    refuse_impossible(platform.gpu(), GpuSpec{});
     return platform;
   }
 };

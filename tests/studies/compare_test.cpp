@@ -258,6 +258,19 @@ TEST(Compare, BadInputIsRefusedWithItsKeyAndValue) {
   expect_refused(compared("--hw h100", "op,m,n,k\n"), {"no case"});
 }
 
+TEST(Compare, RefusesAGpuThatCouldNotExistAndWarnsOfAnOddOne) {
+  const Scratch scratch;
+  const std::string file =
+      scratch.write("cold.toml", "inherits = \"h100\"\n[power]\nlimit = \"50 W\"\n");
+  for (const std::string& flags : {std::string("--try power.limit=50W"),
+                                   std::string("--set power.limit=50W"), "--try " + file})
+    expect_refused(compared("--hw h100 " + flags, kThinGemm),
+                   {"could exist", "power.limit '50 W'"});
+  EXPECT_EQ(compared("--hw h100 --try power.limit=50W;power.idle=10W", kThinGemm).status, 0);
+  EXPECT_THAT(compared("--hw h100 --try dram.bandwidth=8x", kThinGemm).err,
+              AllOf(HasSubstr("on dram.bandwidth=8x"), HasSubstr("l2.bandwidth")));
+}
+
 TEST(Compare, ARowThatIsWrongOnAnyGpuIsBadInput) {
   expect_refused(compared("--hw h100 --try b200", "op,m,n\ngemm,64,64\n"),
                  {"line 2", "k is missing"});
