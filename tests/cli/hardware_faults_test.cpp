@@ -2,6 +2,7 @@
 // input.
 #include <filesystem>
 
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include "hw/contradictions.hpp"
@@ -49,7 +50,7 @@ TEST(Contradictions, EveryCommandWarnsOnceOfDramThatL2CannotServe) {
   for (const Outcome& outcome :
        {run_line("hw show " + file), small_gemm("--hw " + file),
         small_gemm("--hw gb300 --set dram.bandwidth=22TB/s"),
-        run_line("predict " + cases + " --hw " + file), run_line("predict " + own),
+        run_line(fmt::format("predict {} --hw {}", cases, file)), run_line("predict " + own),
         run_line("sweep gemm --m 8 --n 64 --k 64 --hw gb300 --set dram.bandwidth=8TB/s,22TB/s")}) {
     EXPECT_EQ(outcome.status, 0);
     EXPECT_THAT(outcome.err, HasSubstr("dram.bandwidth '22 TB/s'"));
@@ -116,8 +117,8 @@ TEST(Suggestions, AreOnlyForSlipsOfTheKeyboard) {
   expect_refused(small_gemm("--hw rtx4090"), {"did you mean 'rtx_4090'"});
   expect_refused(run_line("serve --pp 2"), {"pipeline parallelism is not modelled"});
   for (const Outcome& outcome :
-       {run_line("serve --pp 2"), run_line("model llama3-13b"),
-        small_gemm("--hw h100 --dtype fp6"), small_gemm("--hw h100 --j 2")})
+       {run_line("serve --pp 2"), run_line("model llama3-13b"), small_gemm("--hw h100 --dtype fp6"),
+        small_gemm("--hw h100 --j 2")})
     EXPECT_THAT(outcome.err, Not(HasSubstr("did you mean")));
 }
 
