@@ -7,7 +7,6 @@
 
 #include "workloads/kernels/collective/operation.hpp"
 #include "workloads/plan/engine.hpp"
-#include "workloads/routing/sampler.hpp"
 
 namespace warpline {
 namespace {
@@ -80,10 +79,11 @@ class MixtureRouter {
     const Count place = places_[as_size(draws_ < layers ? (2 * sample + 1) * layers / (2 * draws_)
                                                         : sample % layers)];
     const ExpertPlan& plan = routing_.experts;
-    Random random(deployment_.seed, sample / layers * model_.layers + place);
-    const TokenMatrix picks = draw_picks(plan.load.at(place), model_, rank_tokens_, random);
+    const auto batch = plan.batches->draw(plan.load.at(place), model_, rank_tokens_,
+                                          deployment_.seed, sample / layers * model_.layers + place);
+    Random random = batch->random;
     const Placement& placement = plan.placements[as_size(place)];
-    RoutingProblem problem{picks, placement, topology_, random, &cost_};
+    RoutingProblem problem{batch->picks, placement, topology_, random, &cost_};
     if (!plan.shares.empty()) problem.shares = plan.shares[as_size(place)];
     const TokenMatrix routed = policy_.route(problem);
 

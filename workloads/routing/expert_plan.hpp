@@ -2,6 +2,7 @@
 #pragma once
 
 #include "workloads/routing/deployment.hpp"
+#include "workloads/routing/drawn_batches.hpp"
 #include "workloads/routing/load.hpp"
 #include "workloads/routing/plan_file.hpp"
 
@@ -13,6 +14,8 @@ struct ExpertPlan {
   std::vector<Placement> placements;
   std::vector<SlotShares> shares;
   std::vector<std::string> warnings;
+  /// Drawn from `load`, so a plan whose load is changed needs new ones.
+  std::shared_ptr<DrawnBatches> batches = std::make_shared<DrawnBatches>();
 };
 
 /// For a completed deployment of a model with experts. Throws InputError.
