@@ -6,6 +6,7 @@
 #include <charconv>
 #include <cmath>
 #include <cstring>
+#include <utility>
 
 namespace warpline {
 namespace {
@@ -40,7 +41,7 @@ std::uint64_t spread_digits(std::uint64_t number) {
 
 /// Writes `scaled` / 10^`decimals`, for up to eight digits and seven decimals, without a branch on
 /// its length. A sweep spends much of its time here.
-char* put_decimal(char* out, std::uint64_t scaled, int decimals) {
+[[gnu::always_inline]] inline char* put_decimal(char* out, std::uint64_t scaled, int decimals) {
   constexpr std::uint64_t kZeros = 0x3030303030303030U;
   const std::uint64_t digits = spread_digits(scaled);
   const int whole = kFastDigits - decimals;
@@ -57,34 +58,49 @@ char* put_decimal(char* out, std::uint64_t scaled, int decimals) {
 }
 
 char* put_count(char* out, Count count) {
-  if (count < 0 || count > 9) return put_chars(out, count);
-  *out = static_cast<char>('0' + count);  // as most are
-  return out + 1;
+  if (count >= 0 && count <= 9) {  // as most are
+    *out = static_cast<char>('0' + count);
+    return out + 1;
+  }
+  if (!kLittleEndian || count < 0 || count >= 100'000'000) return put_chars(out, count);
+  return put_decimal(out, static_cast<std::uint64_t>(count), 0);
 }
 
-char* put_number(char* out, Number number) {
+/// The decimals that give a size from 1e-6 to 1e15 that many significant digits.
+int decimals_of(double size, int digits) {
+  // The binary exponent, times log10(2), gives the decimal one or one less.
+  const auto exponent = static_cast<int>(std::bit_cast<std::uint64_t>(size) >> 52U) - 1023;
+  const int most = std::max(0, digits - 1 - ((exponent * 1233) >> 12));
+  return std::max(0, most - static_cast<int>(size * power_of_ten(most) >= power_of_ten(digits)));
+}
+
+[[gnu::noinline]] char* put_any_number(char* out, Number number) {
   const double size = std::abs(number.value);
-  if (size == 0) return put_count(out, 0);
   if (!(size >= 1e-6 && size < 1e15)) {
     if (number.digits == 0) return put_chars(out, number.value);
     return put_chars(out, number.value, std::chars_format::general, number.digits);
   }
   if (number.digits == 0) return put_chars(out, number.value, std::chars_format::fixed);
 
-  // The binary exponent, times log10(2), gives the decimal one or one less.
-  const auto exponent = static_cast<int>(std::bit_cast<std::uint64_t>(size) >> 52U) - 1023;
-  int decimals = std::max(0, number.digits - 1 - ((exponent * 1233) >> 12));
-  decimals -= static_cast<int>(decimals > 0 &&
-                               size * power_of_ten(decimals) >= power_of_ten(number.digits));
+  const int decimals = decimals_of(size, number.digits);
   const Count scaled = rounded(size * power_of_ten(decimals));
   if (number.value < 0) *out++ = '-';
-  if (kLittleEndian && decimals < kFastDigits && real(scaled) < power_of_ten(kFastDigits)) {
-    return put_decimal(out, static_cast<std::uint64_t>(scaled), decimals);
-  }
   return put_chars(out, real(scaled) / power_of_ten(decimals), std::chars_format::fixed);
 }
 
-char* put_plain(char* out, const Cell& cell) {
+/// Writes what put_any_number() does, and quickly if that is positive and has at most eight digits.
+[[gnu::always_inline]] inline char* put_number(char* out, Number number) {
+  if (number.value == 0) return put_count(out, 0);
+  if (!kLittleEndian || !(number.value >= 1e-6 && number.value < 9e7) || number.digits == 0 ||
+      number.digits >= kFastDigits)
+    return put_any_number(out, number);
+  const int decimals = decimals_of(number.value, number.digits);
+  if (decimals >= kFastDigits) return put_any_number(out, number);
+  const Count scaled = rounded(number.value * power_of_ten(decimals));
+  return put_decimal(out, static_cast<std::uint64_t>(scaled), decimals);
+}
+
+[[gnu::always_inline]] inline char* put_plain(char* out, const Cell& cell) {
   if (const auto* number = std::get_if<Number>(&cell)) return put_number(out, *number);
   if (const auto* count = std::get_if<Count>(&cell)) return put_count(out, *count);
   if (const auto* text = std::get_if<std::string_view>(&cell))
@@ -95,20 +111,32 @@ char* put_plain(char* out, const Cell& cell) {
   return out;
 }
 
+/// What a character means in a CSV cell.
+constexpr std::uint8_t kNeedsQuotes = 1;
+constexpr std::uint8_t kStartsFormula = 2;
+constexpr auto kCsvTraits = [] {
+  std::array<std::uint8_t, 256> traits{};
+  for (std::size_t c = 0; c < ' '; ++c) traits[c] = kNeedsQuotes;
+  for (const char c : std::string_view(",\";"))
+    traits[static_cast<unsigned char>(c)] = kNeedsQuotes;
+  for (const char c : std::string_view("=+-@\t\r"))
+    traits[static_cast<unsigned char>(c)] |= kStartsFormula;
+  return traits;
+}();
+
+std::uint8_t csv_traits(char c) { return kCsvTraits[static_cast<unsigned char>(c)]; }
+
 char* put_csv_text(char* out, std::string_view text) {
   if (text.empty()) return out;
-  const char first = text.front();
-  const bool formula = (first == '=' || first == '+' || first == '-' || first == '@' ||
-                        first == '\t' || first == '\r') &&
-                       !parse_number(text);
+  const bool formula = (csv_traits(text.front()) & kStartsFormula) != 0 && !parse_number(text);
   char* end = out;
   if (formula) *end++ = '\'';
-  bool plain = true;
+  unsigned traits = 0;
   for (const char c : text) {
     *end++ = c;
-    plain &= c > ';' || (c != ',' && c != '"' && c != ';' && static_cast<unsigned char>(c) >= ' ');
+    traits |= csv_traits(c);
   }
-  if (plain) return end;
+  if ((traits & kNeedsQuotes) == 0) return end;
   *out++ = '"';
   if (formula) *out++ = '\'';
   for (const char c : text) out = std::fill_n(out, c == '"' ? 2 : 1, c);
@@ -148,18 +176,30 @@ void append_plain(std::string& out, const Cell& cell) {
 }
 
 void append_csv_row(std::string& out, std::span<const Cell> cells) {
-  const std::size_t start = out.size();
-  std::size_t room = 0;
-  for (const Cell& cell : cells) room += room_for(cell);
-  out.resize(start + room);
-  char* end = &out[start];
+  // Cells gather here, since growing a string for each would cost more than writing it.
+  constexpr std::size_t kRoom = 1024;
+  std::array<char, 2 * kRoom> gathered;  // NOLINT(*-member-init): written before it is read
+  char* const start = gathered.data();
+  char* end = start;
+  const auto flush = [&] {
+    out.append(start, static_cast<std::size_t>(std::exchange(end, start) - start));
+  };
   for (const Cell& cell : cells) {
+    if (end > start + kRoom) flush();
     const auto* text = std::get_if<std::string_view>(&cell);
-    end = text == nullptr ? put_plain(end, cell) : put_csv_text(end, *text);
+    if (text == nullptr) {
+      end = put_plain(end, cell);
+    } else if (room_for(cell) <= kRoom) {
+      end = put_csv_text(end, *text);
+    } else {
+      flush();
+      std::string quoted(room_for(cell), ' ');
+      out.append(quoted.data(), put_csv_text(quoted.data(), *text));
+    }
     *end++ = ',';
   }
-  end[-1] = '\n';
-  out.resize(static_cast<std::size_t>(end - out.data()));
+  flush();
+  out.back() = '\n';
 }
 
 std::string printable(std::string_view text) {

@@ -10,6 +10,13 @@
 namespace warpline {
 namespace {
 
+bool is_visible_ascii(char c) { return c > ' ' && c <= '~'; }
+
+/// Whether trim() might shorten the text. Few cells need it.
+bool has_padding(std::string_view text) {
+  return !text.empty() && !(is_visible_ascii(text.front()) && is_visible_ascii(text.back()));
+}
+
 /// Splits text into rows. A cell in double quotes may hold separators, line ends and "" for ".
 class RowScanner {
  public:
@@ -21,18 +28,20 @@ class RowScanner {
 
   TableRow next() {
     TableRow row{.line = line_};
+    row.cells.reserve(last_cells_);
     for (;;) {
       std::string cell = quoted_part();
       const auto ends_cell = [&](char c) { return c == separator_ || c == '\n'; };
       const auto end =
           static_cast<std::size_t>(std::ranges::find_if(rest_, ends_cell) - rest_.begin());
-      cell += rest_.substr(0, end);
-      row.cells.emplace_back(trim(cell));
+      const std::string_view bare = rest_.substr(0, end);
+      row.cells.emplace_back(cell.empty() && !has_padding(bare) ? bare : trim(cell += bare));
       const bool more = end < rest_.size() && rest_[end] == separator_;
       rest_.remove_prefix(std::min(end + 1, rest_.size()));
       if (!more) break;
     }
     ++line_;
+    last_cells_ = row.cells.size();
     return row;
   }
 
@@ -59,6 +68,7 @@ class RowScanner {
   std::string_view rest_;
   char separator_;
   std::size_t line_;
+  std::size_t last_cells_ = 0;  ///< of the row before, which the next is likely to have too
   bool quote_left_open_ = false;
 };
 
@@ -123,10 +133,9 @@ std::string without(std::string text, char mark) {
 
 /// The decimal mark that a number must have, or 0: "12,5" and "1.048.576" both show a comma.
 char mark_shown_by(std::string_view cell) {
+  if (std::ranges::none_of(cell, [](char c) { return c == ',' || c == '.'; })) return 0;
   const std::size_t last = cell.find_last_of(",.");
-  if (last == std::string_view::npos ||
-      cell.find_first_not_of("0123456789,.") != std::string_view::npos)
-    return 0;
+  if (cell.find_first_not_of("0123456789,.") != std::string_view::npos) return 0;
   if (!groups_thousands(cell, cell[last])) return cell.find(cell[last]) == last ? cell[last] : '\0';
   if (cell.find(cell[last]) == last) return 0;
   return cell[last] == ',' ? '.' : ',';
@@ -147,6 +156,18 @@ char decimal_mark_of(const Table& table, const Names& known) {
     }
   }
   return found;
+}
+
+/// Whether a cell has no mark that could group digits, as most have not: "4096", or "3.35TB/s".
+bool is_already_plain(std::string_view cell) {
+  const auto may_group = [](char c) { return c == ',' || c == '\'' || !is_visible_ascii(c); };
+  if (std::ranges::any_of(cell, may_group)) return false;
+  const std::size_t point = cell.find('.');
+  if (point == std::string_view::npos) return true;
+  const std::string_view rest = cell.substr(point + 1);
+  const auto decimals =
+      std::ranges::find_if(rest, [](char c) { return c < '0' || c > '9'; }) - rest.begin();
+  return decimals != 3 && rest.find('.') == std::string_view::npos;
 }
 
 /// Decides "1,234" or "1.234" by the file's other numbers, or failing that by its separator.
@@ -205,6 +226,7 @@ std::string Table::place(const TableRow& row) const {
 
 std::string Table::plain_number(std::string_view cell, bool whole) const {
   std::string text(cell);
+  if (is_already_plain(cell)) return text;
   for (const std::string_view gap : {"\u00A0", "\u202F", "'"}) {
     for (std::size_t at = 0; (at = text.find(gap)) != std::string::npos;) {
       text.erase(at, gap.size() - 1)[at] = ' ';

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/error.hpp"
 #include "base/text.hpp"
 
 namespace warpline {
@@ -39,6 +40,17 @@ struct Table {
   /// InputError where the mark could mean either.
   [[nodiscard]] std::string plain_number(std::string_view cell, bool whole) const;
 };
+
+/// at_place() for a row. Its place is spelt out only if there is an error.
+template <class Action>
+decltype(auto) at_row(const Table& table, const TableRow& row, Action&& action) {
+  try {
+    return action();
+  } catch (const InputError&) {
+    at_place(table.place(row), [] { throw; });
+    throw;
+  }
+}
 
 /// The row's cell in a column; empty if there is no such column.
 std::string_view cell_of(const Table& table, const TableRow& row, std::string_view column);

@@ -24,16 +24,9 @@ constexpr auto kLookalikes = std::to_array<Alias>({{"precision", "dtype"},
                                                    {"library", "impl"},
                                                    {"device", "hw"}});
 
-void apply_cell(Platform& platform, const std::string& column, const Table& table,
-                std::string_view cell) {
-  for (const Platform::Key& key : platform.keys()) {
-    if (!key.field->is_numeric() || column == key.name || column != setting_column(key)) continue;
-    const double number = at_place(
-        column, [&] { return parse_quantity(table.plain_number(cell, false), Dimension::none); });
-    platform.set(key, key.field->from_number(number, cell));
-    return;
-  }
-  platform.set(column, table.plain_number(cell, false));
+std::string parameter_text(const FieldInfo& field, const Table& table, std::string_view cell) {
+  if (cell.empty() || !field.is_numeric()) return std::string(cell);
+  return at_key(field.name, [&] { return table.plain_number(cell, field.kind == Kind::count); });
 }
 
 }  // namespace
@@ -87,23 +80,10 @@ Table table_of_words(const std::string& text, const Names& extra) {
   return table;
 }
 
-bool is_setting(std::string_view column) {
-  const std::size_t dot = column.find('.');
-  if (dot == std::string_view::npos || dot + 1 == column.size()) return false;
-  const std::string_view section = column.substr(0, dot + 1);
-  return section == "recipes." || std::ranges::any_of(GpuSpec::schema().fields(), [&](auto& field) {
-           return field.name.starts_with(section);
-         });
-}
-
 void apply_settings(Platform& platform, const Overrides& overrides) {
   for (const Assignment& setting : overrides.settings) {
     at_place("--set", [&] { platform.set(setting.name, setting.text); });
   }
-}
-
-std::string setting_column(const Platform::Key& key) {
-  return key.name + std::string(column_suffix(key.field->rule.unit));
 }
 
 std::vector<std::string> CaseReader::suspect_columns(const Table& table) {
@@ -118,11 +98,16 @@ std::vector<std::string> CaseReader::suspect_columns(const Table& table, const N
   std::vector<std::string> warnings;
   for (const std::string& column : table.columns) {
     if (column == "limiter") break;  // the rest are an earlier prediction's results
+    if (contains(known, column) || is_setting(column)) continue;
+    if (const std::optional<std::string> warning = misspelt_setting(table, column)) {
+      warnings.push_back(*warning);
+      continue;
+    }
     std::string_view near = nearest(column, absent);
     for (const auto& [spelling, name] : kLookalikes) {
       if (column == spelling && contains(absent, name)) near = name;
     }
-    if (contains(known, column) || near.empty() || column.size() < 4) continue;
+    if (near.empty() || column.size() < 4) continue;
     warnings.push_back(
         fmt::format("{}: column '{}' is not used; did you mean '{}'?", table.source, column, near));
   }
@@ -150,17 +135,36 @@ std::string CaseReader::text_for(const FieldInfo& field, const Table& table,
                                  const TableRow& row) const {
   const auto given = std::ranges::find(overrides_.parameters, field.name, &Assignment::name);
   if (given != overrides_.parameters.end()) return given->text;
-  const std::string_view cell = cell_of(table, row, field.name);
-  if (cell.empty() || !field.is_numeric()) return std::string(cell);
-  return at_key(field.name, [&] { return table.plain_number(cell, field.kind == Kind::count); });
+  return parameter_text(field, table, cell_of(table, row, field.name));
+}
+
+CaseReader::Layout& CaseReader::layout_of(const Table& table) const {
+  if (layout_.columns != table.columns) layout_ = {table.columns, setting_columns(table)};
+  return layout_;
+}
+
+const std::vector<CaseReader::Source>& CaseReader::sources_of(const Operation& operation,
+                                                              const Table& table) const {
+  const auto [found, is_new] = layout_of(table).sources.try_emplace(&operation);
+  std::vector<Source>& sources = found->second;
+  if (!is_new) return sources;
+  for (const auto& field : operation.parameters.fields()) {
+    const auto given = std::ranges::find(overrides_.parameters, field.name, &Assignment::name);
+    if (given != overrides_.parameters.end()) {
+      sources.push_back({&field, given->text});
+    } else if (const auto column = table.find(field.name)) {
+      sources.push_back({&field, std::nullopt, *column});
+    }
+  }
+  return sources;
 }
 
 Case CaseReader::read_case(const Table& table, const TableRow& row) const {
   const Operation& operation = operation_for(table, row);
   Case item = operation.blank;
-  for (const auto& field : operation.parameters.fields()) {
-    const std::string text = text_for(field, table, row);
-    if (!text.empty()) field.set(item, field.parse(text));
+  for (const auto& [field, flag, column] : sources_of(operation, table)) {
+    const std::string text = flag ? *flag : parameter_text(*field, table, row.cells[column]);
+    if (!text.empty()) field->set(item, field->parse(text));
   }
   return item;
 }
@@ -187,6 +191,25 @@ Prediction predict_on(const Platform& platform, const BoundCase& bound) {
   return prediction;
 }
 
+/// A --set value wins over the cell, and its factor applies to the GPU's own value.
+void CaseReader::apply_cells(Platform& platform, const Table& table, const TableRow& row) const {
+  const auto apply = [&](bool last) {
+    for (const SettingColumn& column : layout_.settings) {
+      const std::string& title = table.columns[column.place];
+      const auto overrides_it = [&](const Assignment& given) {
+        const Platform::Key key = at_place("--set", [&] { return platform.key(given.name); });
+        return title == key.name || title == setting_column(key);
+      };
+      if (!row.cells[column.place].empty() && (title == kSetLast) == last &&
+          std::ranges::none_of(overrides_.settings, overrides_it))
+        column.apply(table, row, platform);
+    }
+  };
+  apply(false);
+  apply_settings(platform, overrides_);
+  apply(true);
+}
+
 std::shared_ptr<Platform> CaseReader::platform_for(const Table& table, const TableRow& row,
                                                    const std::string& files,
                                                    const std::function<void(Platform&)>& prepare) {
@@ -203,35 +226,19 @@ std::shared_ptr<Platform> CaseReader::platform_for(const Table& table, const Tab
     return own;
   };
 
-  std::vector<std::size_t> settings;
-  std::string identity = hw + '\n' + files;
-  for (std::size_t i = 0; i < table.columns.size(); ++i) {
-    if (row.cells[i].empty() || !is_setting(table.columns[i])) continue;
-    settings.push_back(i);
-    identity += fmt::format("\n{}={}", table.columns[i], row.cells[i]);
+  std::string identity;
+  for (const SettingColumn& column : layout_of(table).settings) {
+    if (const std::string& cell = row.cells[column.place]; !cell.empty())
+      identity.append(table.columns[column.place]).append("=").append(cell).append("\n");
   }
-  if (settings.empty() && overrides_.settings.empty()) return load();
+  if (identity.empty() && overrides_.settings.empty()) return load();
 
+  identity.append(hw).append("\n").append(files);
   if (platforms_.size() > kMostPlatforms) platforms_.clear();
   if (const auto found = platforms_.find(identity); found != platforms_.end()) return found->second;
   auto platform = std::make_shared<Platform>(*load());
-  // A --set value wins over the cell, and its factor applies to the GPU's own value.
-  std::erase_if(settings, [&](std::size_t i) {
-    return std::ranges::any_of(overrides_.settings, [&](const Assignment& given) {
-      const Platform::Key key = at_place("--set", [&] { return platform->key(given.name); });
-      return table.columns[i] == key.name || table.columns[i] == setting_column(key);
-    });
-  });
-  const auto apply_cells = [&](bool last) {
-    for (const std::size_t i : settings) {
-      if ((table.columns[i] == kSetLast) == last)
-        apply_cell(*platform, table.columns[i], table, row.cells[i]);
-    }
-  };
-  apply_cells(false);
-  apply_settings(*platform, overrides_);
-  apply_cells(true);
-  return platforms_[identity] = platform;
+  apply_cells(*platform, table, row);
+  return platforms_[std::move(identity)] = std::move(platform);
 }
 
 void CaseReader::forget_files() {
@@ -240,7 +247,7 @@ void CaseReader::forget_files() {
 }
 
 BoundCase CaseReader::read(const Table& table, const TableRow& row) {
-  return at_place(table.place(row), [&] {
+  return at_row(table, row, [&] {
     BoundCase bound{read_case(table, row)};
     const Case& item = bound.item;
     const Operation& operation = operation_of(item);

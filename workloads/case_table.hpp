@@ -4,10 +4,12 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "base/table.hpp"
 #include "workloads/catalogue.hpp"
+#include "workloads/setting_columns.hpp"
 
 namespace warpline {
 
@@ -50,17 +52,12 @@ Table parse_cases(std::string_view text, std::string source, const Names& extra 
 /// "gemm --m 64 --quantize-input" or "gemm m=64", as a table of one row. Throws InputError.
 Table table_of_words(const std::string& text, const Names& extra = {});
 
-/// Whether a column names a hardware or recipe key, or a slip for one.
-bool is_setting(std::string_view column);
-
 /// Applies the `--set` values. Throws InputError.
 void apply_settings(Platform& platform, const Overrides& overrides);
 
-/// The column that holds a hardware key's plain numbers: "dram.bandwidth_bytes_per_s".
-std::string setting_column(const Platform::Key& key);
-
 /// A row's cells are `op`, `hw`, the operation's parameters, and hardware keys (with a unit or a
-/// factor in the cell, or under their setting_column). Other columns are left alone.
+/// factor in the cell, or under their setting_column). Other columns are left alone. A reader is
+/// for one thread.
 class CaseReader {
  public:
   /// A row with no `op` is of the `usual` operation, or else of the one that reads most of it.
@@ -84,18 +81,35 @@ class CaseReader {
   /// Has the next row read its hardware and recipe files anew.
   void forget_files();
 
-  /// Columns that nothing reads although they are a slip away from a parameter that is not there.
+  /// Columns that nothing reads although they are a slip away from a parameter or a hardware key.
   [[nodiscard]] static std::vector<std::string> suspect_columns(const Table& table);
   /// The same, where the `also_read` columns have a use too.
   [[nodiscard]] static std::vector<std::string> suspect_columns(const Table& table,
                                                                 const Names& also_read);
 
  private:
+  /// Where a parameter's text comes from: a flag, or else a cell.
+  struct Source {
+    const Field<Case>* field = nullptr;
+    std::optional<std::string> flag;
+    std::size_t column = 0;
+  };
+  /// What a header means. Rows are many and headers few, so it is worked out once.
+  struct Layout {
+    std::vector<std::string> columns;
+    std::vector<SettingColumn> settings;
+    std::map<const Operation*, std::vector<Source>> sources;  ///< filled in on first use
+  };
+
+  Layout& layout_of(const Table& table) const;
+  const std::vector<Source>& sources_of(const Operation& operation, const Table& table) const;
   [[nodiscard]] const Operation& operation_for(const Table& table, const TableRow& row) const;
+  void apply_cells(Platform& platform, const Table& table, const TableRow& row) const;
 
   Overrides overrides_;
   const Operation* usual_;
-  std::map<std::string, std::shared_ptr<Platform>> platforms_;  ///< by GPU and settings
+  mutable Layout layout_;  ///< of the last table read
+  std::unordered_map<std::string, std::shared_ptr<Platform>> platforms_;  ///< by GPU and settings
 };
 
 }  // namespace warpline

@@ -60,7 +60,7 @@ Hardware::Hardware(const GpuSpec& gpu, std::shared_ptr<const Hardware> changed_f
 
 struct Platform::ChangedFile {
   std::once_flag made;
-  std::optional<GpuFile> file;
+  std::unique_ptr<GpuFile> file;
 };
 
 struct Platform::Recipes {
@@ -147,7 +147,7 @@ Platform::Recipes& Platform::own_recipes(std::size_t kind) {
 const GpuFile& Platform::file() const {
   if (!changed_file_) return *file_;
   std::call_once(changed_file_->made, [&] {
-    GpuFile& file = changed_file_->file.emplace(*file_);
+    GpuFile& file = *(changed_file_->file = std::make_unique<GpuFile>(*file_));
     file.spec = gpu();
     for (const auto& [key, loaded, text] : settings_) {
       if (key.owner > 0 || text.empty()) continue;
@@ -202,13 +202,25 @@ std::vector<Platform::Key> Platform::keys() const {
 
 Platform::Key Platform::key(std::string_view name) const {
   const std::string wanted = canonical_name(name);
-  // Most keys are the GPU's, and callers look them up for every row, so those need no list.
+  // Callers look keys up for every row, so only an error lists them all.
   if (const auto* field = GpuSpec::schema().find(wanted)) {
     return {wanted, field, 0, static_cast<std::size_t>(field - GpuSpec::schema().fields().data())};
   }
+  const Names parts = split(wanted, '.');
+  for (std::size_t kind = 0; kind < recipes_->size() && parts.size() > 1; ++kind) {
+    if (parts[1] != recipe_kinds()[kind].family->name) continue;
+    const std::vector<const FieldInfo*> fields = list_of(kind).fields();
+    for (RecipePlace place{kind}; const std::string& prefix : list_of(kind).prefixes()) {
+      if (!prefix.empty() && wanted.starts_with(prefix)) {
+        const auto found =
+            std::ranges::find(fields, wanted.substr(prefix.size()), &FieldInfo::name);
+        if (found != fields.end())
+          return {wanted, *found, place.owner(), as_size(found - fields.begin())};
+      }
+      ++place.recipe;
+    }
+  }
   const std::vector<Key> all = keys();
-  const auto found = std::ranges::find(all, wanted, &Key::name);
-  if (found != all.end()) return *found;
   Names names;
   for (const Key& known : all) names.emplace_back(known.name);
   throw InputError(unknown("key", name, names), std::string(name));

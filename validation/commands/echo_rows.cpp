@@ -2,9 +2,10 @@
 
 #include "studies/kernel.hpp"
 #include "validation/commands/recording_rows.hpp"
-#include "validation/measurements.hpp"
 
 namespace warpline {
+
+using namespace std::string_view_literals;
 
 EchoedRow::EchoedRow(const Table& table, const Overrides& overrides,
                      std::span<const StudyInfo* const> whole_studies)
@@ -57,11 +58,14 @@ void EchoedRow::name_settings(const Overrides& overrides, const Platform& platfo
 const Cells& EchoedRow::cells(const TableRow& row, const BoundCase& bound,
                               const Prediction& prediction) {
   const Operation& operation = operation_of(bound.item);
+  if (std::exchange(operation_, &operation) != &operation) {
+    for (Input& input : inputs_) input.field = operation.parameters.find(input.name);
+  }
   std::ranges::fill(cells_, Cell());
   for (std::size_t i = 0; i < inputs_.size(); ++i) {
     std::optional<Cell> parameter;
-    if (inputs_[i].name == "op") parameter = operation.name;
-    if (const auto* field = operation.parameters.find(inputs_[i].name)) {
+    if (inputs_[i].name == "op"sv) parameter = operation.name;
+    if (const auto* field = inputs_[i].field) {
       const Value value = field->get(bound.item);
       parameter = field->is_unset(value) ? Cell() : cell_of(*field, value, storage_[i]);
     }
@@ -117,14 +121,14 @@ Cell EchoedRow::echo(const Input& input, const TableRow& row, const Platform& pl
                      const std::optional<Cell>& parameter, std::string& storage) const {
   const std::string_view text = input.cell ? std::string_view(row.cells[*input.cell]) : "";
   if (input.cell && text.empty()) return {};
-  if (input.name == "hw") return platform.name();
+  if (input.name == "hw"sv) return platform.name();
   if (input.key) {
     const Platform::Key key = platform.key(input.name);
     return cell_of(*key.field, platform.get(key), storage);
   }
   if (parameter) return *parameter;
   if (is_recording_ && input.cell) return recording_cell(table_, row, *input.cell);
-  if (!contains(measured_columns(), input.name)) return text;
+  if (!input.is_measured) return text;
   const auto number =
       parse_number(at_place(input.name, [&] { return table_.plain_number(text, false); }));
   return number ? Cell(Number{*number}) : Cell(text);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "studies/question.hpp"
+#include "validation/measurements.hpp"
 
 namespace warpline {
 
@@ -28,6 +29,8 @@ class EchoedRow {
     std::string name;
     std::optional<std::size_t> cell;  ///< none if a flag gives the value
     std::optional<Platform::Key> key;
+    bool is_measured = contains(measured_columns(), name);
+    const Field<Case>* field = nullptr;  ///< of the operation that was last echoed
   };
 
   void add_override(const std::string& name);
@@ -37,6 +40,7 @@ class EchoedRow {
 
   const Table& table_;
   bool is_recording_;
+  const Operation* operation_ = nullptr;
   std::vector<Input> inputs_;
   Columns columns_;
   Cells cells_;

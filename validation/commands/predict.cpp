@@ -151,7 +151,7 @@ Rows predict_rows(const Table& table, const Overrides& overrides, const Context&
   for (const TableRow& row : table.rows) {
     if (wholes.empty() || whole_study_in(table, row) == nullptr) {
       const BoundCase bound = reader.read(table, row);
-      at_place(table.place(row), [&] { rows.add(echo.cells(row, bound, predict(bound))); });
+      at_row(table, row, [&] { rows.add(echo.cells(row, bound, predict(bound))); });
       continue;
     }
     const Question question = read_question(reader, table, row);

@@ -79,8 +79,9 @@ class MixtureRouter {
     const Count place = places_[as_size(draws_ < layers ? (2 * sample + 1) * layers / (2 * draws_)
                                                         : sample % layers)];
     const ExpertPlan& plan = routing_.experts;
-    const auto batch = plan.batches->draw(plan.load.at(place), model_, rank_tokens_,
-                                          deployment_.seed, sample / layers * model_.layers + place);
+    const auto batch =
+        plan.batches->draw(plan.load.at(place), model_, rank_tokens_, deployment_.seed,
+                           sample / layers * model_.layers + place);
     Random random = batch->random;
     const Placement& placement = plan.placements[as_size(place)];
     RoutingProblem problem{batch->picks, placement, topology_, random, &cost_};

@@ -5,7 +5,8 @@
 
 namespace warpline {
 
-/// A batch with more token-expert pairs than this is drawn as counts, so that its cost stops growing.
+/// A batch with more token-expert pairs than this is drawn as counts, so that its cost stops
+/// growing.
 inline constexpr Count kMostDrawnPairs = Count{1} << 17;
 
 /// The successes in `trials` independent tries. Its cost does not grow with the trials.

@@ -140,7 +140,8 @@ class ChanceEstimator {
     for (const std::size_t expert : token) missed_credit_[expert] += open + closed;
   }
 
-  /// The plain count is the less noisy for an expert that most tokens pick, so it weighs more there.
+  /// The plain count is the less noisy for an expert that most tokens pick, so it weighs more
+  /// there.
   [[nodiscard]] double chance(std::size_t expert) const {
     const double counted = real(picked_[expert]) / real(tokens_);
     if (weights_[expert] == 0) return counted;
@@ -176,8 +177,9 @@ std::vector<double> pick_chances(const LayerLoad& load, const Model& model, Rand
   return chances;
 }
 
-/// Each count is binomial. A GPU's counts must then sum to topk picks a token, and the difference is
-/// shared among them in proportion to their variances, as conditioning on that sum would share it.
+/// Each count is binomial. A GPU's counts must then sum to topk picks a token, and the difference
+/// is shared among them in proportion to their variances, as conditioning on that sum would share
+/// it.
 void draw_counts(std::span<const double> chances, Count topk, std::span<const Count> tokens,
                  Random& random, TokenMatrix& picks) {
   constexpr double kLeastVariance = 1e-6;  // so that any expert that has a chance can take a pick
