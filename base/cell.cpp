@@ -31,7 +31,7 @@ char* put_chars(char* out, Arguments... arguments) {
 }
 
 /// The eight decimal digits of a number under 10^8, one a byte, the first in the lowest.
-std::uint64_t spread_digits(std::uint64_t number) {
+[[gnu::always_inline]] inline std::uint64_t spread_digits(std::uint64_t number) {
   const std::uint64_t fours = number / 10'000 | (number % 10'000) << 32U;
   const std::uint64_t hundreds = (fours * 10'486 >> 20U) & 0x0000007F0000007FU;
   const std::uint64_t twos = hundreds | (fours - 100 * hundreds) << 16U;
@@ -57,7 +57,7 @@ std::uint64_t spread_digits(std::uint64_t number) {
   return out + fraction + static_cast<int>(fraction > 0);
 }
 
-char* put_count(char* out, Count count) {
+[[gnu::always_inline]] inline char* put_count(char* out, Count count) {
   if (count >= 0 && count <= 9) {  // as most are
     *out = static_cast<char>('0' + count);
     return out + 1;

@@ -53,6 +53,41 @@ TEST(Experts, RunsOnlyTheKernelsThatAnExchangeLeavesIt) {
               ElementsAre("GEMM addresses", "grouped GEMM", "activation", "grouped GEMM"));
 }
 
+TEST(Experts, HoppersBlockCastHasOneCtaOnEachSmUnlessItIsWide) {
+  const Platform h100("h100");
+  const auto cast_of = [&](const Experts& problem) {
+    const Kernels kernels = predict({problem}, h100).lowered.kernels;
+    return *std::ranges::find(kernels, "quantise rows", &Kernel::name);
+  };
+  const auto notes_of = [&](const Case& item) {
+    return operation_of(item).notes(item, predict(item, h100).lowered, h100);
+  };
+  // 8192 rows of 56 blocks, at 8 warps a CTA, are 57,344 CTAs' work.
+  Experts problem = deepseek(8192, 32, 8192);
+  EXPECT_EQ(cast_of(problem).ctas, 132);
+  EXPECT_EQ(cast_of(problem).phases[0].trips, 435);
+  EXPECT_THAT(notes_of({problem}), ElementsAre(HasSubstr("--wide-cast")));
+  problem.wide_cast = true;
+  EXPECT_EQ(cast_of(problem).ctas, 57'344);
+  EXPECT_THAT(notes_of({problem}), ElementsAre());
+  EXPECT_FALSE(predict({problem}, h100).lowered.plain);
+}
+
+TEST(Experts, EachDoublingOfTheExpertsAddsAStepToAMicroscaledRowsSearch) {
+  Platform b200("b200");
+  b200.set("recipes.experts.cutlass.search_instructions", "20");
+  const auto warp_instructions = [&](Count local_experts, DataType type) {
+    const Experts problem{64, 7168, 2048, 8, 256, local_experts, 4, 64, type};
+    const Kernels kernels = predict({problem}, b200).lowered.kernels;
+    const Kernel& permute = *std::ranges::find(kernels, "permute", &Kernel::name);
+    return permute.phases[0].steps[0].work[Resource::issue] * permute.phases[0].trips;
+  };
+  // Two more steps, for each of a CTA's 8 warps.
+  EXPECT_NEAR(warp_instructions(32, DataType::nvfp4) - warp_instructions(8, DataType::nvfp4),
+              2 * 20 * 8, 1e-6);
+  EXPECT_EQ(warp_instructions(32, DataType::fp8), warp_instructions(8, DataType::fp8));
+}
+
 TEST(Experts, AListIsAnySpread) {
   Experts listed = deepseek(512, 0, 0);
   listed.expert_tokens = {128, 0, 128, 128, 128};

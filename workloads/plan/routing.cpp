@@ -156,7 +156,8 @@ class MixtureRouter {
                     .expert_tokens = std::move(slot_tokens),
                     .gated = model_.gated,
                     .permute = false,
-                    .unpermute = false},
+                    .unpermute = false,
+                    .wide_cast = true},
             "",
             deployment_.experts_impl,
             {.sustained = true}};

@@ -71,7 +71,8 @@ TokenMatrix spread(const RoutingProblem& problem, Counts slot_tokens) {
       for (const Count slot : problem.placement.replicas(expert)) {
         if (own == 0) break;
         Count& wanted = slot_tokens[as_size(slot)];
-        const Count sent = (2 * own * wanted + room) / (2 * room);
+        if (wanted == 0) continue;
+        const Count sent = wanted == room ? own : (2 * own * wanted + room) / (2 * room);
         routed(source, slot) = sent;
         own -= sent;
         room -= wanted;

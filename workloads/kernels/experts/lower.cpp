@@ -11,6 +11,8 @@ namespace {
 
 constexpr double kIndexBytes = 4;
 constexpr Count kSortThreads = 1024;
+constexpr double kThreadElements = 8;   // that a thread takes at once, where it writes microscales
+constexpr double kLoneStoreBytes = 32;  // L2 handles a store of one byte as a whole sector
 
 /// The waits that a kernel has once, however many waves it runs.
 Latency& start_of(Kernel& kernel) {
@@ -66,7 +68,8 @@ class ExpertKernels {
 
  private:
   void add_gemms() {
-    add_index_kernels("GEMM addresses", recipe_.index_kernels, 1, problem_.local_experts);
+    if (!block_scaled_)  // DeepGEMM's kernels read the experts' offsets themselves
+      add_index_kernels("GEMM addresses", recipe_.index_kernels, 1, problem_.local_experts);
     const std::array<Gemm, 2> gemms = expert_gemms(problem_);
     const LoweredGemm up = add_product(gemms[0], mappings_[0]);
     add_activation();
@@ -86,6 +89,24 @@ class ExpertKernels {
     pass.name = name;
     pass.trips *= std::ceil(row_bytes / (kVectorBytes * real(recipe_.threads)));
     add_pass(kernel, pass, l2_);
+  }
+
+  /// Every thread of the CTA first works out the row's addresses, even if the row is too short to
+  /// give it an element. Microscales are kept by expert, so for those it also searches the offsets.
+  void add_routed_row_kernel(std::string_view name, double width, double element_bytes,
+                             StreamPass pass) {
+    const double steps = format_.microscaled ? std::log2(2 * real(problem_.local_experts)) : 0;
+    double instructions =
+        real(recipe_.threads) * (recipe_.row_instructions + steps * recipe_.search_instructions);
+    double vectors = width * element_bytes / kVectorBytes;
+    if (format_.microscaled) {
+      vectors = width / kThreadElements;
+      instructions += vectors * recipe_.microscale_instructions;
+    }
+    pass.arithmetic.fma += rows_ * instructions / 2;
+    pass.arithmetic.alu += rows_ * instructions / 2;
+    add_row_kernel(name, problem_.routed_tokens, vectors * kVectorBytes, pass);
+    add_scale_padding(width);
   }
 
   void add_index_kernels(std::string_view name, Count launches, Count ctas, Count threads) {
@@ -140,44 +161,44 @@ class ExpertKernels {
     const double bytes = rows_ * hidden_ * row_bytes_;
     const double first_reads = std::min(tokens_ / rows_, 1.0);
     const double gone = spilled(bytes);
-    add_row_kernel("permute", problem_.routed_tokens, hidden_ * row_bytes_,
-                   {.read_bytes = bytes,
-                    .read_miss = std::lerp(gone, cold_, first_reads),
-                    .write_bytes = bytes,
-                    .write_miss = gone,
-                    .arithmetic = microscaling()});
-    add_scale_padding(hidden_);
+    add_routed_row_kernel("permute", hidden_, row_bytes_,
+                          {.read_bytes = bytes,
+                           .read_miss = std::lerp(gone, cold_, first_reads),
+                           .write_bytes = bytes,
+                           .write_miss = gone});
   }
 
   void add_activation() {
     const double elements = rows_ * ffn_;
     const double read = elements * (matrices() - 1) * kHalfBytes;
-    Instructions mix = microscaling();
-    mix.fma += elements * recipe_.activation_instructions / 2;
-    mix.alu += elements * recipe_.activation_instructions / 2;
+    Instructions mix = casting(elements * recipe_.activation_instructions);
     mix.sfu = 2 * elements;
-    add_row_kernel("activation", problem_.routed_tokens, ffn_ * kHalfBytes,
-                   {.read_bytes = read,
-                    .read_miss = spilled(read),
-                    .write_bytes = elements * row_bytes_,
-                    .write_miss = spilled(read),
-                    .arithmetic = mix});
-    add_scale_padding(ffn_);
+    add_routed_row_kernel("activation", ffn_, kHalfBytes,
+                          {.read_bytes = read,
+                           .read_miss = spilled(read),
+                           .write_bytes = elements * row_bytes_,
+                           .write_miss = spilled(read),
+                           .arithmetic = mix});
   }
 
-  /// A warp takes 128 elements, and searches the offsets for their expert.
+  /// A warp casts one block at a time, and waits for its load and then its reduction. With few CTAs
+  /// on an SM, nothing hides those waits.
   void add_block_cast(double width) {
     const double elements = rows_ * width;
     const double gone = spilled(elements * kHalfBytes);
     const Count warps = problem_.routed_tokens * ceil_div(rounded(width), format_.scale_block);
-    add_pass(add_stream_kernel(kernels_, "quantise rows",
-                               ceil_div(warps * kWarpThreads, recipe_.threads), recipe_.threads),
+    const Count work = ceil_div(warps * kWarpThreads, recipe_.threads);
+    const Count most = problem_.wide_cast ? 0 : recipe_.block_cast_ctas * context_.gpu.sm.count;
+    const Count ctas = std::min(work, or_else(most, work));
+    add_pass(add_stream_kernel(kernels_, "quantise rows", ctas, recipe_.threads),
              {.name = "cast",
+              .trips = real(ceil_div(work, ctas)),
               .read_bytes = elements * kHalfBytes,
               .read_miss = gone,
               .write_bytes = elements,
               .write_miss = gone,
-              .arithmetic = casting(elements * recipe_.block_cast_instructions)},
+              .arithmetic = casting(elements * recipe_.block_cast_instructions),
+              .serial_cycles = recipe_.block_cast_latency},
              l2_);
   }
 
@@ -200,11 +221,6 @@ class ExpertKernels {
     return {.fma = instructions / 2, .alu = instructions / 2};
   }
 
-  [[nodiscard]] Instructions microscaling() const {
-    return casting(
-        format_.microscaled ? rows_ * real(recipe_.threads) * recipe_.microscale_instructions : 0);
-  }
-
   /// The kernel just added goes on to zero the scales that pad each expert's rows to a whole tile.
   void add_scale_padding(double width) {
     if (!format_.microscaled) return;
@@ -213,11 +229,11 @@ class ExpertKernels {
     Kernel& kernel = add_stream_kernel(kernels_, "scale padding",
                                        problem_.local_experts * kScaleTileRows, recipe_.threads);
     kernel.fused = true;
-    start_of(kernel)[Wait::cycle] = recipe_.kernel_latency;
+    start_of(kernel)[Wait::cycle] = recipe_.padding_latency;
     const double scales = real(rows) * width / real(format_.scale_block);
     add_pass(kernel,
              {.name = "padding",
-              .write_bytes = scales,
+              .write_bytes = scales * kLoneStoreBytes,
               .arithmetic = casting(real(rows * recipe_.threads) * recipe_.padding_instructions),
               .serial_cycles = recipe_.expert_latency},
              l2_);
@@ -231,7 +247,7 @@ class ExpertKernels {
                       {useful, context_.gemm_recipe, context_.gpu, context_.machine,
                        useful.input_bytes() * real(padded_rows) / rows_, useful.weight_bytes(),
                        cold_, padded_rows > useful.rows ? cold_ : spilled(useful.input_bytes()),
-                       real(padded_rows) / rows_});
+                       real(padded_rows) / rows_ * (block_scaled_ ? 1 : recipe_.result_cost)});
     mapping = portable(product.mapping, {}, context_.gemm_recipe);
     Kernel& kernel = kernels_[product.main];
     kernel.name = "grouped GEMM";

@@ -18,6 +18,10 @@ const GemmRecipe& gemm_recipe_of(const ExpertsRecipe& recipe, DataType type,
       type == DataType::fp8_block ? recipe.block_gemm : recipe.gemm, type);
 }
 
+bool has_narrow_cast(const ExpertsRecipe& recipe, DataType type) {
+  return type == DataType::fp8_block && recipe.block_cast_ctas > 0;
+}
+
 void lower_experts_case(const Case& item, const Platform& platform, KernelChoice& choice,
                         Lowered& lowered) {
   const Experts problem = kExpertsOf(item).completed();
@@ -34,7 +38,8 @@ void lower_experts_case(const Case& item, const Platform& platform, KernelChoice
   lowered.impl = recipe.name;
   lowered.dtype = problem.dtype;
   lowered.plain = recipe.builtin && problem.expert_tokens.empty() && problem.gated &&
-                  problem.permute && problem.unpermute;
+                  problem.permute && problem.unpermute &&
+                  !(problem.wide_cast && has_narrow_cast(recipe, problem.dtype));
   lowered.mapping = result.mapping;
 }
 
@@ -58,6 +63,23 @@ std::vector<KernelChoice> experts_rivals(const Case& item, const Platform& platf
     ++which;
   }
   return rivals;
+}
+
+std::vector<std::string> experts_notes(const Case& item, const Lowered& lowered,
+                                       const Platform& platform) {
+  constexpr double kWorthNaming = 1.05;
+  const auto& recipe = platform.recipe_for<ExpertsRecipe>(item.impl, lowered.dtype);
+  if (kExpertsOf(item).wide_cast || !has_narrow_cast(recipe, lowered.dtype)) return {};
+  Case mended = item;
+  kExpertsOf(mended).wide_cast = true;
+  const double gain = solve(lowered.kernels, platform.machine(), item.run).seconds /
+                      predict(mended, platform).estimate.seconds;
+  if (gain < kWorthNaming) return {};
+  return {
+      fmt::format("This library casts to fp8_block with only {} on each SM, too few to hide their "
+                  "waits. With a "
+                  "full grid (--wide-cast) the layer would be {:.2f}x as fast.",
+                  counted(recipe.block_cast_ctas, "CTA"), gain)};
 }
 
 std::string describe_experts(const Case& item) {
@@ -89,6 +111,7 @@ Operation experts_operation() {
       .lower = lower_as_library<lower_experts_case>,
       .describe_problem = describe_experts,
       .describe_mapping = describe_tiles,
+      .notes = experts_notes,
       .category = always<Category::experts>,
       .tuner = {lower_experts_case, experts_rivals}};
 }

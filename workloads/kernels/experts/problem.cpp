@@ -100,7 +100,9 @@ const Schema<Experts>& Experts::schema() {
           .add("permute", &E::permute,
                "find the top k and group rows by expert; false if a dispatch has done so")
           .add("unpermute", &E::unpermute,
-               "sum each token's results; false if a combine will do so");
+               "sum each token's results; false if a combine will do so")
+          .add("wide_cast", &E::wide_cast,
+               "the fp8_block casts fill the GPU, as whole models assume");
   return schema;
 }
 

@@ -22,6 +22,8 @@ struct Experts {
   bool permute = true;    ///< run the top-k, and group the rows by expert
   bool unpermute = true;  ///< sum each token's results
   bool multiply = true;   ///< run the GEMMs and the activation; false leaves only the two above
+  bool wide_cast =
+      false;  ///< the fp8_block casts fill the GPU, whatever grid the recipe gives them
 
   /// With the defaults filled in. Throws InputError if sizes are missing, too large or at odds.
   [[nodiscard]] Experts completed() const;

@@ -17,7 +17,7 @@ const Schema<ExpertsRecipe>& ExpertsRecipe::schema() {
                "tensor energy in a benchmark loop, relative to a plain GEMM", between(0.01, 4))
           .add("threads", &R::threads, "threads in a CTA that works on a row", between(32, 1024))
           .add("index_kernels", &R::index_kernels,
-               "small kernels that turn the counts into the GEMMs' addresses", between(0, 64))
+               "small kernels that turn the counts into addresses, for `gemm`", between(0, 64))
           .add("fused_sort_tokens", &R::fused_sort_tokens,
                "most tokens that one CTA sorts; more take three kernels", between(0, 1e9))
           .add("kernel_latency", &R::kernel_latency, "delay of each top-k, sort or index kernel",
@@ -33,12 +33,26 @@ const Schema<ExpertsRecipe>& ExpertsRecipe::schema() {
           .add("block_cast_instructions", &R::block_cast_instructions,
                "instructions per element of the separate fp8_block cast", kInstructions)
           .add("microscale_instructions", &R::microscale_instructions,
-               "instructions per thread to place a row's microscales", kInstructions)
+               "instructions to place the microscale of a thread's eight elements", kInstructions)
           .add("padding_instructions", &R::padding_instructions,
                "instructions per thread for a padding row of scales", kInstructions)
           .add("expert_latency", &R::expert_latency,
-               "delay per local expert, when padding scales or starting an fp8_block GEMM",
-               kCycles);
+               "delay per local expert, when padding scales or starting an fp8_block GEMM", kCycles)
+          .add("row_instructions", &R::row_instructions,
+               "instructions per thread to find a row, in the permute and the activation",
+               kInstructions)
+          .add("search_instructions", &R::search_instructions,
+               "instructions per step of the binary search for a microscaled row's expert",
+               kInstructions)
+          .add("padding_latency", &R::padding_latency, "delay of a pass that pads the microscales",
+               kCycles)
+          .add("block_cast_ctas", &R::block_cast_ctas,
+               "most CTAs of the fp8_block cast for each SM; 0 for no limit", between(0, 1024))
+          .add("block_cast_latency", &R::block_cast_latency,
+               "delay of a warp's reduction and divisions, for each block that it casts", kCycles)
+          .add("result_cost", &R::result_cost,
+               "traffic of a byte of `gemm`'s results, relative to a plain GEMM's",
+               between(0.1, 100));
   return schema;
 }
 

@@ -29,6 +29,12 @@ struct ExpertsRecipe {
   double microscale_instructions = 0;
   double padding_instructions = 0;
   double expert_latency = 0;  ///< to look up one local expert's rows
+  double row_instructions = 0;
+  double search_instructions = 0;
+  double padding_latency = 0;
+  Count block_cast_ctas = 0;  ///< on each SM; 0 for as many as the work has
+  double block_cast_latency = 0;
+  double result_cost = 1;  ///< traffic of a byte that `gemm` writes, relative to a plain GEMM's
 
   static const Schema<ExpertsRecipe>& schema();
   static const RecipeFamily& family() { return recipe_family("experts"); }

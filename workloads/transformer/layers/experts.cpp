@@ -28,7 +28,8 @@ void lower_experts_layer(LayerBuilder& layer) {
       .experts = model.experts,
       .local_experts = layer.divided(or_else(slots, model.experts), "experts", ep, "ep"),
       .dtype = layer.type_of(Part::experts),
-      .gated = model.gated};
+      .gated = model.gated,
+      .wide_cast = true};
   const std::vector<TaskId> normed = layer.inputs;
   layer.part = StepPart::routing;
   layer.linear("router", layer.segment.types.wide, layer.tokens, model.experts, model.hidden);
