@@ -36,5 +36,21 @@ TEST(Cells, TextStaysText) {
   EXPECT_EQ(row, "'=1+1,\"'@x,\"\"y\"\"\",-5,'-a,\"a\nb\",é\n");
 }
 
+TEST(Cell, ARowMayHaveAnyLengthAndSoMayItsText) {
+  for (const std::size_t length : {1U, 509U, 510U, 511U, 5000U}) {
+    const std::string quotes(length, '"');
+    std::vector<Cell> cells;
+    std::string expected;
+    for (Count count = 99'999'800; count < 100'000'200; ++count) {
+      cells.insert(cells.end(), {count, Cell(), std::string_view(quotes)});
+      expected += std::to_string(count) + ",," + std::string(2 * length + 2, '"') + ',';
+    }
+    expected.back() = '\n';
+    std::string text;
+    append_csv_row(text, cells);
+    EXPECT_EQ(text, expected) << length;
+  }
+}
+
 }  // namespace
 }  // namespace warpline

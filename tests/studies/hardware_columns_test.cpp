@@ -47,7 +47,7 @@ TEST(HardwareColumns, AMisspeltOneIsNeverSilent) {
               testing::HasSubstr("mean 'dram.bandwidth'"));
   EXPECT_THAT(gemm_row_with("sm.count,hbm.speed", "100,2x").err,
               testing::HasSubstr("'hbm.speed' is not used"));
-  EXPECT_EQ(gemm_row_with("sm.count,owner", "100,me").err, "");
+  EXPECT_EQ(gemm_row_with("sm.count,author", "100,me").err, "");
 }
 
 }  // namespace
