@@ -36,7 +36,7 @@ TEST(Cells, TextStaysText) {
   EXPECT_EQ(row, "'=1+1,\"'@x,\"\"y\"\"\",-5,'-a,\"a\nb\",é\n");
 }
 
-TEST(Cell, ARowMayHaveAnyLengthAndSoMayItsText) {
+TEST(Cells, ARowMayHaveAnyLengthAndSoMayItsText) {
   for (const std::size_t length : {1U, 509U, 510U, 511U, 5000U}) {
     const std::string quotes(length, '"');
     std::vector<Cell> cells;

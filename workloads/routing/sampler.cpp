@@ -177,13 +177,37 @@ std::vector<double> pick_chances(const LayerLoad& load, const Model& model, Rand
   return chances;
 }
 
-/// Each count is binomial. A GPU's counts must then sum to topk picks a token, and the difference
-/// is shared among them in proportion to their variances, as conditioning on that sum would share
-/// it.
+/// Adds `missing` picks to one GPU's counts, or takes some away. They are shared in proportion to
+/// the counts' variances, as conditioning on the sum would share them. No count passes `tokens`.
+void settle_sum(std::span<Count> counts, std::span<const double> chances, Count tokens,
+                Count missing, Random& random) {
+  constexpr double kLeastVariance = 1e-6;  // so that any expert that has a chance can take a pick
+  const Count step = missing > 0 ? 1 : -1;
+  const auto room = [&](std::size_t expert) {
+    return step > 0 ? tokens - counts[expert] : counts[expert];
+  };
+  std::vector<double> variances(chances.size());
+  while (missing != 0) {
+    double later = 0;  // the variance of this expert and those after it
+    for (std::size_t expert = 0; expert < counts.size(); ++expert) {
+      const double chance = chances[expert];
+      later += variances[expert] =
+          chance > 0 && room(expert) > 0 ? std::max(chance * (1 - chance), kLeastVariance) : 0;
+    }
+    for (std::size_t expert = 0; expert < counts.size() && missing != 0; ++expert) {
+      if (variances[expert] == 0) continue;
+      const Count moved = std::min(
+          draw_binomial(std::abs(missing), variances[expert] / later, random), room(expert));
+      counts[expert] += step * moved;
+      missing -= step * moved;
+      later -= variances[expert];
+    }
+  }
+}
+
+/// Each count is binomial, and a GPU's counts sum to topk picks a token.
 void draw_counts(std::span<const double> chances, Count topk, std::span<const Count> tokens,
                  Random& random, TokenMatrix& picks) {
-  constexpr double kLeastVariance = 1e-6;  // so that any expert that has a chance can take a pick
-  std::vector<double> variances(chances.size());
   for (Count source = 0; source < picks.sources(); ++source) {
     InterruptCheck::poll();
     const Count own = tokens[as_size(source)];
@@ -191,27 +215,7 @@ void draw_counts(std::span<const double> chances, Count topk, std::span<const Co
     Count missing = own * topk;
     for (std::size_t expert = 0; expert < counts.size(); ++expert)
       missing -= counts[expert] = draw_binomial(own, chances[expert], random);
-
-    while (missing != 0) {
-      const Count step = missing > 0 ? 1 : -1;
-      const auto room = [&](std::size_t expert) {
-        return step > 0 ? own - counts[expert] : counts[expert];
-      };
-      double later = 0;  // the variance of this expert and those after it
-      for (std::size_t expert = 0; expert < counts.size(); ++expert) {
-        const double chance = chances[expert];
-        later += variances[expert] =
-            chance > 0 && room(expert) > 0 ? std::max(chance * (1 - chance), kLeastVariance) : 0;
-      }
-      for (std::size_t expert = 0; expert < counts.size() && missing != 0; ++expert) {
-        if (variances[expert] == 0) continue;
-        const Count moved = std::min(
-            draw_binomial(std::abs(missing), variances[expert] / later, random), room(expert));
-        counts[expert] += step * moved;
-        missing -= step * moved;
-        later -= variances[expert];
-      }
-    }
+    settle_sum(counts, chances, own, missing, random);
   }
 }
 
