@@ -44,7 +44,7 @@ Schema<SmSpec> sm_schema() {
       .add("exp_rate", &SmSpec::exp_rate, "exponentials and other special functions", kPipeRate)
       .add("overlap_loss", &SmSpec::overlap_loss,
            "time added when two of compute, memory and latency are equal, as a share of either",
-           between(0, 0.25));
+           between(0, 0.5));
 }
 
 Schema<TensorSpec> tensor_schema() {

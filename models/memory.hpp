@@ -1,6 +1,8 @@
 // How much of a kernel's traffic L2 serves, and what a transfer asks of the memory system.
 #pragma once
 
+#include <algorithm>
+
 #include "hw/spec.hpp"
 #include "sim/resource.hpp"
 
@@ -19,9 +21,12 @@ constexpr double miss_ratio(double distance_bytes, const L2Spec& l2) {
 }
 
 /// The share of an operation's data that comes from or goes to DRAM at first touch: all of it,
-/// unless a benchmark loop cycles through `copies` sets of `bytes` that L2 can keep.
+/// unless a benchmark loop cycles through `copies` sets of `bytes` that L2 can keep. A loop that
+/// fits loses nothing. One that does not soon loses all, since the oldest line is the next one
+/// needed.
 inline double cold_share(double bytes, Count copies, const L2Spec& l2) {
-  return copies == 0 ? 1 : miss_ratio(bytes * real(copies), l2);
+  if (copies == 0) return 1;
+  return std::max(0.0, 1 - square(square(l2.size * l2.usable / (bytes * real(copies)))));
 }
 
 /// Bytes moved at each level. Multicast makes `l2` less than `port`.

@@ -39,7 +39,7 @@ void strip(Phase& phase, Predicate drop) {
   for (Step& step : phase.steps) {
     step.chain = {};
     for (const Resource resource : kEvery<Resource>) {
-      if (drop(resource)) step.work[resource] = 0;
+      if (drop(resource) || !step.counted) step.work[resource] = 0;
     }
   }
 }
@@ -86,6 +86,7 @@ std::vector<BreakdownItem> breakdown(std::span<const Kernel> kernels, std::size_
     for (const Kernel& kernel : mains) seconds += seconds_at(machine.boost_hz, kernel, launchless);
     descent.down_to(seconds, cause);
   };
+  for (Kernel& kernel : mains) kernel.cold_code = 0;
   resolve("launch");
 
   // The resource that the roofline counts stays; all else goes, a kind at a time.

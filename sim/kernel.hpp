@@ -23,6 +23,8 @@ struct Step {
   double in_flight = 1;  ///< trips of this step under way at once, such as pipeline stages
   /// Only one trip in flight may work at a time. Such steps also add up in a lane of their own.
   bool exclusive = false;
+  /// False if another step counts the same work, and this one only waits for it.
+  bool counted = true;
 };
 
 enum class Cadence : std::uint8_t {
@@ -73,6 +75,8 @@ struct Kernel {
   /// Above 0, the kernel uses at most this many SMs, and this many CTAs on each. The rest idle.
   Count most_sms = 0;
   Count most_per_sm = 0;
+  /// The chance that its code has left L2, so that its launch waits for DRAM once.
+  double cold_code = 0;
 
   Phase& add_phase(std::string_view phase_name, Cadence cadence, double trips = 1) {
     Phase& phase = phases.add();
@@ -87,5 +91,10 @@ inline constexpr std::size_t kMaxKernels = 14;
 
 /// The kernels of one operation, run back to back.
 using Kernels = InlineVec<Kernel, kMaxKernels>;
+
+/// Data that overflows L2 pushes the kernels' code out too. `cold` is the share that does.
+inline void start_cold(Kernels& kernels, double cold) {
+  for (Kernel& kernel : kernels) kernel.cold_code = cold;
+}
 
 }  // namespace warpline

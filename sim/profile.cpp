@@ -153,19 +153,25 @@ std::array<double, 3> bounds_at(const Stage& stage, double period) {
           std::max(stage.port_cycles * period, stage.shared.seconds), stage.latency.at(period)};
 }
 
-/// What a bound other than the longest adds to a wave.
-double exposed(double bound, double longest, double knee) {
-  return knee * bound * square(bound / (longest + std::numeric_limits<double>::min()));
+/// What the shorter of two overlapping bounds adds to the longer.
+double exposed(double shorter, double longer, double knee) {
+  return knee * shorter * square(shorter / (longer + std::numeric_limits<double>::min()));
 }
 
-/// The longest bound plus the others' exposed(), with one division and no branch.
+double overlapped(double one, double other, double knee) {
+  const double longer = std::max(one, other);
+  return longer + exposed(std::min(one, other), longer, knee);
+}
+
+/// The part of overlapped() that each of the two bounds is blamed for.
+std::array<double, 2> parts_of(double one, double other, double knee) {
+  if (one >= other) return {one, exposed(other, one, knee)};
+  return {exposed(one, other, knee), other};
+}
+
 double stage_seconds(const Stage& stage, double period, double knee) {
   const auto [compute, memory, latency] = bounds_at(stage, period);
-  const double longest = std::max(compute, std::max(memory, latency));
-  const double cubes =
-      compute * square(compute) + memory * square(memory) + latency * square(latency);
-  return stage.waves * (longest * (1 - knee) +
-                        knee * cubes / (square(longest) + std::numeric_limits<double>::min()));
+  return stage.waves * overlapped(overlapped(compute, memory, knee), latency, knee);
 }
 
 /// The stages of a phase and the `between` phase after it.
@@ -289,7 +295,9 @@ void for_each_stage(const Kernel& kernel, const Waves& waves, const Machine& mac
 }
 
 double launch_seconds(const Kernel& kernel, const Machine& machine) {
-  return kernel.fused ? 0 : machine.kernel_launch_seconds * real(kernel.launches);
+  if (kernel.fused) return 0;
+  return (machine.kernel_launch_seconds + kernel.cold_code * machine.wait_seconds[Wait::dram]) *
+         real(kernel.launches);
 }
 
 }  // namespace
@@ -302,7 +310,9 @@ Profile::Profile(const Kernel& kernel, const Machine& machine)
   for (const Phase& phase : kernel.phases) {
     const Count ctas = phase.cadence == Cadence::once ? waves.first_ctas : kernel.ctas;
     const double trips = real(kernel.launches) * real(ctas) * phase.trips;
-    for (const Step& step : phase.steps) work_ += step.work * trips;
+    for (const Step& step : phase.steps) {
+      if (step.counted) work_ += step.work * trips;
+    }
   }
 }
 
@@ -326,9 +336,12 @@ void Profile::attribute(double clock_hz, double seconds, double boost_seconds,
     const std::array limiters{stage.compute.limiter,
                               port_binds ? limiter_of(Resource::l2_port) : stage.shared.limiter,
                               stage.latency.limiter};
-    const double* longest = std::max_element(bounds.begin(), bounds.end());
+    const auto [compute, memory] = parts_of(bounds[0], bounds[1], knee_);
+    const auto [work, latency] = parts_of(compute + memory, bounds[2], knee_);
+    const double shown = work > 0 ? work / (compute + memory) : 0;
+    const std::array parts{compute * shown, memory * shown, latency};
     for (std::size_t i = 0; i < bounds.size(); ++i) {
-      const double part = &bounds[i] == longest ? *longest : exposed(bounds[i], *longest, knee_);
+      const double part = parts[i];
       const double share = i == 0 && part > 0 ? stage.between.at(period) / bounds[0] : 0;
       blame[limiters[i]] += stage.waves * part * unthrottled * (1 - share);
       blame[stage.between.limiter] += stage.waves * part * unthrottled * share;

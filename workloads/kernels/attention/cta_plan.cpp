@@ -114,7 +114,8 @@ class CtaPlanner {
     const double padding = any_layout ? 1 : real(blocks * plan_.tensor.shape_m) / real(side);
     plan_.scores = tile_ * padding;
     plan_.outputs = shape_.backward() ? real(variant_.tile_n * (plan_.head_dim + plan_.v_head_dim))
-                    : along_keys      ? real(variant_.tile_m * plan_.v_head_dim * plan_.groups)
+                    : along_keys      ? real(variant_.tile_m * plan_.v_head_dim *
+                                             (variant_.async_mma ? plan_.groups : plan_.score_warps))
                                       : real(variant_.tile_m * plan_.v_head_dim) * padding;
   }
 

@@ -11,6 +11,7 @@ namespace {
 /// FlashAttention's own helpers: 256 threads, each of which has a few vectors of FP32 in flight.
 constexpr CopyRecipe kVectorCopy{.threads = 256, .vector = 32, .instructions = 1};
 constexpr double kCombineElements = 1024;  // of a CTA: 8 rows of 128
+constexpr double kCastInstructions = 3;    // for an element: widen, scale and round
 
 struct Copy {
   std::string_view name;
@@ -48,6 +49,40 @@ double summed_elements(const AttentionShape& shape) {
          (shape.group() > 1 ? shape.cache_elements(shape.kv_len) : 0);
 }
 
+constexpr Count kWholeToken = 1024;  // as a thread's elements, so that tokens alone set the CTAs
+
+/// Stores the new keys and values, which are in the cache's type already.
+void add_cache_write(Kernels& kernels, double read_miss, const AttentionContext& context) {
+  const AttentionShape& shape = context.shape;
+  const double bytes = shape.element_bytes();
+  // A thread waits for its slot's index, and then for its row.
+  Copy store{"cache write", shape.cache_elements(shape.q_len), bytes, bytes, read_miss, 2};
+  store.least_ctas = ceil_div(shape.batch * shape.q_len, context.recipe.store_tokens);
+  CopyRecipe recipe = context.recipe.store;
+  if (context.recipe.store_addressing > 0) {
+    recipe.threads =
+        std::min(recipe.threads, round_up(shape.kv_heads * shape.head_dim, kWarpThreads));
+    recipe.vector = kWholeToken;
+    recipe.instructions +=
+        context.recipe.store_addressing * real(recipe.threads * store.least_ctas) / store.elements;
+  }
+  add_copy(kernels, store, recipe, context);
+}
+
+/// Casts the new keys and values as it stores them, 128 elements of each head at a time.
+void add_casting_cache_write(Kernels& kernels, double source_bytes,
+                             const AttentionContext& context) {
+  const AttentionShape& shape = context.shape;
+  const AttentionRecipe& recipe = context.recipe;
+  Copy store{"cache write", shape.cache_elements(shape.q_len),
+             source_bytes,  shape.element_bytes(),
+             context.cold,  1 + real(ceil_div(shape.head_dim, kWarpgroupThreads))};
+  store.least_ctas =
+      2 * shape.batch * shape.q_len * ceil_div(shape.kv_heads, recipe.casting_store_heads);
+  add_copy(kernels, store,
+           {recipe.store.threads, kWholeToken, kCastInstructions, recipe.store.latency}, context);
+}
+
 }  // namespace
 
 void add_input_kernels(Kernels& kernels, const AttentionContext& context) {
@@ -68,10 +103,10 @@ void add_input_kernels(Kernels& kernels, const AttentionContext& context) {
   }
   if (!shape.write_kv) return;
 
-  Copy store{"cache write", elements, to, to, context.cold, 2};  // a slot's index, and its row
-  store.least_ctas = ceil_div(shape.batch * shape.q_len, recipe.store_tokens);
-  if (from != to) store.read_miss *= miss_ratio(elements * (from + to), context.gpu.l2);
-  if (from != to && !joins) {
+  if (from == to) return add_cache_write(kernels, context.cold, context);
+  if (!joins && shape.q_len > 1 && recipe.casting_store_heads > 0)
+    return add_casting_cache_write(kernels, from, context);
+  if (!joins) {
     const Count tensors = shape.latent() ? 1 : 2;
     CopyRecipe cast = recipe.cast;
     if (recipe.cache_cast_instructions > 0) cast.instructions = recipe.cache_cast_instructions;
@@ -79,7 +114,8 @@ void add_input_kernels(Kernels& kernels, const AttentionContext& context) {
              {"cast K and V", elements / real(tensors), from, to, context.cold, 1, tensors}, cast,
              context);
   }
-  add_copy(kernels, store, recipe.store, context);
+  add_cache_write(kernels, context.cold * miss_ratio(elements * (from + to), context.gpu.l2),
+                  context);
 }
 
 void add_cache_widening(Kernels& kernels, const AttentionContext& context) {
@@ -104,7 +140,10 @@ void add_repacking(Kernels& kernels, const AttentionContext& context) {
 void add_planning(Kernels& kernels, const AttentionContext& context) {
   if (context.recipe.planning == 0 || !context.shape.varlen) return;
   add_pass(add_stream_kernel(kernels, "tile planning", 1, kWarpThreads),
-           {.name = "plan", .read_miss = context.cold, .serial_cycles = context.recipe.planning},
+           {.name = "plan",
+            .read_miss = context.cold,
+            .serial_cycles = context.recipe.planning +
+                             context.recipe.sequence_planning * real(context.shape.batch)},
            context.gpu.l2);
 }
 

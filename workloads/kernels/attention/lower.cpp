@@ -30,8 +30,11 @@ bool widens_cache(const AttentionShape& shape, const AttentionRecipe& recipe) {
 
 AttentionShape kernel_shape(AttentionShape shape, const AttentionRecipe& recipe) {
   if (widens_cache(shape, recipe)) shape.type = DataType::bf16;
-  shape.widens_tiles = recipe.widening_instructions > 0 && shape.type == DataType::fp8 &&
-                       shape.source != DataType::fp8;
+  if (recipe.widening_instructions == 0 || shape.type != DataType::fp8) return shape;
+  // A whole prompt's keys and values are at hand as they arrived, so the cache is only written.
+  if (shape.write_kv && shape.q_len == shape.kv_len) shape.type = shape.source;
+  shape.widens_tiles = shape.type != shape.source;
+  return shape;
   return shape;
 }
 
@@ -55,7 +58,7 @@ LoweredAttention lower_variant(Kernels& kernels, const AttentionVariant& variant
   const auto& [shape, recipe, gpu, machine, replay_copies] = call;
   const AttentionShape inner = kernel_shape(shape, recipe);
   LoweredAttention lowered{
-      .roofline = roofline_of(inner.widens_tiles ? inner : shape, inner.math_type(), gpu)};
+      .roofline = roofline_of(widens_cache(shape, recipe) ? shape : inner, inner.math_type(), gpu)};
   const double new_bytes =
       shape.write_kv ? shape.cache_elements(shape.q_len) * format_of(shape.source).element_bytes
                      : 0;
@@ -81,6 +84,7 @@ LoweredAttention lower_variant(Kernels& kernels, const AttentionVariant& variant
     lowered.main = kernels.size();
     add_backward_kernel(kernels, plan, context);
     add_gradient_casts(kernels, context);
+    start_cold(kernels, cold);
     return lowered;
   }
 
@@ -104,6 +108,7 @@ LoweredAttention lower_variant(Kernels& kernels, const AttentionVariant& variant
     add_forward_kernel(kernels, grid, plan, context);
   }
   if (split.combines) add_combine(kernels, grid, context);
+  start_cold(kernels, cold);
   return lowered;
 }
 

@@ -160,6 +160,7 @@ void AttentionShape::check() {
         batch, heads, std::max(q_len, kv_len)));
   }
   causal = causal && q_len > 1;
+  asks_window = window > 0;
   if (window >= kv_len) window = 0;
 }
 

@@ -91,6 +91,7 @@ struct AttentionShape {
   DropoutWork dropout;  ///< filled in by the caller, which has the RNG recipe
   /// The kernel reads an FP8 cache, and widens it to the type of Q for its GEMMs.
   bool widens_tiles = false;
+  bool asks_window = false;  ///< the call has a window, even if that hides nothing
 
   [[nodiscard]] Count group() const { return heads / kv_heads; }
   [[nodiscard]] bool latent() const { return use == AttentionUse::mla_decode; }

@@ -54,6 +54,8 @@ bool has(const AttentionShape& shape, Trait trait) {
       return shape.backward();
     case Trait::fp8:
       return shape.type == DataType::fp8;
+    case Trait::window_asked:
+      return shape.asks_window;
     case Trait::grouped:
       break;
   }
@@ -107,8 +109,8 @@ void read_layer(const Layer& layer, AttentionRecipe& recipe, GpuFile& gpu) {
 }  // namespace
 
 const Choices& choices_of(Trait /*tag*/) {
-  static const Choices choices{
-      {"causal", "windowed", "varlen", "paged", "decode", "mla", "backward", "fp8", "grouped"}};
+  static const Choices choices{{"causal", "windowed", "varlen", "paged", "decode", "mla",
+                                "backward", "fp8", "grouped", "window_asked"}};
   return choices;
 }
 
@@ -166,6 +168,8 @@ const Schema<AttentionRecipe>& AttentionRecipe::schema() {
           .add("combine_latency", &R::combine_latency, "delay of summing the KV splits", kCycles)
           .add("planning", &R::planning,
                "delay of a one-CTA kernel that plans the tiles; 0 for none", kCycles)
+          .add("sequence_planning", &R::sequence_planning,
+               "delay that each sequence adds to the planning kernel", kCycles)
           .add("repack_kernels", &R::repack_kernels,
                "copies of Q and O that packing several KV heads' queries takes", between(0, 64))
           .add("casts_fp8_inputs", &R::casts_fp8_inputs,
@@ -183,6 +187,12 @@ const Schema<AttentionRecipe>& AttentionRecipe::schema() {
                "instructions with which the kernel casts an element of an FP8 cache to 16 bits; 0 "
                "if it casts Q to FP8 instead",
                kInstructions)
+          .add("store_addressing", &R::store_addressing,
+               "instructions with which each thread of the cache write finds its place",
+               kInstructions)
+          .add("casting_store_heads", &R::casting_store_heads,
+               "KV heads in a CTA of a prompt's cache write, if that does its own cast to FP8",
+               between(0, 1e6))
           .add("store_tokens", &R::store_tokens, "most tokens that a CTA writes to the cache",
                between(1, 1e6))
           .nest("cast.", &R::cast, copy_schema())

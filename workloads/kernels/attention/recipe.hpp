@@ -21,7 +21,8 @@ enum class Trait : std::uint8_t {
   mla,
   backward,
   fp8,
-  grouped
+  grouped,
+  window_asked,  ///< also where the window is longer than the keys
 };
 const Choices& choices_of(Trait);
 
@@ -96,6 +97,13 @@ struct AttentionRecipe {
   CopyRecipe store;
   /// Above 0, the kernel reads an FP8 cache with 16-bit queries, and casts each element like this.
   double widening_instructions = 0;
+  /// Above 0, a CTA of the cache write has no more threads than its token's K has elements, and
+  /// each thread takes this many instructions to find its place.
+  double store_addressing = 0;
+  /// Above 0, a prompt's cache write does its own cast, with a CTA for this many heads of K or of
+  /// V.
+  Count casting_store_heads = 0;
+  double sequence_planning = 0;  ///< delay that each sequence adds to `planning`
 
   /// The variant that the library picks for this problem and GPU.
   [[nodiscard]] AttentionVariant variant_for(const AttentionShape& shape, const GpuSpec& gpu) const;

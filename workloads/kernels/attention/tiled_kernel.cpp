@@ -144,8 +144,8 @@ Phase& start_tiled_kernel(Kernel& kernel, const TileGrid& grid, const TileTraffi
                       reread_bytes(grid, traffic.stream_bytes, l2 * trips * real(variant.cta_group),
                                    real(kernel.loop.sorted_run), wave, gpu.l2);
 
-  if (variant.persistent)
-    kernel.add_phase("prologue", Cadence::once).steps.add().chain = start_up(context);
+  Step& prologue = kernel.add_phase("prologue", Cadence::once).steps.add();
+  if (variant.persistent) prologue.chain = start_up(context);
 
   Phase& loop = kernel.add_phase("main loop", Cadence::every_wave, grid.trips);
   Step& load = loop.steps.add();
@@ -153,6 +153,9 @@ Phase& start_tiled_kernel(Kernel& kernel, const TileGrid& grid, const TileTraffi
   load.work = demand_of(Traffic{port * request_cost(plan, shape, gpu.l2), l2,
                                 dram * dram_cost(plan, gpu.dram) / trips}) +
               demand_of(traffic.other) * (1 / trips);
+  // No arithmetic can start until the first stage has come, for which all CTAs ask at once.
+  prologue.work = load.work;
+  prologue.counted = false;
   load.work[Resource::smem] = plan.stage_bytes * gpu.smem.fill_share;
   const double pieces = plan.stage_bytes / piece_bytes(plan.stage_bytes);
   load.chain = copy_latency(std::min(1.0, dram / (l2 * trips))) * pieces;

@@ -63,7 +63,12 @@ LoweredGemm lower_gemm(Kernels& kernels, const Gemm& gemm, const GemmMapping& ma
   const double source_bytes = casts ? real(shape.rows) * real(shape.k) * kHalfBytes : 0;
   const double memory_bytes =
       context.input_bytes + context.weight_bytes + shape.result_bytes() + source_bytes;
-  context.cold = cold_share(memory_bytes, replay_copies, gpu.l2);
+  // The copies in a graph have their own operands, and take turns in one buffer for what they
+  // write.
+  const double written = shape.result_bytes() + (casts ? context.input_bytes : 0);
+  const double own_bytes =
+      memory_bytes - written + written / real(std::max<Count>(replay_copies, 1));
+  context.cold = cold_share(own_bytes, replay_copies, gpu.l2);
   context.input_cold = context.cold;
   if (gemm.accumulate)
     context.result_traffic = 2 * kFloatBytes / format_of(gemm.dtype).result_bytes();
@@ -74,6 +79,7 @@ LoweredGemm lower_gemm(Kernels& kernels, const Gemm& gemm, const GemmMapping& ma
   }
 
   LoweredGemm lowered = lower_product(kernels, mapping, context);
+  start_cold(kernels, context.cold);
   lowered.memory_bytes = memory_bytes;
   return lowered;
 }

@@ -144,7 +144,11 @@ class TiledKernel {
     loop.steps.add({kMathLane, plan_.mma, {{Wait::cycle, recipe_.trip * groups}}, groups});
     if (plan_.promotes) {
       const double blocks = real(map_.tile_k) / real(format_.scale_block);
-      loop.steps.add({kMathLane, demand_of({.fma = area_ * blocks}), {}, groups});
+      // A tile that straddles two blocks of W has two scales, and selects one for each accumulator.
+      const bool straddles = format_.weight_scale_rows % map_.tile_n != 0;
+      const double scaled = area_ * blocks;
+      loop.steps.add(
+          {kMathLane, demand_of({.fma = scaled, .alu = straddles ? scaled : 0}), {}, groups});
     }
     if (plan_.spills) {  // stored and loaded again; shared memory leaves L1 no room for them
       const double bytes = recipe_.spill_registers * kRegisterBytes * groups * kWarpgroupThreads;
