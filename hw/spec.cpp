@@ -105,6 +105,9 @@ Schema<L2Spec> l2_schema() {
            between(0, 1e12, bytes_per_cycle))
       .add("bandwidth", &L2Spec::bandwidth,
            "bandwidth from L2 to all SMs; follows l2.sm_bandwidth unless it is given", kLinkRate)
+      .add("coalescing", &L2Spec::coalescing,
+           "share of repeated reads that merge with another SM's on the way, and so spare L2",
+           between(0, 1))
       .add("port_bandwidth", &L2Spec::port_bandwidth, "bandwidth from L2 to one SM", kSmRate)
       .add("port_write_bandwidth", &L2Spec::port_write_bandwidth, "bandwidth from an SM to L2",
            kSmRate)

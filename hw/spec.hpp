@@ -91,6 +91,7 @@ struct L2Spec {
   double narrow_request = 0;        ///< port bytes charged for a request under 128 B
   double latency = 0;
   double sm_bandwidth = 0;  ///< B/clk: `bandwidth` for each SM, at clock.max
+  double coalescing = 0;    ///< share of shared lines' repeated reads that never reach L2
 };
 
 struct DramSpec {

@@ -29,6 +29,11 @@ inline double cold_share(double bytes, Count copies, const L2Spec& l2) {
   return std::max(0.0, 1 - square(square(l2.size * l2.usable / (bytes * real(copies)))));
 }
 
+/// The bytes that L2 serves when SMs ask for `asked` bytes, of which `distinct` are different ones.
+constexpr double after_coalescing(double asked, double distinct, const L2Spec& l2) {
+  return asked - l2.coalescing * std::max(0.0, asked - distinct);
+}
+
 /// Bytes moved at each level. Multicast makes `l2` less than `port`.
 struct Traffic {
   double port = 0;

@@ -96,17 +96,19 @@ void add_input_kernels(Kernels& kernels, const AttentionContext& context) {
   const double elements = shape.cache_elements(shape.q_len);
   const bool joins = shape.latent() && recipe.joins_mla_query;
   if (joins) {
+    CopyRecipe join = kVectorCopy;
+    if (from != to) join.instructions += recipe.join_cast_instructions;
     add_copy(kernels, {"join Q", queries + (from != to ? elements : 0), from, to, context.cold},
-             kVectorCopy, context);
+             join, context);
   } else if (from != to && kernel_shape(shape, recipe).math_type() == shape.type) {
     add_copy(kernels, {"cast Q", queries, from, to, context.cold}, recipe.cast, context);
   }
   if (!shape.write_kv) return;
 
-  if (from == to) return add_cache_write(kernels, context.cold, context);
-  if (!joins && shape.q_len > 1 && recipe.casting_store_heads > 0)
+  const bool casts_apart = from != to && !joins;
+  if (casts_apart && shape.q_len > 1 && recipe.casting_store_heads > 0)
     return add_casting_cache_write(kernels, from, context);
-  if (!joins) {
+  if (casts_apart) {
     const Count tensors = shape.latent() ? 1 : 2;
     CopyRecipe cast = recipe.cast;
     if (recipe.cache_cast_instructions > 0) cast.instructions = recipe.cache_cast_instructions;
@@ -114,8 +116,9 @@ void add_input_kernels(Kernels& kernels, const AttentionContext& context) {
              {"cast K and V", elements / real(tensors), from, to, context.cold, 1, tensors}, cast,
              context);
   }
-  add_cache_write(kernels, context.cold * miss_ratio(elements * (from + to), context.gpu.l2),
-                  context);
+  const double gone = from == to ? 1 : miss_ratio(elements * (from + to), context.gpu.l2);
+  add_cache_write(kernels, context.cold * gone, context);
+  kernels[kernels.size() - 1].fused = joins;
 }
 
 void add_cache_widening(Kernels& kernels, const AttentionContext& context) {

@@ -175,7 +175,11 @@ const Schema<AttentionRecipe>& AttentionRecipe::schema() {
           .add("casts_fp8_inputs", &R::casts_fp8_inputs,
                "with write_kv, Q, K and V arrive as BF16 even if dtype is fp8")
           .add("joins_mla_query", &R::joins_mla_query,
-               "one kernel first joins the two parts of an MLA query, and does any casts")
+               "one kernel first joins an MLA query's two parts, does any casts and writes the "
+               "cache")
+          .add("join_cast_instructions", &R::join_cast_instructions,
+               "instructions with which that kernel rotates an element and casts it to FP8",
+               kInstructions)
           .add("widens_mla_cache", &R::widens_mla_cache,
                "the whole FP8 MLA cache is cast to BF16 before each call")
           .add("reloads_mla_values", &R::reloads_mla_values,

@@ -103,7 +103,8 @@ struct AttentionRecipe {
   /// Above 0, a prompt's cache write does its own cast, with a CTA for this many heads of K or of
   /// V.
   Count casting_store_heads = 0;
-  double sequence_planning = 0;  ///< delay that each sequence adds to `planning`
+  double join_cast_instructions = 0;  ///< per element, if the kernel that joins Q also casts it
+  double sequence_planning = 0;       ///< delay that each sequence adds to `planning`
 
   /// The variant that the library picks for this problem and GPU.
   [[nodiscard]] AttentionVariant variant_for(const AttentionShape& shape, const GpuSpec& gpu) const;

@@ -150,8 +150,10 @@ Phase& start_tiled_kernel(Kernel& kernel, const TileGrid& grid, const TileTraffi
   Phase& loop = kernel.add_phase("main loop", Cadence::every_wave, grid.trips);
   Step& load = loop.steps.add();
   load.lane = kLoadLane;
-  load.work = demand_of(Traffic{port * request_cost(plan, shape, gpu.l2), l2,
-                                dram * dram_cost(plan, gpu.dram) / trips}) +
+  load.work = demand_of(Traffic{
+                  port * request_cost(plan, shape, gpu.l2),
+                  after_coalescing(l2, traffic.stream_bytes * real(grid.streams) / trips, gpu.l2),
+                  dram * dram_cost(plan, gpu.dram) / trips}) +
               demand_of(traffic.other) * (1 / trips);
   // No arithmetic can start until the first stage has come, for which all CTAs ask at once.
   prologue.work = load.work;

@@ -106,9 +106,11 @@ class TiledKernel {
         context_.input_bytes * context_.input_cold + context_.weight_bytes * context_.cold;
     const double rereads =
         real(shape_.products) * parts * reread_bytes(panel_grid(input, weights, wave), l2_);
+    const double asked = input / real(map_.cluster_n) + weights / real(map_.cluster_m);
+    const double distinct = (context_.input_bytes + context_.weight_bytes) / real(ctas_);
     return {.port = input * plan_.input_share + weights * plan_.weight_share,
-            .l2 = (input + input_edge) / real(map_.cluster_n) +
-                  (weights + weight_edge) / real(map_.cluster_m),
+            .l2 = after_coalescing(asked, distinct, l2_) + input_edge / real(map_.cluster_n) +
+                  weight_edge / real(map_.cluster_m),
             .dram = (first_reads + rereads) *
                     (1 + (context_.gpu.dram.strided_cost - 1) * recipe_.strided_share) /
                     real(ctas_)};

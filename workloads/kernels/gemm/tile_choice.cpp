@@ -180,7 +180,7 @@ class Chooser {
         {.pipe_work = area * depth * product_work_,
          .smem_bytes = staged * (1 + context_.gpu.smem.fill_share),
          .port_bytes = staged,
-         .l2_bytes = shared + partial_sums,
+         .l2_bytes = shared * (1 - context_.gpu.l2.coalescing) + partial_sums,
          .serial_cycles = depth / real(map.tile_k) * recipe_.trip,
          .wave_cycles = recipe_.overlap_epilogue ? 0 : drain,
          .tail_cycles = (recipe_.overlap_epilogue ? drain : 0) + stored * store_cycles_,
