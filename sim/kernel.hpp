@@ -77,6 +77,7 @@ struct Kernel {
   Count most_per_sm = 0;
   /// The chance that its code has left L2, so that its launch waits for DRAM once.
   double cold_code = 0;
+  double hidden_launch = 0;  ///< share of its launch that overlaps the end of the kernel before
 
   Phase& add_phase(std::string_view phase_name, Cadence cadence, double trips = 1) {
     Phase& phase = phases.add();

@@ -296,7 +296,8 @@ void for_each_stage(const Kernel& kernel, const Waves& waves, const Machine& mac
 
 double launch_seconds(const Kernel& kernel, const Machine& machine) {
   if (kernel.fused) return 0;
-  return (machine.kernel_launch_seconds + kernel.cold_code * machine.wait_seconds[Wait::dram]) *
+  return (machine.kernel_launch_seconds * (1 - kernel.hidden_launch) +
+          kernel.cold_code * machine.wait_seconds[Wait::dram]) *
          real(kernel.launches);
 }
 

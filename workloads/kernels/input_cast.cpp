@@ -37,6 +37,8 @@ Schema<InputCastRecipe> InputCastRecipe::schema() {
            between(0, 1e6))
       .add("instructions", &InputCastRecipe::instructions, "thread instructions for an element",
            between(0, 1e4))
+      .add("unroll", &InputCastRecipe::unroll, "loads that a thread has in flight along its row",
+           between(0.1, 1024))
       .add("latency", &InputCastRecipe::latency, "serial instructions after each load",
            between(0, 1e6, Dimension::cycles));
 }
@@ -48,7 +50,7 @@ void add_input_cast(Kernels& kernels, const InputCast& problem, const InputCastR
   const Grid grid = grid_for(problem, recipe, gpu);
   Kernel& kernel = add_stream_kernel(kernels, "quantise input", grid.ctas, recipe.threads);
 
-  StreamPass pass{.trips = real(grid.trips),
+  StreamPass pass{.trips = 1 + real(grid.trips - 1) / recipe.unroll,
                   .read_bytes = elements * kHalfBytes,
                   .read_miss = problem.cold,
                   .serial_cycles = recipe.latency};

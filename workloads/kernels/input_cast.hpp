@@ -15,6 +15,7 @@ struct InputCastRecipe {
   Count warp_rows_per_sm = 0;  ///< added to warp_rows_from per SM
   double instructions = 0;     ///< per element
   double latency = 0;          ///< SM cycles after each load
+  double unroll = 1;           ///< loads that a thread has in flight along its row
 
   static Schema<InputCastRecipe> schema();
 };

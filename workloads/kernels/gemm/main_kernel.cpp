@@ -16,6 +16,8 @@ constexpr Lane kLoadLane = 0;
 constexpr Lane kMathLane = 1;
 constexpr Lane kIssueLane = 2;
 constexpr Lane kStoreLane = 3;
+/// A random walk grows as the root of its steps. A recipe states its drift for tiles of this many.
+constexpr double kDriftTrips = 64;
 
 class TiledKernel {
  public:
@@ -42,6 +44,7 @@ class TiledKernel {
     kernel.cluster = map_.cluster_m * map_.cluster_n;
     kernel.footprint = plan_.footprint;
     kernel.one_per_sm = plan_.persistent;
+    kernel.hidden_launch = recipe_.hidden_launch;
     if (!plan_.fits_registers) return TileFit::thread_registers;
     const Occupancy fit = occupancy(kernel, context_.machine);
     if (fit.misfit != Misfit::none) return TileFit::sm;
@@ -84,7 +87,8 @@ class TiledKernel {
                    .wave = std::max(1.0, wave / (cluster_m * cluster_n))};
     // CTAs start together and then walk apart at random, faster if some work past the edge of A.
     const double edge = grid.rows * (1 - real(shape_.rows) / real(rows_ * map_.tile_m));
-    grid.drift = recipe_.drift * (1 + l2_.edge_cost * edge) * std::sqrt(real(ctas_) / wave - 1);
+    grid.drift = recipe_.drift * (1 + l2_.edge_cost * edge) *
+                 std::sqrt((real(ctas_) / wave - 1) * kDriftTrips / trips_);
     if (recipe_.shorter_side_first && rows_ >= columns_ * shape_.products) {
       std::swap(grid.rows, grid.columns);
       std::swap(grid.row_bytes, grid.column_bytes);

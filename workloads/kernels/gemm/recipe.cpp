@@ -142,7 +142,7 @@ const Schema<GemmRecipe>& GemmRecipe::schema() {
           .add("shorter_side_first", &R::shorter_side_first,
                "rasterise along the grid's shorter side instead of along m")
           .add("band", &R::band, "tiles per rasterisation band; 0 for one band", between(0, 1e9))
-          .add("drift", &R::drift, "how far CTAs run apart in one wave, as a share of k",
+          .add("drift", &R::drift, "how far CTAs run apart in a wave of 64 trips, as a share of k",
                between(0, 1))
           .add("strided_share", &R::strided_share, "share of DRAM reads that pay dram.strided_cost",
                between(0, 1))
@@ -158,6 +158,8 @@ const Schema<GemmRecipe>& GemmRecipe::schema() {
           .add("spill_registers", &R::spill_registers,
                "registers that a spilling thread spills per trip", kRegisters)
           .add("setup", &R::setup, "delay before a CTA's first load", kCycles)
+          .add("hidden_launch", &R::hidden_launch,
+               "share of launch.kernel that a programmatic dependent launch hides", between(0, 1))
           .add("trip", &R::trip, "barrier and wait delay per main-loop trip", kCycles)
           .add("epilogue", &R::epilogue, "delay for a warpgroup to drain 128 accumulators", kCycles)
           .add("group_switch", &R::group_switch, "delay to point TMA at another group's operands",

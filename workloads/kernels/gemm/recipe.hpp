@@ -80,6 +80,7 @@ struct GemmRecipe {
 
   InputCastRecipe quantize;
   HelperRecipe helpers;
+  double hidden_launch = 0;   ///< share of the launch that overlaps the kernel before
   bool fixes_stages = false;  ///< some of `tiles` say how many stages they have
 
   static const Schema<GemmRecipe>& schema();
