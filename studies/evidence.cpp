@@ -152,7 +152,9 @@ Evidence evidence_for(const Case& item, const Lowered& lowered, const Platform& 
 
   const MeasuredError& nearest = *evidence.nearest;
   differences.variant = !traits.plain;
-  evidence.is_near = traits.plain && !differences.regime && !differences.dtype;
+  differences.unread = item.is_partly_read;
+  evidence.is_near =
+      traits.plain && !differences.unread && !differences.regime && !differences.dtype;
   for (std::size_t i = 0; i < std::min(nearest.sizes.size(), traits.size_names.size()); ++i) {
     if (nearest.sizes[i].holds(traits.sizes[i])) continue;
     differences.sizes = true;

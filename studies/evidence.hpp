@@ -50,6 +50,7 @@ struct Differences {
   bool helper = false;
   bool variant = false;  ///< a mapping, an option or an alignment that no row had
   bool sizes = false;
+  bool unread = false;  ///< as Case::is_partly_read
   bool sustained = false;
   bool locked_clock = false;
   bool longer_loop = false;  ///< the GPU is under load for more calls

@@ -174,6 +174,8 @@ std::string kernel_evidence(const Case& item, const Evidence& evidence, const Pl
     return fmt::format("Measured error: none. No measurement backs {} {} on {}.", traits.impl,
                        name(traits.dtype), platform.name());
   }
+  if (evidence.differences.unread)
+    return "Measured error: none, since a value that may describe the work was not used.";
   if (evidence.differences.regime) {
     return fmt::format("Measured error: none. No measurement backs {} {} on {}.", traits.impl,
                        traits.regime, platform.name());

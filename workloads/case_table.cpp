@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include "workloads/plan/operation_graph.hpp"
+#include "workloads/unread_columns.hpp"
 
 namespace warpline {
 namespace {
@@ -148,6 +149,7 @@ const std::vector<CaseReader::Source>& CaseReader::sources_of(const Operation& o
   const auto [found, is_new] = layout_of(table).sources.try_emplace(&operation);
   std::vector<Source>& sources = found->second;
   if (!is_new) return sources;
+  layout_.unread[&operation] = unread_columns(table, operation);
   for (const auto& field : operation.parameters.fields()) {
     const auto given = std::ranges::find(overrides_.parameters, field.name, &Assignment::name);
     if (given != overrides_.parameters.end()) {
@@ -166,6 +168,8 @@ Case CaseReader::read_case(const Table& table, const TableRow& row) const {
     const std::string text = flag ? *flag : parameter_text(*field, table, row.cells[column]);
     if (!text.empty()) field->set(item, field->parse(text));
   }
+  item.is_partly_read = std::ranges::any_of(
+      layout_.unread[&operation], [&](std::size_t column) { return !row.cells[column].empty(); });
   return item;
 }
 

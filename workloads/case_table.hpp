@@ -98,7 +98,8 @@ class CaseReader {
   struct Layout {
     std::vector<std::string> columns;
     std::vector<SettingColumn> settings;
-    std::map<const Operation*, std::vector<Source>> sources;  ///< filled in on first use
+    std::map<const Operation*, std::vector<Source>> sources;      ///< filled in on first use
+    std::map<const Operation*, std::vector<std::size_t>> unread;  ///< likewise
   };
 
   Layout& layout_of(const Table& table) const;

@@ -31,6 +31,8 @@ struct Case {
   std::string name;
   std::string impl;
   RunConditions run;
+  /// Its row has a cell that may describe the work and was not read. That changes no prediction.
+  bool is_partly_read = false;
 };
 
 /// A case as demand.

@@ -5,6 +5,7 @@
 
 #include "report/html/bars.hpp"
 #include "report/html/sections.hpp"
+#include "studies/evidence_text.hpp"
 
 namespace warpline {
 namespace {
@@ -209,13 +210,14 @@ void add_comparison(Page& page, std::span<const Analysis> analyses) {
 
 void add_operations(Page& page, std::span<const Analysis> analyses) {
   Rows sheet({"name", "on", "case", "calls", "time_us", "measured_us", "error_pct", "share_pct",
-              "limiter", "tflops", "impl", "validated"});
+              "limiter", "tflops", "impl", "validated", "time_low_us", "time_high_us"});
   for (const Analysis& analysis : analyses) {
     const double all_seconds = analysis.seconds();
     const bool repeats = std::ranges::any_of(analysis.operations,
                                              [](const Analysed& one) { return one.calls != 1; });
     for (const Analysed& one : analysis.operations) {
       const double seconds = one.estimate.seconds;
+      const auto [low, high] = interval_cells(one.interval);
       const bool measured = one.measured_seconds > 0;
       sheet.add({one.name, analyses.size() > 1 ? Cell(analysis.label) : Cell(),
                  one.problem == one.name ? Cell() : Cell(one.problem),
@@ -224,7 +226,7 @@ void add_operations(Page& page, std::span<const Analysis> analyses) {
                  measured ? Cell(percent(seconds / one.measured_seconds - 1)) : Cell(),
                  percent(one.total_seconds() / all_seconds), name(one.estimate.limiter()),
                  one.roofline.flop > 0 ? Cell(figure(one.roofline.flop / seconds / kTera)) : Cell(),
-                 one.impl, one.validated});
+                 one.impl, one.validated, low, high});
     }
   }
   page.add_table("Operations", "Times are those of one call. Choose a heading to sort by it.",
@@ -233,12 +235,13 @@ void add_operations(Page& page, std::span<const Analysis> analyses) {
 
 std::string evidence_of(const Analysis& analysis) {
   double backed = 0;
-  for (const Analysed& one : analysis.operations) backed += one.validated ? one.total_seconds() : 0;
+  for (const Analysed& one : analysis.operations) backed += one.interval ? one.total_seconds() : 0;
   if (backed == 0)
     return fmt::format("On {}, no kernel here is of a kind that the model has been scored on.",
                        analysis.label);
   return fmt::format(
-      "On {}, {:.0f}% of the time is in kernels of kinds that the model has been scored on.",
+      "On {}, {:.0f}% of the time is in kernels of kinds that the model has been scored on, each "
+      "alone in a short loop.",
       analysis.label, kPercent * backed / analysis.seconds());
 }
 

@@ -112,6 +112,21 @@ TEST(Evidence, ALoneKernelIsBackedOnlyWhereTheLoopWasColdToo) {
   EXPECT_THAT(backing_of(large).text, HasSubstr(fmt::format("this case takes {:.4g} us", looped)));
 }
 
+TEST(Evidence, ARowWithAnUnreadParameterIsNotValidated) {
+  const Outcome rows = run_line("predict -",
+                                "op,hw,m,n,k,id,gemm_dtype,causal\n"
+                                "gemm,h100,4096,4096,4096,7,,\ngemm,h100,4096,4096,4096,8,fp8,"
+                                "\ngemm,h100,4096,4096,4096,9,,true\n");
+  EXPECT_THAT(rows.column("validated"), testing::ElementsAre("true", "false", "false"));
+  EXPECT_THAT(rows.err, AllOf(HasSubstr("takes no gemm_dtype"), HasSubstr("takes no causal")));
+  const auto answer = [](const std::string& more) {
+    return run_line("predict -", R"({"op":"gemm","hw":"h100","m":16,"n":8192,"k":8192,)" + more)
+        .out;
+  };
+  EXPECT_THAT(answer(R"("id":1})"), HasSubstr(R"("validated": true)"));
+  EXPECT_THAT(answer(R"("weight_dtype":"int4"})"), HasSubstr(R"("validated": false)"));
+}
+
 TEST(Evidence, AGpuThatNothingMeasuredNamesWhoseValuesItHas) {
   for (const auto& [hw, parent] : std::initializer_list<std::pair<std::string, std::string>>{
            {"h100_pcie", "h100"},

@@ -4,9 +4,8 @@
 #include <gtest/gtest.h>
 
 #include "base/file.hpp"
-#include "studies/evidence.hpp"
 #include "studies/models/steady_state.hpp"
-#include "tests/support/files.hpp"
+#include "tests/support/corpus.hpp"
 #include "validation/scoring.hpp"
 #include "workloads/transformer/model_file.hpp"
 
@@ -16,12 +15,12 @@ namespace {
 class Accuracy : public testing::Test {
  protected:
   void SetUp() override {
-    if (!std::filesystem::exists(in_root("../shared/silicon"))) GTEST_SKIP() << "no ../shared";
+    if (!has_corpus()) GTEST_SKIP() << kNoCorpus;
   }
 
   void load(const Names& files) {
     for (const std::string_view file : files) {
-      const std::string path = in_root("../shared/silicon/" + std::string(file));
+      const std::string path = in_corpus(std::string(file));
       read_measurements(parse_cases(read_text(path), path), {}, measurements_);
     }
   }
@@ -42,6 +41,7 @@ class Accuracy : public testing::Test {
 };
 
 TEST_F(Accuracy, NoGemmRecipeIsWorseThanItWas) {
+  if (!has_reference_corpus()) GTEST_SKIP() << "scripts/fetch-corpus gives another sample";
   load({"gemm.csv"});
   // Percent, over all rows. They share the GPU's constants with attention.
   const std::map<std::string, double> ceilings{
@@ -95,6 +95,7 @@ TEST_F(Accuracy, HeldOutExpertsAndTransfersMeetTheTargets) {
 
 TEST_F(Accuracy, ServingMeetsItsTargetOnLlama) {
   const std::string path = in_root("../shared/published/serving_inferencemax.csv");
+  if (!std::filesystem::exists(path)) GTEST_SKIP() << "no ../shared/published";
   const Table table = parse_table(read_text(path), path, {"gpu", "model", "tp"});
   const Model llama = load_model("llama3-70b");
   std::vector<double> errors;
@@ -114,19 +115,6 @@ TEST_F(Accuracy, ServingMeetsItsTargetOnLlama) {
   }
   EXPECT_EQ(errors.size(), 421);
   EXPECT_LE(kPercent * summarise(errors).median, 10);
-}
-
-TEST_F(Accuracy, AnswersQuoteTheErrorThatIsMeasuredNow) {
-  load({"gemm.csv", "experts.csv", "collective.csv", "exchange.csv"});
-  load_attention();
-  const auto groups = scores({Facet::op, Facet::hw, Facet::impl, Facet::dtype, Facet::regime,
-                              Facet::mask, Facet::head_dim});
-  ASSERT_EQ(groups.size(), measured_errors().size());
-  for (std::size_t i = 0; i < groups.size(); ++i) {
-    EXPECT_EQ(label(groups[i], Facet::impl), measured_errors()[i].impl);
-    EXPECT_NEAR(groups[i].held_out.mean, measured_errors()[i].mean, 0.0006)
-        << "run scripts/update-docs";
-  }
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "validation/commands/commands.hpp"
 #include "validation/commands/echo_rows.hpp"
 #include "validation/commands/recording_rows.hpp"
+#include "workloads/unread_columns.hpp"
 
 namespace warpline {
 namespace {
@@ -125,6 +126,18 @@ Sentences ignored_cells(const Table& table, const TableRow& row, const StudyInfo
   return warnings;
 }
 
+/// Warns once of each column that a kernel's row fills and its operation does not read.
+void warn_of_unread(const Table& table, const TableRow& row, const Operation& operation,
+                    std::set<std::string>& warned, const Context& context) {
+  for (const std::size_t column : unread_columns(table, operation)) {
+    const std::string warning =
+        fmt::format("{} takes no {}, so that cell is not used and validated is false",
+                    operation.name, table.columns[column]);
+    if (!row.cells[column].empty() && warned.insert(warning).second)
+      context.warn(table.place(row) + ": " + warning);
+  }
+}
+
 /// Throws an InputError for a flag that is neither a kernel's nor one of these studies'.
 void check_flags(const Overrides& overrides, std::span<const StudyInfo* const> wholes) {
   for (const Assignment& given : overrides.parameters) {
@@ -152,6 +165,8 @@ Rows predict_rows(const Table& table, const Overrides& overrides, const Context&
     if (wholes.empty() || whole_study_in(table, row) == nullptr) {
       const BoundCase bound = reader.read(table, row);
       at_row(table, row, [&] { rows.add(echo.cells(row, bound, predict(bound))); });
+      if (bound.item.is_partly_read)
+        warn_of_unread(table, row, operation_of(bound.item), warned, context);
       continue;
     }
     const Question question = read_question(reader, table, row);
