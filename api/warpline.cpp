@@ -8,6 +8,7 @@
 #include "report/answer_text.hpp"
 #include "report/html/page.hpp"
 #include "report/trace.hpp"
+#include "studies/options.hpp"
 #include "studies/sweep/sweep.hpp"
 #include "studies/sweep/sweep_file.hpp"
 
@@ -40,7 +41,7 @@ struct Call {
       if (std::ranges::find(options, given.name, &Option::name) != options.end()) continue;
       Names known;
       for (const Option& option : options) known.emplace_back(option.name);
-      throw InputError(unknown("parameter", given.name, known), given.name);
+      throw InputError(unknown_option("parameter", given.name, known), given.name);
     }
     for (const Option& option : options) {
       if (option.arity == Arity::positional && !arguments.find(option.name))

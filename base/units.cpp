@@ -86,6 +86,8 @@ std::optional<NumberAndRest> leading_number(std::string_view text) {
 
 /// Case matters only where it tells bits from bytes: "Gb/s" is bits, "gb/s" and "GB/s" are bytes.
 const Unit* find_unit(std::string_view symbol) {
+  if (const auto* exact = std::ranges::find(kUnits, symbol, &Unit::symbol); exact != kUnits.end())
+    return exact;
   const std::string lower = lowercase(symbol);
   for (const Unit& unit : kUnits) {
     const bool same_b = contains(symbol, 'b') == contains(unit.symbol, 'b');

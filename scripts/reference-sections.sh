@@ -53,7 +53,7 @@ section_reference() {
   studies=$("$warpline" --complete sweep '' | paste -s -d ' ')
   for name in $("$warpline" --complete ''); do
     case $name in
-      predict | import | validate | calibrate) flags_table "$name" "$studies" "$name" ;;
+      predict | compare | import | validate | calibrate) flags_table "$name" "$studies" "$name" ;;
       sweep | search | report) ;;
       hw) flags_table 'hw show' '' hw show ;;
       *) flags_table "$name" '' "$name" ;;

@@ -1,6 +1,8 @@
 #include "validation/calibration.hpp"
 
 #include <cmath>
+#include <map>
+#include <tuple>
 
 #include <fmt/core.h>
 
@@ -85,6 +87,44 @@ ErrorSummary error_of(const std::vector<const Measurement*>& rows, const Platfor
   return summarise(errors);
 }
 
+/// Each kind of kernel counts as much as any other, however many rows it has, unless it has too few
+/// to be more than noise.
+Numbers family_weights(const std::vector<const Measurement*>& rows, const Platform& platform) {
+  constexpr double kFewRows = 200;
+  using Family = std::tuple<std::string_view, std::string_view, std::string_view>;
+  std::vector<Family> families;
+  std::map<Family, double> counts;
+  for (const Measurement* row : rows) {
+    const Lowered lowered =
+        at_place(row->place, [&] { return predict_on(platform, *row).lowered; });
+    ++counts[families.emplace_back(operation_of(row->item).name, lowered.impl, lowered.regime)];
+  }
+  Numbers weights;
+  for (const Family& family : families) weights.push_back(1 / std::max(counts[family], kFewRows));
+  return weights;
+}
+
+/// The keys that take their value from `key` once the fitted file is loaded: the same constant of
+/// each built-in recipe that inherits it unchanged.
+std::vector<Platform::Key> heirs_of(const Platform::Key& key, const Platform& platform) {
+  std::vector<Platform::Key> heirs;
+  const Provenance* own = platform.provenance(key);
+  if (key.owner == 0 || own == nullptr) return heirs;
+  const Names parts = split(key.name, '.');  // recipes.KIND.NAME.KEY
+  const Shelf& shelf = recipe_family(parts[1]).shelf;
+  for (const Platform::Key& other : platform.keys()) {
+    const Provenance* theirs = platform.provenance(other);
+    if (other.field != key.field || other.owner == key.owner || theirs == nullptr ||
+        theirs->source != own->source || platform.get(other) != platform.get(key))
+      continue;
+    const std::string_view recipe = split(other.name, '.')[2];
+    if (shelf.builtin_name(recipe).empty()) continue;
+    const std::vector<Layer> chain = shelf.load(recipe, name(platform.gpu().tensor.instruction));
+    if (std::ranges::find(chain, parts[2], &Layer::name) != chain.end()) heirs.push_back(other);
+  }
+  return heirs;
+}
+
 /// The rows' one platform, with every recipe that they name.
 Platform common_platform(std::span<const Measurement> rows) {
   Platform platform = *rows.front().platform;
@@ -117,9 +157,20 @@ Calibration calibrate(std::span<const Measurement> rows, std::span<const std::st
   FitProblem problem;
   for (const Platform::Key& key : keys) add_unknown(problem, start, key);
   const Platform measured = with_library_tuning(start);  // the rows ran on a real GPU
+  std::vector<std::vector<Platform::Key>> heirs;  // of each key, but not those that are fitted too
+  for (const Platform::Key& key : keys) {
+    std::erase_if(heirs.emplace_back(heirs_of(key, start)), [&](const Platform::Key& heir) {
+      return std::ranges::find(keys, heir.name, &Platform::Key::name) != keys.end();
+    });
+  }
+  const auto assign = [&](Platform& platform, std::size_t i, const Value& value) {
+    platform.set(keys[i], value);
+    for (const Platform::Key& heir : heirs[i]) platform.set(heir, value);
+  };
+  problem.weights = family_weights(fitted, measured);
   problem.residuals = [&](const Numbers& logs) {
     Platform trial = measured;
-    for (std::size_t i = 0; i < keys.size(); ++i) trial.set(keys[i], std::exp(logs[i]));
+    for (std::size_t i = 0; i < keys.size(); ++i) assign(trial, i, std::exp(logs[i]));
     return log_ratios(fitted, trial);
   };
   const FitResult fit = fit_least_squares(problem);
@@ -139,7 +190,7 @@ Calibration calibrate(std::span<const Measurement> rows, std::span<const std::st
       continue;
     }
     const double log = fit.solution[i];
-    after.set(key, key.field->parse(written(key, std::exp(log))));
+    assign(after, i, key.field->parse(written(key, std::exp(log))));
     result.constants.push_back({key, as_number(start.get(key)), as_number(after.get(key)),
                                 log <= problem.lower[i] || log >= problem.upper[i]});
   }

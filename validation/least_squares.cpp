@@ -41,7 +41,11 @@ class Fitter {
         upper_(as_vector(problem.upper)),
         start_(clamped(as_vector(problem.start))),
         x_(start_),
-        residuals_(residuals(x_)) {}
+        residuals_(residuals(x_)),
+        weights_(problem.weights.empty() ? VectorXd::Ones(residuals_.size()).eval()
+                                         : as_vector(problem.weights)) {
+    weights_ /= weights_.sum();
+  }
 
   FitResult run() {
     for (const double difference : kDifferences) {
@@ -65,7 +69,7 @@ class Fitter {
     return (1 + (residuals.array() / kSoftness).square()).sqrt();
   }
   [[nodiscard]] double loss(const VectorXd& x, const VectorXd& residuals) const {
-    return 2 * kSoftness * kSoftness * (stretch(residuals) - 1).mean() +
+    return 2 * kSoftness * kSoftness * (weights_.array() * (stretch(residuals) - 1)).sum() +
            kPull * (x - start_).squaredNorm();
   }
 
@@ -97,7 +101,7 @@ class Fitter {
 
   /// Takes one step, and says whether it gained enough to try another.
   bool improve(const MatrixXd& slopes) {
-    const VectorXd weights = stretch(residuals_).inverse() / static_cast<double>(slopes.rows());
+    const VectorXd weights = weights_.array() / stretch(residuals_);
     MatrixXd curvature = slopes.transpose().lazyProduct(weights.asDiagonal() * slopes);
     curvature.diagonal().array() += kPull;
     VectorXd gradient =
@@ -153,6 +157,7 @@ class Fitter {
   VectorXd start_;
   VectorXd x_;
   VectorXd residuals_;
+  VectorXd weights_;  ///< they sum to 1
   double damping_ = 0;
 };
 

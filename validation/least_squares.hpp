@@ -15,6 +15,7 @@ struct FitProblem {
   Numbers start;
   Numbers lower;
   Numbers upper;
+  Numbers weights;  ///< of the residuals, in any unit; empty for equal ones
 };
 
 struct FitResult {

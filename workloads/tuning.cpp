@@ -136,6 +136,7 @@ class Retuner {
       }
     }
     if (anchor) best_.lowered.plain = on_base_.lowered.plain;
+    if (roofline_) best_.lowered.roofline = *roofline_;
     return winner_;
   }
 
@@ -163,6 +164,7 @@ class Retuner {
     lower_choice(item_, platform_, winner_.choice, best_.lowered);
     best_.estimate = solve(best_.lowered.kernels, platform_.machine(), run_);
     best_seconds_ = best_.estimate.seconds;
+    roofline_ = best_.lowered.roofline;
   }
 
   double seconds_of(const Candidate& candidate, const Platform& platform, Prediction& out) const {
@@ -186,6 +188,8 @@ class Retuner {
   /// Makes the candidate the winner if it is the fastest so far, and returns its time.
   double consider(const Candidate& candidate, bool screened) {
     const double seconds = seconds_of(candidate, platform_, trial_);
+    if (!roofline_ && seconds < kUnable && candidate.usage == whole_)
+      roofline_ = trial_.lowered.roofline;
     if (seconds >= best_seconds_ * (1 - kLeastGain)) return seconds;
     if (screened && was_passed_over(candidate)) return kUnable;
     best_seconds_ = seconds;
@@ -219,7 +223,8 @@ class Retuner {
   std::optional<Platform> base_;
   Prediction on_base_;  ///< its estimate is worked out when first needed
   bool is_screened_ = false;
-  Count least_sms_ = 1;  ///< that the base GPU's mapping uses
+  Count least_sms_ = 1;               ///< that the base GPU's mapping uses
+  std::optional<Roofline> roofline_;  ///< of the whole GPU, whatever the winner leaves idle
   Prediction trial_;
   Prediction& best_;
   double best_seconds_ = kUnable;

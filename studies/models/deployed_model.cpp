@@ -26,7 +26,7 @@ DeployedModel::DeployedModel(const Deployment& deployment, const Model& model,
       platform_(platform),
       engine_(platform.recipe_named<EngineRecipe>(deployment.engine)) {
   if (!model.expert_layers().empty())
-    experts_ = plan_experts(deployment_, model, platform.gpu().nvlink);
+    experts_ = plan_experts(deployment_, model, domain_link_spec(platform.gpu()));
   const Plan one_token = lower_model(model, job_for({.decoding = 1, .context = 1}));
   for (const Segment& segment : one_token.segments) {
     platform.require(segment.types.dtype);

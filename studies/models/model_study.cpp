@@ -39,9 +39,11 @@ Sentences warnings_of(const Model& model) {
 }
 
 std::string describe_gpus(Count gpus, const Platform& platform) {
-  const Count domains = Topology(gpus, platform.gpu().nvlink).domains;
+  const Topology topology = topology_of(gpus, platform.gpu());
+  const bool has_domains = topology.domains > 1 && topology.link != Resource::network;
+  const std::string_view domains = topology.link == Resource::pcie ? "hosts" : "NVLink domains";
   return fmt::format("{} {}{}", gpus, file_label(platform.name()),
-                     domains > 1 ? fmt::format(" in {} NVLink domains", domains) : "");
+                     has_domains ? fmt::format(" in {} {}", topology.domains, domains) : "");
 }
 
 Cell cost_per_million_tokens(double price, Count gpus, double tokens_per_second) {

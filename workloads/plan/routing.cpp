@@ -25,7 +25,7 @@ class MixtureRouter {
         platform_(routing.platform),
         recipe_(platform_.recipe_named<EngineRecipe>(deployment_.engine).routing),
         policy_(info(routing.policy)),
-        topology_(deployment_.ep, platform_.gpu().nvlink, deployment_.gpus / deployment_.ep),
+        topology_(topology_of(deployment_.ep, platform_.gpu(), deployment_.gpus / deployment_.ep)),
         types_(mixture.types),
         width_(std::get<Experts>(mixture.graph[1].item.problem).ffn),
         slots_(routing.experts.placements.front().slots()),

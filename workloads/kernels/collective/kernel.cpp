@@ -133,7 +133,13 @@ class Channels {
     kernel_.name = name(context_.problem.kind);
     kernel_.ctas = mapping_.channels;
     kernel_.one_per_sm = true;
-    kernel_.footprint = {recipe_.threads, recipe_.threads * recipe_.thread_registers};
+    // On a smaller SM a CTA has fewer warps. Links limit its rate, so that is taken to stay.
+    const SmSpec& sm = context_.gpu.sm;
+    const Count fitting =
+        std::min(sm.max_threads, sm.registers / std::max<Count>(recipe_.thread_registers, 1));
+    const Count threads =
+        std::min(recipe_.threads, std::max<Count>(fitting / kWarpThreads, 1) * kWarpThreads);
+    kernel_.footprint = {threads, threads * recipe_.thread_registers};
     kernel_.add_phase("set-up", Cadence::once).steps.add().chain[Wait::cycle] =
         setup_cycles + recipe_.spread * expected_largest(mapping_.channels);
     return bytes / real(mapping_.channels);
