@@ -66,7 +66,8 @@ void lower_choice(const Case& item, const Platform& platform, KernelChoice& choi
 }
 
 /// Lowers the case for the part of the GPU that the candidate uses, and holds its kernels to that.
-void lower_candidate(const Case& item, const Platform& platform, Candidate candidate,
+/// What its choice left open is filled in.
+void lower_candidate(const Case& item, const Platform& platform, Candidate& candidate,
                      Lowered& lowered) {
   const Usage whole = whole_of(platform.gpu());
   const Usage usage = lesser(candidate.usage, whole);
@@ -79,11 +80,11 @@ void lower_candidate(const Case& item, const Platform& platform, Candidate candi
   for (Kernel& kernel : lowered.kernels) {
     const Occupancy fit = occupancy(kernel, smaller.machine());
     if (fit.misfit != Misfit::none) throw InputError("the kernel does not fit");
-    // Each kernel is launched with a grid of its own, so it holds back only if that is faster.
+    // A helper kernel has a grid of its own, so it holds back only if that is faster.
     const double unheld = tuning_seconds({&kernel, 1}, platform.machine());
     kernel.most_sms = fit.sms;
     kernel.most_per_sm = fit.ctas_per_sm;
-    if (&kernel != &lowered.kernels[lowered.main] && kernel.tensor_activity == 1 &&
+    if (kernel.name != lowered.kernels[lowered.main].name &&
         unheld < tuning_seconds({&kernel, 1}, platform.machine()))
       kernel.most_sms = kernel.most_per_sm = 0;
   }
@@ -135,7 +136,10 @@ class Retuner {
           consider_idling(rival, trial_.lowered);
       }
     }
-    if (anchor) best_.lowered.plain = on_base_.lowered.plain;
+    if (anchor) {
+      consider_base_clock();
+      best_.lowered.plain = on_base_.lowered.plain;
+    }
     if (roofline_) best_.lowered.roofline = *roofline_;
     return winner_;
   }
@@ -167,7 +171,7 @@ class Retuner {
     roofline_ = best_.lowered.roofline;
   }
 
-  double seconds_of(const Candidate& candidate, const Platform& platform, Prediction& out) const {
+  double seconds_of(Candidate& candidate, const Platform& platform, Prediction& out) const {
     try {
       lower_candidate(item_, platform, candidate, out.lowered);
       out.estimate = solve(out.lowered.kernels, platform.machine(), run_);
@@ -177,16 +181,30 @@ class Retuner {
     }
   }
 
-  /// Whether the base GPU would have gained from the candidate too.
-  bool was_passed_over(const Candidate& candidate) {
+  double base_seconds() {
     if (on_base_.estimate.seconds == 0)
       on_base_.estimate = solve(on_base_.lowered.kernels, base_->machine(), run_);
+    return on_base_.estimate.seconds;
+  }
+
+  /// A higher clock can leave uneven CTAs ending further apart, and a GPU need not boost.
+  void consider_base_clock() {
+    const Machine& base = base_->machine();
+    if (platform_.machine().boost_hz <= base.boost_hz || best_seconds_ <= base_seconds()) return;
+    Machine held = platform_.machine();
+    held.boost_hz = base.boost_hz;
+    const Estimate estimate = solve(best_.lowered.kernels, held, run_);
+    if (estimate.seconds < best_seconds_) best_.estimate = estimate;
+  }
+
+  /// Whether the base GPU would have gained from the candidate too.
+  bool was_passed_over(Candidate candidate) {
     Prediction there;
-    return seconds_of(candidate, *base_, there) < on_base_.estimate.seconds * (1 - kLeastGain);
+    return seconds_of(candidate, *base_, there) < base_seconds() * (1 - kLeastGain);
   }
 
   /// Makes the candidate the winner if it is the fastest so far, and returns its time.
-  double consider(const Candidate& candidate, bool screened) {
+  double consider(Candidate candidate, bool screened) {
     const double seconds = seconds_of(candidate, platform_, trial_);
     if (!roofline_ && seconds < kUnable && candidate.usage == whole_)
       roofline_ = trial_.lowered.roofline;

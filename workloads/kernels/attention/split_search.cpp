@@ -12,6 +12,7 @@ namespace {
 
 /// A smaller gain is within the model's error, so the library's measured behaviour stands.
 constexpr double kClearlyFaster = 0.95;
+constexpr Count kMostWaves = 6;  // past which a split only adds partial sums
 
 bool is_given(const VariantSettings& settings, std::string_view name) {
   return !std::holds_alternative<Unset>(VariantSettings::schema().at(name).get(settings));
@@ -32,10 +33,14 @@ bool leaves_split_open(const VariantSettings& settings) {
 Counts wave_filling_splits(const AttentionVariant& variant, const AttentionCall& call) {
   const TileGrid grid = forward_grid(variant, kernel_shape(call.shape, call.recipe));
   const Count most = most_parts(grid, call.recipe);
-  Counts splits{1};
-  for (const Count half_waves : {1, 2, 4, 6, 8}) {
-    const Count parts = std::min(most, half_waves * call.gpu.sm.count / (2 * grid.ctas()));
-    if (parts > splits.back()) splits.push_back(parts);
+  const auto filling = [&](Count waves) {
+    return std::clamp<Count>(waves * call.gpu.sm.count / grid.ctas(), 1, most);
+  };
+  Counts splits;
+  for (Count parts = 1; parts <= filling(kMostWaves); parts += 1 + parts / 6)
+    splits.push_back(parts);
+  for (Count waves = 1; waves <= kMostWaves; ++waves) {
+    if (!contains(splits, filling(waves))) splits.push_back(filling(waves));
   }
   return splits;
 }

@@ -10,7 +10,8 @@ namespace warpline {
 /// Whether the settings leave the number of KV splits to the recipe.
 bool leaves_split_open(const VariantSettings& settings);
 
-/// Numbers of KV splits that about fill half a wave, or one to four, of this forward variant.
+/// Numbers of KV splits worth trying for this forward variant: those that just fill a few waves,
+/// and a ladder that is the same on every GPU.
 Counts wave_filling_splits(const AttentionVariant& variant, const AttentionCall& call);
 
 /// `kernels` and `lowered` hold the call under `variant`, unsplit. If SMs idle and splitting the
