@@ -151,7 +151,8 @@ TEST(CommandLine, EveryCommandHasHelpWithExamples) {
 
 TEST(Hw, ListsAndShowsValuesWithTheirSources) {
   EXPECT_THAT(run_line("hw list --format csv").column("name"),
-              ElementsAre("a100", "b200", "b300", "gb200", "gb300", "h100", "h200"));
+              ElementsAre("a100", "b200", "b300", "gb200", "gb300", "gh200", "h100", "h100_pcie",
+                          "h20", "h200", "l40s", "rtx_4090", "rtx_5090", "rtx_pro_6000"));
   EXPECT_THAT(run_line("hw show h200").out,
               testing::ContainsRegex("dram.bandwidth +4.8 TB/s +datasheet +ml-engineering"));
   EXPECT_THAT(run_line("hw show h100 --set tensor.rate=2x").out,

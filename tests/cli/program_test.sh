@@ -35,7 +35,7 @@ printf 'hw,m,n,k\nh100,8,8,8\n' >cases.csv
 [[ $(head -n 1 out.csv) == old ]] || fail "/dev/stdout is added to, and not replaced"
 
 errors=$("$warpline" moe --hw h100 --model mixtral-8x7b --gpus 2 --batch 8 --load /dev/zero 2>&1)
-[[ $errors == *"limit of 1 GiB"* ]] || fail "an endless file is refused: $errors"
+[[ $errors == *"not a text file"* ]] || fail "an endless file is refused: $errors"
 
 # shellcheck source=cli/warpline.bash
 source "$root/cli/warpline.bash"

@@ -132,7 +132,7 @@ TEST(HardwareFile, AnIncompleteOrCircularFileIsRefused) {
               HasSubstr("clock.max is missing"));
   EXPECT_THAT(error_of([&] { load_gpu(scratch.write("b.toml", "inherits = 'b.toml'")); }),
               HasSubstr("loop"));
-  EXPECT_THAT(error_of([] { load_gpu("H100 PCIe"); }), HasSubstr("unknown GPU"));
+  EXPECT_THAT(error_of([] { load_gpu("nonesuch"); }), HasSubstr("unknown GPU"));
 }
 
 }  // namespace

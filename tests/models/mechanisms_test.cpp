@@ -131,9 +131,15 @@ TEST(Memory, TilesThatDriftFarApartShareNothing) {
 TEST(Memory, AReplayLoopKeepsWhatFitsInL2) {
   const L2Spec l2{.size = 120, .usable = 0.5};
   EXPECT_EQ(cold_share(1, 0, l2), 1);
-  EXPECT_LT(cold_share(1, 6, l2), 0.001);
-  EXPECT_EQ(cold_share(10, 6, l2), 0.5);
+  EXPECT_EQ(cold_share(10, 6, l2), 0);
+  EXPECT_EQ(cold_share(20, 6, l2), 15.0 / 16);
   EXPECT_GT(cold_share(100, 6, l2), 0.999);
+}
+
+TEST(Memory, OnlyRepeatedReadsCoalesce) {
+  const L2Spec l2{.coalescing = 0.25};
+  EXPECT_EQ(after_coalescing(10, 10, l2), 10);
+  EXPECT_EQ(after_coalescing(50, 10, l2), 10 + 0.75 * 40);
 }
 
 }  // namespace

@@ -89,8 +89,13 @@ TEST(Examples, AllRun) {
   int count = 0;
   for (const auto& entry : std::filesystem::directory_iterator(in_root("examples"))) {
     if (entry.is_directory() || entry.path().extension() == ".py") continue;
-    const Outcome outcome = run_line((entry.path().extension() == ".csv" ? "predict " : "sweep ") +
-                                     entry.path().string());
+    const std::string path = entry.path().string();
+    const bool is_mix = read_text(path).find("weight,") != std::string::npos ||
+                        read_text(path).find(",weight") != std::string::npos;
+    const std::string command = entry.path().extension() != ".csv" ? "sweep "
+                                : is_mix ? "compare --hw h100 --try hw=h200 --format csv "
+                                         : "predict ";
+    const Outcome outcome = run_line(command + path);
     EXPECT_EQ(outcome.status, 0) << outcome.err;
     EXPECT_GT(outcome.number("time_us"), 0) << entry.path();
     ++count;

@@ -138,7 +138,7 @@ TEST(Moe, TakesAPlacementAndAnAssignment) {
 
 TEST(Moe, BadInputIsRefusedWithTheNumbersAndInASweepIsARow) {
   expect_refused(qwen("--batch 64 --replication 1.1"), {"'1.1'", "141 slots", "8 GPUs"});
-  expect_refused(qwen("--batch 64 --gpus 2"), {"do not fit", "243.", "180.0 GB"});
+  expect_refused(qwen("--batch 64 --gpus 2"), {"do not fit", "243.", "192.3 GB"});
   expect_refused(qwen("--batch 64 --tp 3"), {"tp '3'", "gpus '8'"});
   expect_refused(qwen("--batch 64 --policy eplb,metor"), {"'metor'", "'metro'"});
   expect_refused(qwen("--batch 64 --policy file"), {"needs an assignment"});
@@ -203,14 +203,14 @@ TEST(Serve, NoNumberOfUsersReadsLongPromptsMuchFasterThanOne) {
 
 TEST(Serve, MemoryLimitsTheBatchAndTheRestQueue) {
   const Outcome full = llama("--concurrency 1000");
-  // 141 GB x 0.95 - 4 GB, less 72.65 GB of weights, over 1500 tokens of 160 KiB.
-  EXPECT_EQ(full.number("running"), 233);
+  // 150.75 GB x 0.95 - 4 GB, less 72.65 GB of weights, over 1500 tokens of 160 KiB.
+  EXPECT_EQ(full.number("running"), 270);
   EXPECT_THAT(full.column("batch_limit"), ElementsAre("memory"));
-  EXPECT_THAT(full.err, HasSubstr("only 233 of concurrency '1000'"));
-  const Outcome fitting = llama("--concurrency 233");
+  EXPECT_THAT(full.err, HasSubstr("only 270 of concurrency '1000'"));
+  const Outcome fitting = llama("--concurrency 270");
   EXPECT_EQ(full.number("tpot_ms"), fitting.number("tpot_ms"));
   EXPECT_NEAR((full.number("ttft_ms") - fitting.number("ttft_ms")) / 1e3,  // Little's law
-              767 * 1001 / full.number("output_tokens_per_s"), 0.05);
+              730 * 1001 / full.number("output_tokens_per_s"), 0.05);
   EXPECT_THAT(llama("--concurrency 64 --output-len 2 --chunk 1000").column("batch_limit"),
               ElementsAre("chunk"));
   expect_refused(llama("--concurrency 1 --hw h100 --dtype bf16"),

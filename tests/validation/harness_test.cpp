@@ -248,7 +248,7 @@ TEST(CardFile, LoadsWithItsValuesAndTakesTheCardsRows) {
   EXPECT_EQ(gpu.spec.sm.count, 114);
   EXPECT_EQ(gpu.spec.l2.size, 52428800);
   EXPECT_EQ(gpu.spec.dram.efficiency, 0.9123);
-  EXPECT_EQ(gpu.spec.l2.bandwidth, load_gpu("h100").spec.l2.bandwidth);
+  EXPECT_EQ(gpu.spec.l2.sm_bandwidth, load_gpu("h100").spec.l2.sm_bandwidth);
   EXPECT_THAT(read_text(path), HasSubstr("reading gave 5.5 TB/s"));
   EXPECT_EQ(gpu.spec.launch.graph, load_gpu("h100").spec.launch.graph);
   EXPECT_EQ(run_line("validate - --format csv --hw " + path,

@@ -94,11 +94,30 @@ TEST(Validate, UnusableTimesAreNamed) {
               HasSubstr("skipped 1 row with no measured_us"));
 }
 
+TEST(Calibrate, AConstantMovesInTheRecipesThatInheritIt) {
+  const Scratch scratch;
+  const std::string truth =
+      scratch.write("truth.toml",
+                    "inherits = 'l40s'\nkernels.tuning = 'library'\nrecipes.attention.fa2.trip = "
+                    "'1500 cycles'\n");
+  const Outcome timed = run_line(
+      "sweep attention --impl flashinfer --heads 8 --head-dim 64 --q-len 512:16384:x1.3 --hw " +
+      truth);
+  std::string rows = "op,hw,impl,heads,head_dim,q_len,measured_us\n";
+  const std::vector<std::string> times = timed.column("time_us");
+  for (std::size_t i = 0; const std::string& length : timed.column("q_len"))
+    rows += "attention,l40s,flashinfer,8,64," + length + "," + times[i++] + "\n";
+  const std::string output = scratch.path("mine.toml");
+  ASSERT_EQ(run_line("calibrate - --fit recipes.attention.fa2.trip -o " + output, rows).status, 0);
+  const Platform fitted(output);
+  EXPECT_NEAR(as_number(fitted.get(fitted.key("recipes.attention.flashinfer.trip"))), 1500, 15);
+}
+
 TEST(Calibrate, RecoversKnownConstantsWithoutTheHeldOutShapes) {
   const Scratch scratch;
-  const std::string rows =
-      synthetic("h100", "--set dram.efficiency=0.75 --set launch.kernel=2us",
-                [](const Gemm& gemm, double us) { return is_held_out({gemm}) ? 2 * us : us; });
+  const std::string rows = synthetic(
+      "h100", "--set dram.efficiency=0.75 --set launch.kernel=2us --set kernels.tuning=library",
+      [](const Gemm& gemm, double us) { return is_held_out({gemm}) ? 2 * us : us; });
   const std::string output = scratch.path("mine.toml");
   const Outcome outcome = run_line(
       "calibrate - --fit dram.efficiency,launch.kernel --fit sm.exp_rate -o " + output, rows);

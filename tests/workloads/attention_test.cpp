@@ -171,6 +171,8 @@ TEST(Attention, AFewDraftedTokensTakeTheDecodeKernel) {
 
 TEST(Attention, ListsItsOtherKernels) {
   EXPECT_THAT(kernel_names(on(blackwell(), "kv_dtype=fp8 write_kv=true")),
+              ElementsAre("cast Q", "cache write", "attention"));
+  EXPECT_THAT(kernel_names(on(blackwell(), "kv_dtype=fp8 write_kv=true q_len=1 kv_len=64")),
               ElementsAre("cast Q", "cast K and V", "cache write", "attention"));
   EXPECT_THAT(kernel_names(on(blackwell(), "pass=backward")),
               ElementsAre("row sums and clearing", "attention", "cast gradients"));

@@ -21,13 +21,16 @@ Prediction on(std::string_view gpu, const Gemm& gemm, RunConditions run = {}) {
 constexpr GemmMapping kSquare{128, 128, 64, 1, 1, 4, 1};
 constexpr double kMi = 1024 * 1024;
 
+/// The share of repeated reads that reach H100's L2.
+double uncoalesced() { return 1 - load_gpu("h100").spec.l2.coalescing; }
+
 TEST(Gemm, DemandOfOneWave) {
   const auto [lowered, estimate] = on("h100", {.m = 1024, .n = 1024, .k = 512, .mapping = kSquare});
   EXPECT_EQ(lowered.kernels[0].ctas, 64);
   EXPECT_EQ(lowered.kernels[0].footprint.smem_bytes, 4 * 32768 + 1024);
   EXPECT_DOUBLE_EQ(estimate.work[Resource::tensor], 2 * 512 * kMi);
   // A and W are 1 MiB each and are read 8 times; C is 2 MiB, and a write costs L2 two reads.
-  EXPECT_DOUBLE_EQ(estimate.work[Resource::l2], (16 + 2 * 2) * kMi);
+  EXPECT_DOUBLE_EQ(estimate.work[Resource::l2], (2 + 14 * uncoalesced() + 2 * 2) * kMi);
   EXPECT_DOUBLE_EQ(estimate.work[Resource::dram], 4 * kMi);
   EXPECT_DOUBLE_EQ(lowered.roofline.bytes, 4 * kMi);
 }
@@ -43,7 +46,8 @@ TEST(Gemm, AClusterReadsItsSharedOperandOnce) {
   GemmMapping mapping = kSquare;
   mapping.cluster_m = 2;
   const Gemm gemm{.m = 1024, .n = 1024, .k = 512, .mapping = mapping};
-  EXPECT_DOUBLE_EQ(on("h100", gemm).estimate.work[Resource::l2], (8 + 4 + 2 * 2) * kMi);
+  EXPECT_DOUBLE_EQ(on("h100", gemm).estimate.work[Resource::l2],
+                   (2 + (7 + 3) * uncoalesced() + 2 * 2) * kMi);
   // Hopper still delivers all of W to both SMs, and a Blackwell pair stages half each.
   EXPECT_DOUBLE_EQ(on("h100", gemm).estimate.work[Resource::l2_port] -
                        on("b200", gemm).estimate.work[Resource::l2_port],

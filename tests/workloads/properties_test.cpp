@@ -199,13 +199,15 @@ bool moves_an_output(const Platform& stock, const Field<GpuSpec>& field) {
 }
 
 TEST(Properties, EveryHardwareFieldThatAKernelUsesMovesAnOutput) {
-  // No kernel reads the memory's size. The instruction family cannot be set; the three
-  // architectures differ in it.
-  const Names unused{"dram.size", "tensor.instruction"};
+  // No kernel reads the memory's size. The instruction family and TMA cannot be set, as they pick
+  // the recipes, and kernels.tuning is no number.
+  const Names unused{"dram.size", "tensor.instruction", "smem.tma", "kernels.tuning"};
+  const Platform pcie_card("l40s");
   const Platform blackwell("b200");
   const Platform hopper("h100");
   for (const auto& field : GpuSpec::schema().fields()) {
-    EXPECT_EQ(moves_an_output(blackwell, field) || moves_an_output(hopper, field),
+    EXPECT_EQ(moves_an_output(blackwell, field) || moves_an_output(hopper, field) ||
+                  moves_an_output(pcie_card, field),
               !contains(unused, field.name))
         << field.name;
   }

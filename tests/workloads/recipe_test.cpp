@@ -59,7 +59,8 @@ TEST(Recipes, EveryTypeOfEveryGpuHasAUsualOneForAnySize) {
       }
     }
   }
-  EXPECT_EQ(predicted, 11 * (4 + 2 * 6 + 4 * 9));  // A100 has 4 types, Hopper 6 and Blackwell 9
+  // A100 has 4 types, the two of Ada and five of Hopper 6, and the six of Blackwell 9.
+  EXPECT_EQ(predicted, 11 * (4 + 7 * 6 + 6 * 9));
 }
 
 TEST(RecipeFile, KeepsItsParentsFittedConstantsAndReplacesItsTiles) {

@@ -55,7 +55,7 @@ LoweredAttention lower_attention(Kernels& kernels, const AttentionShape& shape,
 
 LoweredAttention lower_variant(Kernels& kernels, const AttentionVariant& variant,
                                const AttentionCall& call) {
-  const auto& [shape, recipe, gpu, machine, replay_copies] = call;
+  const auto& [shape, recipe, gpu, machine, replay_copies, launches_by_rule] = call;
   const AttentionShape inner = kernel_shape(shape, recipe);
   LoweredAttention lowered{
       .roofline = roofline_of(widens_cache(shape, recipe) ? shape : inner, inner.math_type(), gpu)};
@@ -89,10 +89,14 @@ LoweredAttention lower_variant(Kernels& kernels, const AttentionVariant& variant
   }
 
   const TileGrid whole = forward_grid(plan.variant, inner);
-  const Split split = choose_split(whole, plan.variant, context);
+  Split split = choose_split(whole, plan.variant, context);
+  if (launches_by_rule && variant.split_kv == 1 && variant.split_rule == SplitRule::even_shares) {
+    AttentionVariant open = plan.variant;
+    open.split_kv = 0;
+    split.combines = choose_split(whole, open, context).combines;
+  }
   const TileGrid grid = split_grid(whole, split.parts);
   lowered.variant.split_kv = split.parts;
-  lowered.combines = split.combines;
   if (plan.variant.pack_heads) add_repacking(kernels, context);
   add_planning(kernels, context);
   lowered.main = kernels.size();

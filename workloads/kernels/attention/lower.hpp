@@ -11,7 +11,6 @@ struct LoweredAttention {
   bool spills = false;
   Roofline roofline;
   double memory_bytes = 0;  ///< footprint of one copy of the operation
-  bool combines = false;    ///< the kernel that sums KV splits is launched
 };
 
 /// Whether the recipe first casts this problem's whole cache to BF16.
@@ -31,6 +30,8 @@ struct AttentionCall {
   const GpuSpec& gpu;
   const Machine& machine;
   Count replay_copies = 0;
+  /// The library launches what its rule would, even if the variant has settled on no split.
+  bool launches_by_rule = false;
 };
 
 /// Appends every kernel of the call. Throws InputError.

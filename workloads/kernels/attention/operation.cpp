@@ -91,8 +91,12 @@ void lower_attention_case(const Case& item, const Platform& platform, KernelChoi
   const AttentionShape shape = shape_with_dropout(item, platform);
   const AttentionRecipe& recipe = attention_recipe(platform, item.impl, shape);
   const VariantSettings& settings = settings_of(item);
-  const AttentionCall call{shape, recipe, platform.gpu(), platform.machine(),
-                           item.run.replay_copies};
+  const AttentionCall call{shape,
+                           recipe,
+                           platform.gpu(),
+                           platform.machine(),
+                           item.run.replay_copies,
+                           leaves_split_open(settings)};
   if (!std::holds_alternative<AttentionVariant>(choice))
     choice = usual_variant(shape, settings, recipe, platform.gpu());
   auto& variant = std::get<AttentionVariant>(choice);
@@ -100,8 +104,7 @@ void lower_attention_case(const Case& item, const Platform& platform, KernelChoi
   const bool fills_sms = variant.split_kv == 0 && variant.split_rule == SplitRule::none &&
                          may_fill_sms(item, shape) &&
                          split_to_fill_sms(variant, lowered.kernels, result, settings, call);
-  // A combine kernel with nothing to sum is the rule's doing, and so stays with the rule.
-  if (result.variant.split_kv > 1 || !result.combines) variant.split_kv = result.variant.split_kv;
+  variant.split_kv = result.variant.split_kv;
   lowered.main = result.main;
   lowered.roofline = result.roofline;
   lowered.memory_bytes = result.memory_bytes;

@@ -146,6 +146,8 @@ const Schema<AttentionRecipe>& AttentionRecipe::schema() {
           .add("fp8_copy_instructions", &R::fp8_copy_instructions,
                "extra instructions per 16 bytes to transpose an FP8 V", kInstructions)
           .add("setup", &R::setup, "delay before the kernel's first load", kCycles)
+          .add("setup_has_launch", &R::setup_has_launch,
+               "setup includes the time to launch a CTA, so launch.kernel is not charged again")
           .add("tile", &R::tile, "delay to find a tile, and fill and drain its pipeline", kCycles)
           .add("trip", &R::trip, "barrier and row-reduction delay per loop trip", kCycles)
           .add("epilogue", &R::epilogue, "delay for a warpgroup to drain 128 accumulators", kCycles)

@@ -104,6 +104,7 @@ struct AttentionRecipe {
   /// V.
   Count casting_store_heads = 0;
   double join_cast_instructions = 0;  ///< per element, if the kernel that joins Q also casts it
+  bool setup_has_launch = false;      ///< `setup` includes the CTA's launch, and so the kernel's
   double sequence_planning = 0;       ///< delay that each sequence adds to `planning`
 
   /// The variant that the library picks for this problem and GPU.

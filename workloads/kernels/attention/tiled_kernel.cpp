@@ -129,8 +129,7 @@ Phase& start_tiled_kernel(Kernel& kernel, const TileGrid& grid, const TileTraffi
   kernel.cluster = variant.cta_group;
   kernel.footprint = plan.footprint;
   kernel.one_per_sm = variant.persistent && variant.producer;  // or else as many as fit
-  // A CTA that is not persistent has its own launch in its set-up, the first one too.
-  kernel.hidden_launch = variant.persistent ? 0 : 1;
+  kernel.hidden_launch = context.recipe.setup_has_launch ? 1 : 0;
   kernel.loop = {.contenders = plan.turns() + (variant.overlap_softmax ? 1 : 0),
                  .longest = grid.longest / grid.trips,
                  .sorted_run = sorted_run(grid, traffic.stream_bytes, variant.order, gpu.l2)};
