@@ -43,7 +43,7 @@ Schema<SmSpec> sm_schema() {
       .add("imul_rate", &SmSpec::imul_rate, "32-bit integer multiplies", kPipeRate)
       .add("exp_rate", &SmSpec::exp_rate, "exponentials and other special functions", kPipeRate)
       .add("overlap_loss", &SmSpec::overlap_loss,
-           "time added when two of compute, memory and latency are equal, as a share of either",
+           "time added when two overlapping bounds are equal, as a share of either",
            between(0, 0.5));
 }
 
