@@ -137,7 +137,7 @@ class Retuner {
       }
     }
     if (anchor) {
-      consider_base_clock();
+      consider_base_clock_and_cache(*anchor);
       best_.lowered.plain = on_base_.lowered.plain;
     }
     if (roofline_) best_.lowered.roofline = *roofline_;
@@ -187,14 +187,19 @@ class Retuner {
     return on_base_.estimate.seconds;
   }
 
-  /// A higher clock can leave uneven CTAs ending further apart, and a GPU need not boost.
-  void consider_base_clock() {
-    const Machine& base = base_->machine();
-    if (platform_.machine().boost_hz <= base.boost_hz || best_seconds_ <= base_seconds()) return;
-    Machine held = platform_.machine();
-    held.boost_hz = base.boost_hz;
-    const Estimate estimate = solve(best_.lowered.kernels, held, run_);
-    if (estimate.seconds < best_seconds_) best_.estimate = estimate;
+  /// A higher clock can leave uneven CTAs ending further apart, and a larger L2 can lead a library
+  /// to keep too many heads open. Neither need be used.
+  void consider_base_clock_and_cache(const Candidate& anchor) {
+    const GpuSpec& base = base_->gpu();
+    Hardware held(platform_.gpu());
+    const bool has_more = held.spec.clock.max > base.clock.max || held.spec.l2.size > base.l2.size;
+    if (!has_more || best_seconds_ <= base_seconds()) return;
+    held.machine.boost_hz = std::min(held.machine.boost_hz, base.clock.max);
+    held.spec.l2.size = std::min(held.spec.l2.size, base.l2.size);
+    Candidate candidate = anchor;
+    if (seconds_of(candidate, platform_.on(held), trial_) >= best_seconds_) return;
+    best_ = trial_;
+    winner_ = candidate;
   }
 
   /// Whether the base GPU would have gained from the candidate too.

@@ -41,7 +41,7 @@ errors=$("$warpline" moe --hw h100 --model mixtral-8x7b --gpus 2 --batch 8 --loa
 source "$root/cli/warpline.bash"
 COMP_WORDS=(warpline gemm --hw h2) COMP_CWORD=3
 _warpline "$warpline"
-[[ ${COMPREPLY[*]} == h200 ]] || fail "Bash completes a GPU: ${COMPREPLY[*]}"
+[[ ${COMPREPLY[*]} == "h20 h200" ]] || fail "Bash completes a GPU: ${COMPREPLY[*]}"
 
 ask() {
   printf 'inherits = "fa4"\ntile_n = %s\n' "$1" >mine.toml

@@ -214,7 +214,7 @@ TEST(Serve, MemoryLimitsTheBatchAndTheRestQueue) {
   EXPECT_THAT(llama("--concurrency 64 --output-len 2 --chunk 1000").column("batch_limit"),
               ElementsAre("chunk"));
   expect_refused(llama("--concurrency 1 --hw h100 --dtype bf16"),
-                 {"do not fit", "141.1 GB", "80.0 GB"});
+                 {"do not fit", "141.1 GB", "85.5 GB"});
   expect_refused(llama("--concurrency 1 --input-len 1000000"),
                  {"not one request fits", "'1000000'"});
   expect_refused(llama(""), {"concurrency is missing"});

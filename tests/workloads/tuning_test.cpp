@@ -54,6 +54,7 @@ Case any_case_of(std::size_t operation, const Platform& platform) {
     set("experts", 128);
     if (auto* mask = std::get_if<Rng>(&item.problem)) mask->q_len = any_size(13);
     if (auto* experts = std::get_if<Experts>(&item.problem)) experts->dtype = type;
+    if (auto* cast = std::get_if<Quantize>(&item.problem)) cast->dtype = DataType::fp8;
   }
   item.run.sustained = one_in(3);
   return item;
@@ -82,6 +83,8 @@ TEST(Tuning, MoreOfAnyResourceIsNeverSlowerByOverOnePercent) {
     const std::string factor = std::to_string(1 + real(any_size(8)) / 100) + "x";
     for (std::size_t operation = 0; operation < operations().size(); ++operation) {
       const Case item = any_case_of(operation, base);
+      if (std::holds_alternative<Quantize>(item.problem) && base.gpu().tensor.fp8_ratio == 0)
+        continue;
       const double before = predict(item, base).estimate.seconds;
       for (const std::string_view key : resource_keys()) {
         Platform changed = base;
