@@ -44,22 +44,32 @@ class Amounts {
     return left;
   }
 
-  [[nodiscard]] constexpr double sum() const {
-    double total = 0;
-    for (const double value : values_) total += value;
-    return total;
-  }
+  [[nodiscard]] constexpr double sum() const { return sum_of(values_); }
 
   /// The key of the largest amount; the first of equals.
   [[nodiscard]] constexpr Key largest() const {
     std::size_t best = 0;
+    double most = values_[0];
+#pragma GCC unroll 32
     for (std::size_t i = 1; i < values_.size(); ++i) {
-      if (values_[i] > values_[best]) best = i;
+      if (values_[i] > most) most = values_[best = i];
     }
     return static_cast<Key>(best);
   }
 
  private:
+  /// Adds the two halves, and so on, which the processor does side by side.
+  template <std::size_t Size>
+  static constexpr double sum_of(const std::array<double, Size>& values) {
+    if constexpr (Size == 1) {
+      return values[0];
+    } else {
+      std::array<double, Size / 2> half{};
+      for (std::size_t i = 0; i < half.size(); ++i) half[i] = values[i] + values[i + half.size()];
+      return Size % 2 == 0 ? sum_of(half) : sum_of(half) + values.back();
+    }
+  }
+
   std::array<double, kCountOf<Key>> values_{};
 };
 

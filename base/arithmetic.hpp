@@ -44,6 +44,10 @@ constexpr Count rounded(double value) { return (static_cast<Count>(2 * value) + 
 /// Returns `given`, or `usual` if `given` is 0, which stands for "not given".
 constexpr Count or_else(Count given, Count usual) { return given > 0 ? given : usual; }
 
+/// std::max and std::min by value, which compile to one instruction where those may branch.
+constexpr double larger(double one, double other) { return one > other ? one : other; }
+constexpr double smaller(double one, double other) { return one < other ? one : other; }
+
 constexpr double square(double value) { return value * value; }
 
 }  // namespace warpline

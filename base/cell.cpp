@@ -19,7 +19,7 @@ constexpr auto kPowersOfTen = [] {
 
 double power_of_ten(int exponent) { return kPowersOfTen[static_cast<std::size_t>(exponent)]; }
 
-constexpr int kFastDigits = 8;
+constexpr unsigned kFastDigits = 8;
 constexpr bool kLittleEndian = std::endian::native == std::endian::little;
 
 /// Room for any cell that is not text.
@@ -30,31 +30,34 @@ char* put_chars(char* out, Arguments... arguments) {
   return std::to_chars(out, out + kLongestNumber, arguments...).ptr;
 }
 
-/// The eight decimal digits of a number under 10^8, one a byte, the first in the lowest.
-[[gnu::always_inline]] inline std::uint64_t spread_digits(std::uint64_t number) {
-  const std::uint64_t fours = number / 10'000 | (number % 10'000) << 32U;
-  const std::uint64_t hundreds = (fours * 10'486 >> 20U) & 0x0000007F0000007FU;
-  const std::uint64_t twos = hundreds | (fours - 100 * hundreds) << 16U;
-  const std::uint64_t tens = (twos * 103 >> 10U) & 0x000F000F000F000FU;
-  return tens | (twos - 10 * tens) << 8U;
-}
+/// The four decimal digits of each number under 10^4, one a byte, the first in the lowest.
+constexpr auto kFourDigits = [] {
+  std::array<std::uint32_t, 10'000> digits{};
+  for (std::uint32_t i = 0; i < digits.size(); ++i)
+    digits[i] = i / 1000 | (i / 100 % 10) << 8U | (i / 10 % 10) << 16U | (i % 10) << 24U;
+  return digits;
+}();
 
 /// Writes `scaled` / 10^`decimals`, for up to eight digits and seven decimals, without a branch on
 /// its length. A sweep spends much of its time here.
-[[gnu::always_inline]] inline char* put_decimal(char* out, std::uint64_t scaled, int decimals) {
+[[gnu::always_inline]] inline char* put_decimal(char* out, std::uint32_t scaled,
+                                                unsigned decimals) {
   constexpr std::uint64_t kZeros = 0x3030303030303030U;
-  const std::uint64_t digits = spread_digits(scaled);
-  const int whole = kFastDigits - decimals;
-  const int leading = std::min(std::countr_zero(digits) / 8, whole - 1);
-  const int fraction = std::max(decimals - std::countl_zero(digits) / 8, 0);
-  const std::uint64_t before = (digits | kZeros) >> (8U * static_cast<unsigned>(leading));
-  const std::uint64_t after =
-      (digits | kZeros) >> (8U * static_cast<unsigned>(whole % kFastDigits));
-  std::memcpy(out, &before, sizeof before);
-  out += whole - leading;
-  *out = '.';
-  std::memcpy(out + 1, &after, sizeof after);
-  return out + fraction + static_cast<int>(fraction > 0);
+  const std::uint64_t digits =
+      kFourDigits[scaled / 10'000] | std::uint64_t{kFourDigits[scaled % 10'000]} << 32U;
+  const unsigned units =
+      kFastDigits - 1 - decimals;  // the place of that digit, which is always kept
+  const std::uint64_t kept = digits | std::uint64_t{1} << (8 * units);
+  const unsigned leading = static_cast<unsigned>(std::countr_zero(kept)) / 8;
+  const std::uint64_t whole = (digits | kZeros) >> (8 * leading);
+  std::memcpy(out, &whole, sizeof whole);
+  out += units + 1 - leading;
+
+  const unsigned trailing = static_cast<unsigned>(std::countr_zero(__builtin_bswap64(kept))) / 8;
+  const std::uint64_t fraction = ((digits | kZeros) >> (8 * units) & ~std::uint64_t{0xFF}) | '.';
+  std::memcpy(out, &fraction, sizeof fraction);
+  const unsigned shown = decimals - trailing;
+  return out + shown + (shown + 7) / 8;  // with the point, if there are any
 }
 
 [[gnu::always_inline]] inline char* put_count(char* out, Count count) {
@@ -63,15 +66,20 @@ char* put_chars(char* out, Arguments... arguments) {
     return out + 1;
   }
   if (!kLittleEndian || count < 0 || count >= 100'000'000) return put_chars(out, count);
-  return put_decimal(out, static_cast<std::uint64_t>(count), 0);
+  return put_decimal(out, static_cast<std::uint32_t>(count), 0);
 }
 
 /// The decimals that give a size from 1e-6 to 1e15 that many significant digits.
-int decimals_of(double size, int digits) {
+[[gnu::always_inline]] inline int decimals_of(double size, int digits) {
+  static constexpr std::array kDecades{1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1e0, 1e1,
+                                       1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8, 1e9,
+                                       1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
   // The binary exponent, times log10(2), gives the decimal one or one less.
-  const auto exponent = static_cast<int>(std::bit_cast<std::uint64_t>(size) >> 52U) - 1023;
-  const int most = std::max(0, digits - 1 - ((exponent * 1233) >> 12));
-  return std::max(0, most - static_cast<int>(size * power_of_ten(most) >= power_of_ten(digits)));
+  const auto binary = static_cast<Count>(std::bit_cast<std::uint64_t>(size) >> 52U) - 1023;
+  const Count above = ((binary * 1233) >> 12) + 1;
+  const int reaches = size >= kDecades[as_size(above + 6)] ? 1 : 0;
+  const int decimals = digits - static_cast<int>(above) - reaches;
+  return decimals & ~(decimals >> 31);  // at least 0, without a branch
 }
 
 [[gnu::noinline]] char* put_any_number(char* out, Number number) {
@@ -90,14 +98,13 @@ int decimals_of(double size, int digits) {
 
 /// Writes what put_any_number() does, and quickly if that is positive and has at most eight digits.
 [[gnu::always_inline]] inline char* put_number(char* out, Number number) {
-  if (number.value == 0) return put_count(out, 0);
-  if (!kLittleEndian || !(number.value >= 1e-6 && number.value < 9e7) || number.digits == 0 ||
-      number.digits >= kFastDigits)
-    return put_any_number(out, number);
+  if (!kLittleEndian || !(number.value >= 1e-6 && number.value < 9e7) ||
+      static_cast<unsigned>(number.digits - 1) >= kFastDigits - 1)
+    return number.value == 0 ? put_count(out, 0) : put_any_number(out, number);
   const int decimals = decimals_of(number.value, number.digits);
-  if (decimals >= kFastDigits) return put_any_number(out, number);
-  const Count scaled = rounded(number.value * power_of_ten(decimals));
-  return put_decimal(out, static_cast<std::uint64_t>(scaled), decimals);
+  if (decimals >= int{kFastDigits}) return put_any_number(out, number);
+  const auto halves = static_cast<std::uint32_t>(2 * number.value * power_of_ten(decimals));
+  return put_decimal(out, (halves + 1) / 2, static_cast<unsigned>(decimals));
 }
 
 [[gnu::always_inline]] inline char* put_plain(char* out, const Cell& cell) {
@@ -126,7 +133,7 @@ constexpr auto kCsvTraits = [] {
 
 std::uint8_t csv_traits(char c) { return kCsvTraits[static_cast<unsigned char>(c)]; }
 
-char* put_csv_text(char* out, std::string_view text) {
+[[gnu::always_inline]] inline char* put_csv_text(char* out, std::string_view text) {
   if (text.empty()) return out;
   const bool formula = (csv_traits(text.front()) & kStartsFormula) != 0 && !parse_number(text);
   char* end = out;
@@ -177,28 +184,29 @@ void append_plain(std::string& out, const Cell& cell) {
 
 void append_csv_row(std::string& out, std::span<const Cell> cells) {
   // Cells gather here, since growing a string for each would cost more than writing it.
-  constexpr std::size_t kRoom = 1024;
-  std::array<char, 2 * kRoom> gathered;  // NOLINT(*-member-init): written before it is read
+  constexpr std::size_t kTextRoom = 1024;
+  constexpr std::size_t kCellsAtOnce = 64;  // so that only text needs a check for room
+  // NOLINTNEXTLINE(*-member-init): written before it is read
+  std::array<char, 2 * kTextRoom + kCellsAtOnce*(kLongestNumber + 2)> gathered;
   char* const start = gathered.data();
-  char* end = start;
-  const auto flush = [&] {
-    out.append(start, static_cast<std::size_t>(std::exchange(end, start) - start));
-  };
-  for (const Cell& cell : cells) {
-    if (end > start + kRoom) flush();
-    const auto* text = std::get_if<std::string_view>(&cell);
-    if (text == nullptr) {
-      end = put_plain(end, cell);
-    } else if (room_for(cell) <= kRoom) {
-      end = put_csv_text(end, *text);
-    } else {
-      flush();
-      std::string quoted(room_for(cell), ' ');
-      out.append(quoted.data(), put_csv_text(quoted.data(), *text));
+  for (std::size_t first = 0; first < cells.size(); first += kCellsAtOnce) {
+    char* end = start;
+    for (const Cell& cell : cells.subspan(first, std::min(kCellsAtOnce, cells.size() - first))) {
+      if (const auto* number = std::get_if<Number>(&cell)) {
+        end = put_number(end, *number);
+      } else if (const auto* text = std::get_if<std::string_view>(&cell); text == nullptr) {
+        end = put_plain(end, cell);
+      } else if (end <= start + kTextRoom && room_for(cell) <= kTextRoom) {
+        end = put_csv_text(end, *text);
+      } else {
+        out.append(start, static_cast<std::size_t>(std::exchange(end, start) - start));
+        std::string quoted(room_for(cell), ' ');
+        out.append(quoted.data(), put_csv_text(quoted.data(), *text));
+      }
+      *end++ = ',';
     }
-    *end++ = ',';
+    out.append(start, static_cast<std::size_t>(end - start));
   }
-  flush();
   out.back() = '\n';
 }
 

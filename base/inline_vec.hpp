@@ -54,8 +54,9 @@ class InlineVec {
   const T& operator[](std::size_t index) const { return begin()[index]; }
 
  private:
+  [[noreturn, gnu::noinline]] static void refuse() { throw std::length_error("InlineVec is full"); }
   T* next_slot() {
-    if (size_ == Capacity) throw std::length_error("InlineVec is full");
+    if (size_ == Capacity) refuse();
     return begin() + size_++;
   }
 

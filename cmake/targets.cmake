@@ -5,6 +5,8 @@ function(warpline_compile_options target)
   target_compile_options(${target} PRIVATE
     -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-missing-field-initializers
     $<$<BOOL:${WARPLINE_WERROR}>:-Werror>)
+  # Nothing reads errno after arithmetic, and setting it keeps a loop from being vectorised.
+  target_compile_options(${target} PRIVATE -fno-math-errno)
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     # The compiler collects no garbage below this many KiB.
     target_compile_options(${target} PRIVATE --param=ggc-min-heapsize=1000000)

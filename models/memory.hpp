@@ -41,10 +41,16 @@ struct Traffic {
   double dram = 0;
 };
 
+constexpr void add_traffic(Demand& work, const Traffic& traffic, double times = 1) {
+  work[Resource::l2_port] += traffic.port * times;
+  work[Resource::l2] += traffic.l2 * times;
+  work[Resource::dram] += traffic.dram * times;
+}
+
 constexpr Demand demand_of(const Traffic& traffic) {
-  return {{Resource::l2_port, traffic.port},
-          {Resource::l2, traffic.l2},
-          {Resource::dram, traffic.dram}};
+  Demand work;
+  add_traffic(work, traffic);
+  return work;
 }
 
 /// Writes, as the read traffic that would take as long. The share `miss` also goes out to DRAM.

@@ -45,6 +45,13 @@ struct Phase {
   Cadence cadence = Cadence::every_wave;
   double trips = 1;
   InlineVec<Step, 14> steps;
+
+  /// Appends an empty step, to be filled in place.
+  Step& add_step(Lane lane) {
+    Step& step = steps.add();
+    step.lane = lane;
+    return step;
+  }
 };
 
 /// Describes the main loop of a kernel that has a `between` phase.

@@ -1,7 +1,7 @@
 // A rough estimate for a mapping, so that a search lowers only the most promising ones.
 #pragma once
 
-#include <algorithm>
+#include <cmath>
 
 #include "sim/machine.hpp"
 
@@ -19,31 +19,43 @@ struct Outline {
   double tail_l2_loads = 0;  ///< serial L2 loads after the last wave
 };
 
+/// It copies what it needs of the machine, so that a loop over mappings can be vectorised.
 class OutlineSolver {
  public:
   /// `pipe` is where the arithmetic runs.
   OutlineSolver(const Machine& machine, Resource pipe)
-      : machine_(machine), pipe_cost_(machine.cost[pipe]), period_(1 / machine.tuning_hz()) {}
+      : sms_(real(machine.sm_count)),
+        pipe_cost_(machine.cost[pipe]),
+        smem_cost_(machine.cost[Resource::smem]),
+        port_cost_(machine.cost[Resource::l2_port]),
+        l2_cost_(machine.cost[Resource::l2]),
+        l2_wait_(machine.wait_seconds[Wait::l2]),
+        knee_(machine.knee),
+        period_(1 / machine.tuning_hz()) {}
 
   /// A rough tuning_seconds(), without the costs that all mappings share. It orders mappings, and
   /// is never an answer.
-  [[nodiscard]] double seconds(const Outline& cta, Count ctas) const {
-    const double waves = real(ceil_div(ctas, machine_.sm_count));
+  template <class Number>
+  [[nodiscard]] double seconds(const Outline& cta, Number cta_count) const {
+    const auto ctas = static_cast<double>(cta_count);
+    const double waves = std::ceil(ctas / sms_);
     const double compute =
-        std::max({cta.pipe_work * pipe_cost_, cta.smem_bytes * machine_.cost[Resource::smem],
-                  cta.serial_cycles});
+        larger(larger(cta.pipe_work * pipe_cost_, cta.smem_bytes * smem_cost_), cta.serial_cycles);
     const double sm = waves * period_ * compute;
     const double memory =
-        std::max(waves * period_ * cta.port_bytes * machine_.cost[Resource::l2_port],
-                 real(ctas) * cta.l2_bytes * machine_.cost[Resource::l2]);
-    return std::max(sm, memory) + machine_.knee * std::min(sm, memory) +
-           (waves * cta.wave_cycles + cta.tail_cycles) * period_ +
-           cta.tail_l2_loads * machine_.wait_seconds[Wait::l2];
+        larger(waves * period_ * cta.port_bytes * port_cost_, ctas * cta.l2_bytes * l2_cost_);
+    return larger(sm, memory) + knee_ * smaller(sm, memory) +
+           (waves * cta.wave_cycles + cta.tail_cycles) * period_ + cta.tail_l2_loads * l2_wait_;
   }
 
  private:
-  const Machine& machine_;
+  double sms_;
   double pipe_cost_;
+  double smem_cost_;
+  double port_cost_;
+  double l2_cost_;
+  double l2_wait_;
+  double knee_;
   double period_;
 };
 

@@ -2,124 +2,153 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <limits>
 #include <stdexcept>
 
 #include <fmt/core.h>
 
 #include "base/error.hpp"
+#include "base/wide_vectors.hpp"
 #include "sim/makespan.hpp"
 #include "sim/occupancy.hpp"
+#include "sim/packed.hpp"
 
 namespace warpline {
 namespace {
 
-/// The largest cost among the resources in [first, last].
-template <Resource first, Resource last>
-double largest(const Amounts<Resource>& cost) {
-  if constexpr (first == last) {
-    return cost[first];
-  } else {  // as a tree, whose branches the processor runs side by side
-    constexpr int kMiddle = (static_cast<int>(first) + static_cast<int>(last)) / 2;
-    return std::max(largest<first, Resource{kMiddle}>(cost),
-                    largest<Resource{kMiddle + 1}, last>(cost));
-  }
-}
+/// For each resource, cycles of one SM or seconds of the GPU; see Machine::cost.
+using Costs = Packed<Resource>;
 
-/// One CTA's demand in a phase, or in two overlapped phases. With `kBlames` it also names the
-/// limiters, which a search does not need.
+Costs costs_of(const Step& step, const Machine& machine) { return Costs(step.work) * machine.cost; }
+
+/// The bounds that one CTA's demand sets. They grow with the CTAs that share the resources. With
+/// `kBlames` they also name their limiters, which a search does not need.
+template <bool kBlames>
+struct ResourceBounds {
+  static constexpr Resource kLast = kEvery<Resource>.back();
+
+  ResourceBounds(const Costs& trip, double trips)
+      : pipe{.cycles = trip.most<Resource::tensor, Resource::tmem>() * trips},
+        port_cycles(trip[Resource::l2_port] * trips),
+        shared{.seconds = trip.most<kFirstShared, kLast>() * trips} {
+    if (!kBlames) return;
+    pipe.limiter = limiter_of(trip.largest<Resource::tensor, Resource::tmem>());
+    shared.limiter = limiter_of(trip.largest<kFirstShared, kLast>());
+  }
+
+  Bound pipe;
+  double port_cycles;
+  Bound shared;
+};
+
+/// The longest lane that never waits on memory, and the longest that does.
+struct LaneBounds {
+  Bound math;
+  Bound memory;
+};
+
+/// One CTA's demand in a phase.
 template <bool kBlames>
 class CtaLoad {
  public:
-  CtaLoad(const Phase& phase, const Machine& machine) {
+  CtaLoad(const Phase& phase, const Machine& machine) : machine_(machine), trips_(phase.trips) {
+    Costs trip;
     for (const Step& step : phase.steps) {
-      const Amounts<Resource> cost = step.work * machine.cost * phase.trips;
-      cost_ += cost;
+      const Costs costs = costs_of(step, machine);
+      trip += costs;
+      const double cycles = costs.most<Resource::tensor, Resource::l2_port>() * trips_;
+      if (step.exclusive) add_to_lane(kExclusiveLane, {cycles, 0, 0, cycles, &step});
       const double serial = 1 / step.in_flight;
-      const double work = largest<Resource::tensor, Resource::l2_port>(cost);
-      if (step.exclusive) lane_at(kExclusiveLane).add_work(work, cost);
-      LaneLoad& lane = lane_at(step.lane);
-      lane.add_work(work, cost, serial);
-      lane.wait_cycles += (step.chain * machine.wait_cycles).sum() * phase.trips * serial;
-      lane.memory_seconds += (step.chain * machine.wait_seconds).sum() * phase.trips * serial;
+      const Packed<Wait> chain(step.chain);
+      add_to_lane(
+          step.lane,
+          {cycles * serial, (chain * machine.wait_cycles).sum() * (trips_ * serial),
+           (chain * machine.wait_seconds).sum() * (trips_ * serial), cycles * serial, &step});
     }
+    trip_ = trip;
   }
 
-  /// Adds the previous wave's trailing phase. `on_sm` and `in_all` are that wave's CTAs relative to
+  [[nodiscard]] ResourceBounds<kBlames> resources() const { return {trip_, trips_}; }
+  /// With the previous wave's trailing phase. `on_sm` and `in_all` are that wave's CTAs relative to
   /// this wave's, on one SM and on the whole GPU.
-  void pool(const CtaLoad& trailing, double on_sm, double in_all) {
-    for (const Resource resource : kEvery<Resource>) {
-      cost_[resource] += trailing.cost_[resource] * (resource < kFirstShared ? on_sm : in_all);
-    }
-    for (std::size_t i = 0; i < trailing.lanes_.size(); ++i) {
-      const LaneLoad& other = trailing.lanes_[i];
-      LaneLoad& lane = lane_at(i);
-      lane.work_cycles += other.work_cycles;
-      lane.wait_cycles += other.wait_cycles;
-      lane.memory_seconds += other.memory_seconds;
-      if (other.longest_step > lane.longest_step) lane.limiter = other.limiter;
+  [[nodiscard]] ResourceBounds<kBlames> resources_with(const CtaLoad& trailing, double on_sm = 1,
+                                                       double in_all = 1) const {
+    Costs both = trip_.scaled(trips_);
+    both += trailing.trip_.template scaled<kFirstShared>(trailing.trips_ * in_all,
+                                                         trailing.trips_ * on_sm);
+    return {both, 1};
+  }
+
+  /// Adds a trailing phase's steps to the lanes that they share with this one.
+  void join_lanes(const CtaLoad& trailing) {
+    for (unsigned rest = trailing.used_; rest != 0; rest &= rest - 1) {
+      const auto index = static_cast<std::size_t>(std::countr_zero(rest));
+      add_to_lane(index, trailing.lanes_[index]);
     }
   }
 
-  /// The bounds on one CTA. Resource bounds grow with the CTAs that share them; lane bounds do not.
-  struct Bounds {
-    Bound pipe;
-    double port_cycles = 0;
-    Bound shared;
-    Bound math_lane;
-    Bound memory_lane;
-  };
-
-  [[nodiscard]] Bounds bounds(double period) const {
-    const double pipe = largest<Resource::tensor, Resource::tmem>(cost_);
-    const double shared = largest<kFirstShared, kEvery<Resource>.back()>(cost_);
-    Bounds bounds{.pipe = {pipe, 0, blamed(cost_, Resource::tensor, pipe)},
-                  .port_cycles = cost_[Resource::l2_port],
-                  .shared = {0, shared, blamed(cost_, kFirstShared, shared)}};
-    for (const LaneLoad& lane : lanes_) {
-      Bound serial{lane.work_cycles + lane.wait_cycles, lane.memory_seconds, Limiter::latency};
-      if (kBlames && 2 * lane.work_cycles * period > serial.at(period))
-        serial.limiter = lane.limiter;
-      Bound& longest = lane.memory_seconds > 0 ? bounds.memory_lane : bounds.math_lane;
-      if (serial.at(period) > longest.at(period)) longest = serial;
+  /// They are compared at the clock `period`.
+  [[nodiscard]] LaneBounds lanes(double period) const {
+    const LaneLoad* math = nullptr;
+    const LaneLoad* memory = nullptr;
+    double math_seconds = 0;
+    double memory_seconds = 0;
+    for (unsigned rest = used_; rest != 0; rest &= rest - 1) {
+      const LaneLoad& lane = lanes_[static_cast<std::size_t>(std::countr_zero(rest))];
+      const double seconds = (lane.work_cycles + lane.wait_cycles) * period + lane.memory_seconds;
+      if (lane.memory_seconds > 0 && seconds > memory_seconds) {
+        memory = &lane;
+        memory_seconds = seconds;
+      } else if (lane.memory_seconds <= 0 && seconds > math_seconds) {
+        math = &lane;
+        math_seconds = seconds;
+      }
     }
-    return bounds;
+    return {bound_of(math, period), bound_of(memory, period)};
   }
 
  private:
   /// One lane's serial time.
   struct LaneLoad {
-    double work_cycles = 0;
-    double wait_cycles = 0;
-    double memory_seconds = 0;
-    double longest_step = 0;  ///< the largest stretch of work, which names the lane's limiter
-    Limiter limiter = Limiter::latency;
-
-    void add_work(double cycles, const Amounts<Resource>& cost, double serial = 1) {
-      work_cycles += cycles * serial;
-      if (!kBlames || cycles * serial <= longest_step) return;
-      longest_step = cycles * serial;
-      limiter = blamed(cost, Resource::tensor, cycles);
-    }
+    double work_cycles;
+    double wait_cycles;
+    double memory_seconds;
+    double longest_cycles;
+    const Step* longest_step;  ///< the largest stretch of work, which names the lane's limiter
   };
   static constexpr std::size_t kExclusiveLane = kMaxLanes;
 
-  LaneLoad& lane_at(std::size_t index) {
-    while (lanes_.size() <= index) lanes_.add();
-    return lanes_[index];
+  void add_to_lane(std::size_t index, const LaneLoad& more) {
+    LaneLoad& lane = lanes_.at(index);
+    if ((used_ >> index & 1U) == 0) {
+      used_ |= 1U << index;
+      lane = more;
+      return;
+    }
+    lane.work_cycles += more.work_cycles;
+    lane.wait_cycles += more.wait_cycles;
+    lane.memory_seconds += more.memory_seconds;
+    if (!kBlames || more.longest_cycles <= lane.longest_cycles) return;
+    lane.longest_cycles = more.longest_cycles;
+    lane.longest_step = more.longest_step;
   }
 
-  /// The first resource, from `first` on, that has the given cost.
-  static Limiter blamed(const Amounts<Resource>& cost, Resource first, double amount) {
-    auto index = static_cast<std::size_t>(first);
-    while (kBlames && index + 1 < kCountOf<Resource> &&
-           cost[static_cast<Resource>(index)] != amount)
-      ++index;
-    return static_cast<Limiter>(index);
+  /// A lane that mostly waits is blamed on latency.
+  [[nodiscard]] Bound bound_of(const LaneLoad* lane, double period) const {
+    if (lane == nullptr) return {};
+    const Bound waiting{lane->work_cycles + lane->wait_cycles, lane->memory_seconds};
+    if (!kBlames || 2 * lane->work_cycles * period <= waiting.at(period)) return waiting;
+    const Costs costs = costs_of(*lane->longest_step, machine_);
+    return {waiting.cycles, waiting.seconds,
+            limiter_of(costs.largest<Resource::tensor, Resource::l2_port>())};
   }
 
-  Amounts<Resource> cost_;
-  InlineVec<LaneLoad, kMaxLanes + 1> lanes_;
+  Costs trip_;
+  const Machine& machine_;
+  double trips_;
+  unsigned used_ = 0;  ///< a bit for each lane that has a step; the others are never set or read
+  std::array<LaneLoad, kMaxLanes + 1> lanes_;
 };
 
 /// A grid as full waves and a last one.
@@ -132,12 +161,14 @@ struct Waves {
   Count most_per_sm = 0;
 };
 
+[[noreturn, gnu::noinline]] void refuse(Misfit misfit, const Kernel& kernel,
+                                        const Machine& machine) {
+  throw InputError(fmt::format("the {} kernel {}", kernel.name, describe(misfit, kernel, machine)));
+}
+
 Waves waves_of(const Kernel& kernel, const Machine& machine) {
   const Occupancy fit = occupancy(kernel, machine);
-  if (fit.misfit != Misfit::none) {
-    throw InputError(
-        fmt::format("the {} kernel {}", kernel.name, describe(fit.misfit, kernel, machine)));
-  }
+  if (fit.misfit != Misfit::none) refuse(fit.misfit, kernel, machine);
   Waves waves{.count = ceil_div(kernel.ctas, fit.wave),
               .first_ctas = std::min(kernel.ctas, fit.wave)};
   waves.most_per_sm = fit.ctas_per_sm;
@@ -150,7 +181,7 @@ Waves waves_of(const Kernel& kernel, const Machine& machine) {
 /// A stage's compute, memory and latency bounds, for one wave.
 std::array<double, 3> bounds_at(const Stage& stage, double period) {
   return {stage.compute.at(period) + stage.between.at(period),
-          std::max(stage.port_cycles * period, stage.shared.seconds), stage.latency.at(period)};
+          larger(stage.port_cycles * period, stage.shared.seconds), stage.latency.at(period)};
 }
 
 /// What the shorter of two overlapping bounds adds to the longer.
@@ -159,8 +190,8 @@ double exposed(double shorter, double longer, double knee) {
 }
 
 double overlapped(double one, double other, double knee) {
-  const double longer = std::max(one, other);
-  return longer + exposed(std::min(one, other), longer, knee);
+  const double longer = larger(one, other);
+  return longer + exposed(smaller(one, other), longer, knee);
 }
 
 /// The part of overlapped() that each of the two bounds is blamed for.
@@ -178,16 +209,18 @@ double stage_seconds(const Stage& stage, double period, double knee) {
 template <bool kBlames>
 class LoopStages {
  public:
-  LoopStages(const Kernel& kernel, const Phase* phase, const Machine& machine, double period)
-      : kernel_(kernel), knee_(machine.knee), period_(period) {
-    CtaLoad<kBlames> load(phase[0], machine);
-    const CtaLoad<kBlames> between(phase[1], machine);
-    loop_ = load.bounds(period);
-    const auto own = between.bounds(period);
-    between_pipe_ = own.pipe.cycles;
-    between_ = longer(own.pipe, longer(own.math_lane, own.memory_lane));
-    load.pool(between, 1, 1);
-    both_ = load.bounds(period);
+  LoopStages(const Kernel& kernel, const CtaLoad<kBlames>& loop, const CtaLoad<kBlames>& between,
+             double knee, double period)
+      : kernel_(kernel),
+        knee_(knee),
+        period_(period),
+        pipe_(loop.resources().pipe),
+        lanes_(loop.lanes(period)),
+        both_(loop.resources_with(between)) {
+    const Bound pipe = between.resources().pipe;
+    const LaneBounds lanes = between.lanes(period);
+    between_pipe_ = pipe.cycles;
+    between_ = longer(pipe, longer(lanes.math, lanes.memory));
   }
 
   /// Uneven CTAs stretch the last wave, which then has fewer of them running at a time.
@@ -209,7 +242,7 @@ class LoopStages {
 
   /// The spread of whole CTAs' times. The `between` phase is the same in every CTA.
   [[nodiscard]] double spread(const Stage& full) const {
-    const double loop = std::max(loop_.pipe.cycles, loop_.math_lane.cycles) * period_;
+    const double loop = std::max(pipe_.cycles, lanes_.math.cycles) * period_;
     const auto [compute, memory, latency] = bounds_at(full, period_);
     const double varying = std::max({loop, memory, latency});
     return varying > 0 ? (kernel_.loop.longest - 1) * varying / (varying + between_.at(period_))
@@ -219,9 +252,9 @@ class LoopStages {
   /// Pipes and lanes meet in a knee of their own, as soon as two groups of warps share the pipes.
   [[nodiscard]] Stage stage(double waves, double ctas, double per_sm) const {
     const double hidden = std::min(per_sm - 1, 1.0);  // of the `between` phase, by another CTA
-    const Bound pipe{(loop_.pipe.cycles + hidden * between_pipe_) * per_sm, 0, loop_.pipe.limiter};
-    const Bound lane{loop_.math_lane.cycles + hidden * between_.cycles, hidden * between_.seconds,
-                     loop_.math_lane.limiter};
+    const Bound pipe{(pipe_.cycles + hidden * between_pipe_) * per_sm, 0, pipe_.limiter};
+    const Bound lane{lanes_.math.cycles + hidden * between_.cycles, hidden * between_.seconds,
+                     lanes_.math.limiter};
     const Bound& longest = longer(pipe, lane);
     const double ratio = std::min(pipe.at(period_), lane.at(period_)) /
                          (longest.at(period_) + std::numeric_limits<double>::min());
@@ -231,14 +264,15 @@ class LoopStages {
             .between = between_ * (1 - hidden),
             .port_cycles = both_.port_cycles * per_sm,
             .shared = both_.shared * ctas,
-            .latency = loop_.memory_lane};
+            .latency = lanes_.memory};
   }
 
   const Kernel& kernel_;
   double knee_;
   double period_;
-  typename CtaLoad<kBlames>::Bounds loop_;
-  typename CtaLoad<kBlames>::Bounds both_;
+  Bound pipe_;  ///< of the loop alone, as its lanes are
+  LaneBounds lanes_;
+  ResourceBounds<kBlames> both_;
   Bound between_;
   double between_pipe_ = 0;
 };
@@ -247,49 +281,51 @@ class LoopStages {
 template <bool kBlames, class Take>
 void for_each_stage(const Kernel& kernel, const Waves& waves, const Machine& machine, double period,
                     Take take) {
-  using Bounds = typename CtaLoad<kBlames>::Bounds;
-  const auto run = [&](const Bounds& cta, Count count, Count ctas, Count per_sm) {
+  using Resources = ResourceBounds<kBlames>;
+  const auto run = [&](const Resources& cta, const LaneBounds& lanes, Count count, Count ctas,
+                       Count per_sm) {
     const Bound pipe{cta.pipe.cycles * real(per_sm), 0, cta.pipe.limiter};
     take(Stage{.waves = real(kernel.launches * count),
-               .compute = cta.math_lane.cycles > pipe.cycles ? cta.math_lane : pipe,
+               .compute = lanes.math.cycles > pipe.cycles ? lanes.math : pipe,
                .port_cycles = cta.port_cycles * real(per_sm),
                .shared = {0, cta.shared.seconds * real(ctas), cta.shared.limiter},
-               .latency = cta.memory_lane});
+               .latency = lanes.memory});
   };
-  const auto run_full = [&](const Bounds& cta, Count count) {
-    run(cta, count, waves.first_ctas, waves.first_per_sm);
+  const auto run_full = [&](const Resources& cta, const LaneBounds& lanes, Count count) {
+    if (count > 0) run(cta, lanes, count, waves.first_ctas, waves.first_per_sm);
   };
-  const auto run_last = [&](const Bounds& cta) { run(cta, 1, waves.last_ctas, waves.last_per_sm); };
+  const auto run_last = [&](const Resources& cta, const LaneBounds& lanes) {
+    run(cta, lanes, 1, waves.last_ctas, waves.last_per_sm);
+  };
 
   for (const Phase* phase = kernel.phases.begin(); phase != kernel.phases.end(); ++phase) {
     if (phase->cadence > Cadence::once)
       throw std::logic_error("a trailing or between phase must follow an every_wave one");
     const Cadence next = phase + 1 == kernel.phases.end() ? Cadence::once : phase[1].cadence;
+    CtaLoad<kBlames> load(*phase, machine);
     if (phase->cadence == Cadence::every_wave && next == Cadence::between) {
-      LoopStages<kBlames>(kernel, phase++, machine, period).run(waves, take);
+      LoopStages<kBlames>(kernel, load, {*++phase, machine}, machine.knee, period).run(waves, take);
       continue;
     }
-    CtaLoad<kBlames> load(*phase, machine);
-    const Bounds alone = load.bounds(period);
+    const Resources resources = load.resources();
+    const LaneBounds lanes = load.lanes(period);
     if (phase->cadence == Cadence::once) {
-      run_full(alone, 1);
+      run_full(resources, lanes, 1);
     } else if (next != Cadence::trailing) {
-      if (waves.count > 1) run_full(alone, waves.count - 1);
-      run_last(alone);
+      run_full(resources, lanes, waves.count - 1);
+      run_last(resources, lanes);
     } else {
       const CtaLoad<kBlames> trailing(*++phase, machine);
-      run_full(alone, 1);
-      if (waves.count > 2) {
-        CtaLoad<kBlames> both = load;
-        both.pool(trailing, 1, 1);
-        run_full(both.bounds(period), waves.count - 2);
-      }
+      run_full(resources, lanes, 1);
       if (waves.count > 1) {
-        load.pool(trailing, real(waves.first_per_sm) / real(waves.last_per_sm),
-                  real(waves.first_ctas) / real(waves.last_ctas));
-        run_last(load.bounds(period));
+        load.join_lanes(trailing);
+        const LaneBounds joined = load.lanes(period);
+        if (waves.count > 2) run_full(load.resources_with(trailing), joined, waves.count - 2);
+        run_last(load.resources_with(trailing, real(waves.first_per_sm) / real(waves.last_per_sm),
+                                     real(waves.first_ctas) / real(waves.last_ctas)),
+                 joined);
       }
-      run_last(trailing.bounds(period));
+      run_last(trailing.resources(), trailing.lanes(period));
     }
   }
 }
@@ -301,20 +337,29 @@ double launch_seconds(const Kernel& kernel, const Machine& machine) {
          real(kernel.launches);
 }
 
-}  // namespace
-
-Profile::Profile(const Kernel& kernel, const Machine& machine)
-    : knee_(machine.knee), launch_seconds_(launch_seconds(kernel, machine)) {
-  const Waves waves = waves_of(kernel, machine);
-  for_each_stage<true>(kernel, waves, machine, 1 / machine.boost_hz,
-                       [&](const Stage& stage) { stages_.add(stage); });
+/// All CTAs' demand.
+Demand work_of(const Kernel& kernel, const Waves& waves) {
+  Demand work;
   for (const Phase& phase : kernel.phases) {
     const Count ctas = phase.cadence == Cadence::once ? waves.first_ctas : kernel.ctas;
     const double trips = real(kernel.launches) * real(ctas) * phase.trips;
     for (const Step& step : phase.steps) {
-      if (step.counted) work_ += step.work * trips;
+      if (step.counted) work += step.work * trips;
     }
   }
+  return work;
+}
+
+}  // namespace
+
+Profile::Profile(const Kernel& kernel, const Machine& machine)
+    : knee_(machine.knee), launch_seconds_(launch_seconds(kernel, machine)) {
+  with_wide_vectors([&] {
+    const Waves waves = waves_of(kernel, machine);
+    for_each_stage<true>(kernel, waves, machine, 1 / machine.boost_hz,
+                         [&](const Stage& stage) { stages_.add(stage); });
+    work_ = work_of(kernel, waves);
+  });
 }
 
 double Profile::seconds(double clock_hz) const {
@@ -333,30 +378,31 @@ void Profile::attribute(double clock_hz, double seconds, double boost_seconds,
   blame[Limiter::power] += seconds - boost_seconds;
   for (const Stage& stage : stages_) {
     const std::array<double, 3> bounds = bounds_at(stage, period);
-    const bool port_binds = stage.port_cycles * period > stage.shared.seconds;
-    const std::array limiters{stage.compute.limiter,
-                              port_binds ? limiter_of(Resource::l2_port) : stage.shared.limiter,
-                              stage.latency.limiter};
     const auto [compute, memory] = parts_of(bounds[0], bounds[1], knee_);
     const auto [work, latency] = parts_of(compute + memory, bounds[2], knee_);
-    const double shown = work > 0 ? work / (compute + memory) : 0;
-    const std::array parts{compute * shown, memory * shown, latency};
-    for (std::size_t i = 0; i < bounds.size(); ++i) {
-      const double part = parts[i];
-      const double share = i == 0 && part > 0 ? stage.between.at(period) / bounds[0] : 0;
-      blame[limiters[i]] += stage.waves * part * unthrottled * (1 - share);
-      blame[stage.between.limiter] += stage.waves * part * unthrottled * share;
-    }
+    const double weight = stage.waves * unthrottled;
+    blame[stage.latency.limiter] += weight * latency;
+    if (work <= 0) continue;
+
+    const double shown = weight * (work / (compute + memory));
+    const bool port_binds = stage.port_cycles * period > stage.shared.seconds;
+    blame[port_binds ? limiter_of(Resource::l2_port) : stage.shared.limiter] += shown * memory;
+    const double between = stage.between.at(period);
+    const double share = between > 0 ? between / bounds[0] : 0;
+    blame[stage.compute.limiter] += shown * compute * (1 - share);
+    if (share > 0) blame[stage.between.limiter] += shown * compute * share;
   }
 }
 
 double seconds_at(double clock_hz, const Kernel& kernel, const Machine& machine) {
-  const double period = 1 / clock_hz;
-  double total = launch_seconds(kernel, machine);
-  for_each_stage<false>(
-      kernel, waves_of(kernel, machine), machine, period,
-      [&](const Stage& stage) { total += stage_seconds(stage, period, machine.knee); });
-  return total;
+  return with_wide_vectors([&] {
+    const double period = 1 / clock_hz;
+    double total = launch_seconds(kernel, machine);
+    for_each_stage<false>(
+        kernel, waves_of(kernel, machine), machine, period,
+        [&](const Stage& stage) { total += stage_seconds(stage, period, machine.knee); });
+    return total;
+  });
 }
 
 }  // namespace warpline

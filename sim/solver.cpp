@@ -89,8 +89,9 @@ double Estimate::hold(Limiter cause) const {
 }
 
 Limiter Estimate::runner_up() const {
-  Amounts<Limiter> holds;
-  for (const Limiter cause : kEvery<Limiter>) holds[cause] = hold(cause);
+  Amounts<Limiter> holds = attributed;
+  for (const Resource resource : kEvery<Resource>)
+    holds[limiter_of(resource)] = larger(attributed[limiter_of(resource)], busy[resource]);
   holds[limiter()] = -1;
   return holds.largest();
 }

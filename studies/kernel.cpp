@@ -12,18 +12,19 @@ namespace {
 constexpr double kUtilisationStep = 1e-4;
 constexpr std::size_t kImplParameter = 1;  // see with_common_parameters()
 
-/// The summary, without the results that every study has.
-std::array<Cell, 8> own_summary(const Prediction& prediction, const Evidence& evidence) {
+/// Calls `put` with each cell of the summary, without the results that every study has.
+template <class Put>
+void put_own_summary(const Prediction& prediction, const Evidence& evidence, Put put) {
   const auto& [lowered, estimate] = prediction;
-  const auto [low, high] = interval_cells(evidence.interval(estimate.seconds));
-  return {name(estimate.runner_up()),
-          figure(lowered.roofline.flop / estimate.seconds / kTera),
-          microseconds(lowered.roofline.seconds()),
-          Number{estimate.clock_hz / kMega, 4},
-          Number{estimate.joules / estimate.seconds, 4},
-          evidence.applies ? Cell(percent(evidence.nearest->mean)) : Cell(),
-          low,
-          high};
+  put(name(estimate.runner_up()));
+  put(figure(lowered.roofline.flop / estimate.seconds / kTera));
+  put(microseconds(lowered.roofline.seconds()));
+  put(Number{estimate.clock_hz / kMega, 4});
+  put(Number{estimate.joules / estimate.seconds, 4});
+  evidence.applies ? put(percent(evidence.nearest->mean)) : put(Cell());
+  const std::optional<ErrorInterval> interval = evidence.interval(estimate.seconds);
+  interval ? put(microseconds(interval->low)) : put(Cell());
+  interval ? put(microseconds(interval->high)) : put(Cell());
 }
 
 /// It keeps little of a prediction, which is large and quick to make again.
@@ -77,14 +78,22 @@ class KernelStudy final : public Study {
     evidence_ = evidence_for(item_, lowered, platform());
     memory_bytes_ = lowered.memory_bytes;
     row.show_used(kImplParameter, lowered.impl);
-    for (const Cell& cell : own_summary(prediction, evidence_)) row.put(cell);
+    put_own_summary(prediction, evidence_, [&](const auto& cell) { row.put(cell); });
+    put_chosen(lowered, row);
+    const double steps_per_second = 1 / (estimate.seconds * kUtilisationStep);
+    row.put_each(kEvery<Resource>, [&](Resource resource) {
+      const double steps = prediction.estimate.busy[resource] * steps_per_second;
+      return percent(real(rounded(steps)) * kUtilisationStep);
+    });
+    return {estimate.seconds, joules_of(prediction), estimate.attributed, evidence_.applies};
+  }
+
+  void put_chosen(const Lowered& lowered, StudyRow& row) const {
+    if (std::holds_alternative<Gemm>(item_.problem)) {  // whose sweeps are the longest
+      return row.put_each(std::get<GemmMapping>(lowered.mapping).fields(), std::identity());
+    }
     for (const ChosenColumn& chosen : operation_.chosen)
       row.put(*chosen.field, chosen.get(lowered));
-    const double steps_per_second = 1 / (estimate.seconds * kUtilisationStep);
-    for (const Resource resource : kEvery<Resource>)
-      row.put(
-          percent(real(rounded(estimate.busy[resource] * steps_per_second)) * kUtilisationStep));
-    return {estimate.seconds, joules_of(prediction), estimate.attributed, evidence_.applies};
   }
 
   const Operation& operation_;
@@ -105,13 +114,15 @@ const Columns& summary_columns() {
 void fill_summary(std::span<Cell> cells, const Case& item, const Prediction& prediction,
                   const Platform& platform) {
   const Evidence evidence = evidence_for(item, prediction.lowered, platform);
-  const auto [runner_up, tflops, datasheet, clock, power, error, low, high] =
-      own_summary(prediction, evidence);
-  std::ranges::copy(
-      std::array<Cell, 11>{microseconds(prediction.estimate.seconds),
-                           name(prediction.estimate.limiter()), runner_up, tflops, datasheet, clock,
-                           power, evidence.applies, error, low, high},
-      cells.begin());
+  constexpr std::size_t kValidated = 7;  // its place in summary_columns()
+  cells[0] = microseconds(prediction.estimate.seconds);
+  cells[1] = name(prediction.estimate.limiter());
+  cells[kValidated] = evidence.applies;
+  std::size_t next = 2;
+  put_own_summary(prediction, evidence, [&](const auto& cell) {
+    if (next == kValidated) ++next;
+    cells[next++] = cell;
+  });
 }
 
 StudyInfo kernel_study(const Operation& operation) {

@@ -66,6 +66,14 @@ class StudyRow {
   void put(const Cell& cell) { cells_[own_results_[next_++]] = cell; }
   void put(Number number) { cells_[own_results_[next_++]] = number; }
   void put(std::initializer_list<Cell> cells);
+  /// Fills the next results with `cell_of_item` of each item.
+  template <class Items, class CellOf>
+  void put_each(const Items& items, CellOf cell_of_item) {
+    Cell* const cells = cells_.data();
+    const std::size_t* column = own_results_.data() + next_;
+    next_ += std::size(items);
+    for (const auto& item : items) cells[*column++] = Cell(cell_of_item(item));
+  }
   void put(const FieldInfo& field, const Value& value);
   /// Ends the results, with the four that every study has.
   void finish(const Verdict& verdict);

@@ -11,6 +11,7 @@ namespace warpline {
 namespace {
 
 constexpr double kLargest = 1e18;
+constexpr Count kKeptPowers = 1024;
 constexpr double kSlack = 1e-9;  // of a step, so that rounding does not drop a range's end
 
 FieldInfo unbounded(FieldInfo field) {
@@ -63,6 +64,8 @@ Axis::Run Axis::range(std::string_view text, const Parser& parse) const {
       run.geometric ? std::log(to / from) / std::log(run.step) : (to - from) / run.step;
   if (steps >= real(kMostPoints)) throw refuse("has more than 10^12 points");
   run.size = static_cast<Count>(steps + kSlack) + 1;
+  for (Count i = 0; run.geometric && i < std::min(run.size, kKeptPowers); ++i)
+    run.powers.push_back(std::pow(run.step, real(i)));
   return run;
 }
 
@@ -74,9 +77,11 @@ Value Axis::typed(double number) const {
 Value Axis::at(Count index) const {
   const Run& run = *(std::ranges::upper_bound(runs_, index, {}, &Run::first_index) - 1);
   if (run.step == 0) return run.start;
-  const double steps = real(index - run.first_index);
+  const Count steps = index - run.first_index;
   const double start = std::get<double>(run.start);
-  return typed(run.geometric ? start * std::pow(run.step, steps) : start + run.step * steps);
+  if (!run.geometric) return typed(start + run.step * real(steps));
+  return typed(
+      start * (steps < kKeptPowers ? run.powers[as_size(steps)] : std::pow(run.step, real(steps))));
 }
 
 std::string Axis::check(const Value& value) const {

@@ -33,6 +33,7 @@ class Axis {
     Value start;
     double step = 0;  ///< 0 for a single value
     bool geometric = false;
+    std::vector<double> powers;  ///< the first of a geometric step, which are slow to work out
   };
 
   [[nodiscard]] Run range(std::string_view text, const Parser& parse) const;

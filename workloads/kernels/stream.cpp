@@ -18,12 +18,12 @@ Kernel& add_stream_kernel(Kernels& kernels, std::string_view name, Count ctas, C
 void add_pass(Kernel& kernel, const StreamPass& pass, const L2Spec& l2) {
   Instructions mix = pass.arithmetic;
   mix.other += (pass.read_bytes + pass.write_bytes) / kVectorBytes;
-  Demand work =
-      demand_of(mix) + demand_of(writes(pass.write_bytes, pass.write_miss, l2)) +
-      demand_of(Traffic{pass.read_bytes, pass.read_bytes, pass.read_bytes * pass.read_miss});
-  if (kernel.phases.empty()) work[Resource::dispatch] = real(kernel.ctas);
+  const double share = 1 / (real(kernel.ctas) * pass.trips);  // of one CTA's trip
   Step& step = kernel.add_phase(pass.name, Cadence::every_wave, pass.trips).steps.add();
-  step.work = work * (1 / (real(kernel.ctas) * pass.trips));
+  step.work = demand_of(mix * share);
+  add_traffic(step.work, writes(pass.write_bytes, pass.write_miss, l2), share);
+  add_traffic(step.work, {1, 1, pass.read_miss}, pass.read_bytes * share);
+  if (kernel.phases.size() == 1) step.work[Resource::dispatch] = real(kernel.ctas) * share;
   step.chain = load_latency(pass.read_miss);
   step.chain[Wait::cycle] = pass.serial_cycles;
 }

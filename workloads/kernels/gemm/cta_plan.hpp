@@ -29,5 +29,8 @@ struct CtaPlan {
 /// With no `mapping.stages`, the plan has as many as fit.
 CtaPlan plan_cta(const GemmMapping& mapping, DataType type, const GemmRecipe& recipe,
                  const GpuSpec& gpu);
+/// The same without a copy, from the plans that this thread keeps. It lasts until the next call.
+const CtaPlan& recent_cta_plan(const GemmMapping& mapping, DataType type, const GemmRecipe& recipe,
+                               const GpuSpec& gpu);
 
 }  // namespace warpline

@@ -19,6 +19,13 @@ constexpr Lane kStoreLane = 3;
 /// A random walk grows as the root of its steps. A recipe states its drift for tiles of this many.
 constexpr double kDriftTrips = 64;
 
+/// Gives the kernel what decides whether it fits, and how many of its CTAs run at once.
+void place(Kernel& kernel, const GemmMapping& mapping, const CtaPlan& plan) {
+  kernel.cluster = mapping.cluster_m * mapping.cluster_n;
+  kernel.footprint = plan.footprint;
+  kernel.one_per_sm = plan.persistent;
+}
+
 class TiledKernel {
  public:
   TiledKernel(const GemmMapping& mapping, const CtaPlan& plan, const GemmContext& context)
@@ -41,9 +48,7 @@ class TiledKernel {
   TileFit lower(Kernel& kernel) const {
     kernel.name = "GEMM";
     kernel.ctas = ctas_;
-    kernel.cluster = map_.cluster_m * map_.cluster_n;
-    kernel.footprint = plan_.footprint;
-    kernel.one_per_sm = plan_.persistent;
+    place(kernel, map_, plan_);
     kernel.hidden_launch = recipe_.hidden_launch;
     if (!plan_.fits_registers) return TileFit::thread_registers;
     const Occupancy fit = occupancy(kernel, context_.machine);
@@ -108,8 +113,12 @@ class TiledKernel {
     const double weight_edge = (real(map_.tile_n) - real(shape_.n) / real(columns_)) * edge_row;
     const double first_reads =
         context_.input_bytes * context_.input_cold + context_.weight_bytes * context_.cold;
-    const double rereads =
-        real(shape_.products) * parts * reread_bytes(panel_grid(input, weights, wave), l2_);
+    // One wave of whole clusters moves as one, and reads each panel once.
+    const bool together =
+        wave == real(ctas_) && (recipe_.pad_clusters || map_.cluster_m * map_.cluster_n == 1);
+    const double rereads = together ? 0
+                                    : real(shape_.products) * parts *
+                                          reread_bytes(panel_grid(input, weights, wave), l2_);
     const double asked = input / real(map_.cluster_n) + weights / real(map_.cluster_m);
     const double distinct = (context_.input_bytes + context_.weight_bytes) / real(ctas_);
     return {.port = input * plan_.input_share + weights * plan_.weight_share,
@@ -122,9 +131,8 @@ class TiledKernel {
 
   void add_loads(Phase& loop, double wave) const {
     const bool pipelined = plan_.stages > 1;
-    Step& load = loop.steps.add();
-    load.lane = pipelined ? kLoadLane : kMathLane;
-    load.work = demand_of(operand_traffic(wave)) * (1 / trips_);
+    Step& load = loop.add_step(pipelined ? kLoadLane : kMathLane);
+    add_traffic(load.work, operand_traffic(wave), 1 / trips_);
     load.work[Resource::smem] = plan_.stage_bytes * context_.gpu.smem.fill_share;
     if (plan_.kind == MmaKind::mma_sync && !(plan_.persistent && context_.gpu.has_tma())) {
       // Threads issue the copies, which in later kernels an engine does.
@@ -137,29 +145,33 @@ class TiledKernel {
   /// A CTA's next tile is a wave further on, and may belong to another GEMM. Its loads then stall.
   void add_group_switch(Phase& loop, double wave) const {
     const double chance = std::min(1.0, wave * real(shape_.products - 1) / real(ctas_));
-    loop.steps.add({kLoadLane, {}, {{Wait::cycle, recipe_.group_switch * chance / trips_}}});
+    loop.add_step(kLoadLane).chain[Wait::cycle] = recipe_.group_switch * chance / trips_;
   }
 
   void add_math(Phase& loop) const {
+    Step& multiply = loop.add_step(kMathLane);
+    multiply.work = plan_.mma;
     if (plan_.kind == MmaKind::tcgen05) {  // the issuing thread runs ahead of the tensor cores
-      loop.steps.add({kMathLane, plan_.mma});
-      loop.steps.add({kIssueLane, {}, {{Wait::cycle, recipe_.trip}}});
+      loop.add_step(kIssueLane).chain[Wait::cycle] = recipe_.trip;
       return;
     }
     const double groups = real(plan_.math_groups);
-    loop.steps.add({kMathLane, plan_.mma, {{Wait::cycle, recipe_.trip * groups}}, groups});
+    multiply.chain[Wait::cycle] = recipe_.trip * groups;
+    multiply.in_flight = groups;
     if (plan_.promotes) {
       const double blocks = real(map_.tile_k) / real(format_.scale_block);
       // A tile that straddles two blocks of W has two scales, and selects one for each accumulator.
       const bool straddles = format_.weight_scale_rows % map_.tile_n != 0;
       const double scaled = area_ * blocks;
-      loop.steps.add(
-          {kMathLane, demand_of({.fma = scaled, .alu = straddles ? scaled : 0}), {}, groups});
+      Step& promote = loop.add_step(kMathLane);
+      promote.work = demand_of({.fma = scaled, .alu = straddles ? scaled : 0});
+      promote.in_flight = groups;
     }
     if (plan_.spills) {  // stored and loaded again; shared memory leaves L1 no room for them
       const double bytes = recipe_.spill_registers * kRegisterBytes * groups * kWarpgroupThreads;
-      loop.steps.add(
-          {kMathLane, demand_of(writes(bytes, 0, l2_)) + demand_of(Traffic{bytes, bytes, 0})});
+      Step& spill = loop.add_step(kMathLane);
+      add_traffic(spill.work, writes(bytes, 0, l2_));
+      add_traffic(spill.work, {bytes, bytes, 0});
     }
   }
 
@@ -167,25 +179,21 @@ class TiledKernel {
   /// writes always run beside the next tile; the rest does if there is a second accumulator.
   void add_epilogue(Kernel& kernel) const {
     const double staged_bytes = area_ * format_.result_bytes();
-    Step drain{kStoreLane,
-               demand_of({.fma = area_, .alu = area_ / 2, .other = staged_bytes / kVectorBytes}),
-               {{Wait::mma, 1}, {Wait::cycle, recipe_.epilogue * area_ / kWarpgroupThreads}}};
-    if (!plan_.persistent) drain.chain += copy_latency();
+    Step& store = kernel.add_phase("epilogue", Cadence::trailing).add_step(kStoreLane);
+    Step& drain = plan_.overlaps
+                      ? store
+                      : kernel.add_phase("epilogue", Cadence::every_wave).add_step(kStoreLane);
+    drain.work = demand_of({.fma = area_, .alu = area_ / 2, .other = staged_bytes / kVectorBytes});
     drain.work[Resource::smem] = staged_bytes;
     if (plan_.kind == MmaKind::tcgen05) drain.work[Resource::tmem] = area_ * kFloatBytes;
+    if (!plan_.persistent) drain.chain = copy_latency();
+    drain.chain[Wait::mma] = 1;
+    drain.chain[Wait::cycle] = recipe_.epilogue * area_ / kWarpgroupThreads;
 
     const double miss =
         map_.split_k > 1 ? miss_ratio(result_bytes_ * real(ctas_), l2_) : context_.cold;
-    Step& store = kernel.add_phase("epilogue", Cadence::trailing).steps.add();
-    store.lane = kStoreLane;
-    store.work = demand_of(writes(result_bytes_, miss, l2_));
-    store.work[Resource::smem] = staged_bytes;
-    if (plan_.overlaps) {
-      store.work += drain.work;
-      store.chain = drain.chain;
-    } else {
-      kernel.add_phase("epilogue", Cadence::every_wave).steps.add(drain);
-    }
+    add_traffic(store.work, writes(result_bytes_, miss, l2_));
+    store.work[Resource::smem] += staged_bytes;
   }
 
   const GemmMapping& map_;
@@ -205,12 +213,21 @@ class TiledKernel {
 
 }  // namespace
 
-TileFit add_gemm_kernels(Kernels& kernels, GemmMapping& mapping, const GemmContext& context) {
-  const CtaPlan plan = plan_cta(mapping, context.shape.dtype, context.recipe, context.gpu);
+[[gnu::flatten]] TileFit add_gemm_kernels(Kernels& kernels, GemmMapping& mapping,
+                                          const GemmContext& context) {
+  const CtaPlan& plan = recent_cta_plan(mapping, context.shape.dtype, context.recipe, context.gpu);
   mapping.stages = plan.stages;
   const TileFit fit = TiledKernel(mapping, plan, context).lower(kernels.add());
   if (fit == TileFit::fits && mapping.split_k > 1) add_split_sum(kernels, mapping.split_k, context);
   return fit;
+}
+
+TileFit tile_fit(const GemmMapping& mapping, const GemmContext& context) {
+  const CtaPlan& plan = recent_cta_plan(mapping, context.shape.dtype, context.recipe, context.gpu);
+  if (!plan.fits_registers) return TileFit::thread_registers;
+  Kernel kernel;
+  place(kernel, mapping, plan);
+  return occupancy(kernel, context.machine).misfit == Misfit::none ? TileFit::fits : TileFit::sm;
 }
 
 }  // namespace warpline

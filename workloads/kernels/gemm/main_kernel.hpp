@@ -12,4 +12,7 @@ enum class TileFit : std::uint8_t { fits, thread_registers, sm };
 /// is 0, it becomes as many as fit. A kernel that does not fit has its footprint and no phases.
 TileFit add_gemm_kernels(Kernels& kernels, GemmMapping& mapping, const GemmContext& context);
 
+/// What add_gemm_kernels() would return.
+TileFit tile_fit(const GemmMapping& mapping, const GemmContext& context);
+
 }  // namespace warpline

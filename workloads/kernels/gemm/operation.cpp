@@ -46,8 +46,8 @@ void lower_gemm_case(const Case& item, const Platform& platform, KernelChoice& c
   lowered.plain = recipe.builtin && gemm.mapping == GemmMapping{} && gemm.batch == 1 &&
                   !gemm.accumulate && (!gemm.packed_scales || recipe.helpers.layout_kernels == 0) &&
                   gemm.groups == 1 && gemm.group_m.size() <= 1 && is_aligned(gemm);
-  lowered.spills =
-      recipe.spill_from > 0 && plan_cta(result.mapping, gemm.dtype, recipe, platform.gpu()).spills;
+  lowered.spills = recipe.spill_from > 0 &&
+                   recent_cta_plan(result.mapping, gemm.dtype, recipe, platform.gpu()).spills;
   lowered.mapping = result.mapping;
 }
 

@@ -1,6 +1,8 @@
 // C[m,n] = A[m,k] x W[n,k]^T, as the user states it.
 #pragma once
 
+#include <array>
+
 #include "base/schema.hpp"
 #include "models/data_type.hpp"
 
@@ -16,6 +18,10 @@ struct GemmMapping {
   Count stages = 0;
   Count split_k = 0;
 
+  /// In the order of schema().
+  [[nodiscard]] std::array<Count, 7> fields() const {
+    return {tile_m, tile_n, tile_k, cluster_m, cluster_n, stages, split_k};
+  }
   bool operator==(const GemmMapping&) const = default;
   static const Schema<GemmMapping>& schema();
 };

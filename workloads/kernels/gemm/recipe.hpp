@@ -1,10 +1,12 @@
 // How one library builds its GEMM kernels on one family of matrix instructions.
 #pragma once
 
+#include <array>
 #include <limits>
 #include <string>
 #include <vector>
 
+#include "base/lazy.hpp"
 #include "models/data_type.hpp"
 #include "workloads/kernels/input_cast.hpp"
 #include "workloads/recipe_file.hpp"
@@ -34,6 +36,8 @@ struct TileOption {
   Count max_n = std::numeric_limits<Count>::max();
   Count stages = 0;  ///< 0 for as many as fit
 };
+
+struct TileTable;
 
 struct HelperRecipe {
   Count threads = 0;
@@ -82,6 +86,8 @@ struct GemmRecipe {
   HelperRecipe helpers;
   double hidden_launch = 0;   ///< share of the launch that overlaps the kernel before
   bool fixes_stages = false;  ///< some of `tiles` say how many stages they have
+  /// `tiles` as a search reads them, for each type. To change `tiles` after use, change a copy.
+  std::array<Lazy<TileTable>, kCountOf<DataType>> tables;
 
   static const Schema<GemmRecipe>& schema();
   static const RecipeFamily& family() { return recipe_family("gemm"); }

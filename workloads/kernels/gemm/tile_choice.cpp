@@ -2,8 +2,7 @@
 
 #include <algorithm>
 #include <limits>
-
-#include <fmt/core.h>
+#include <utility>
 
 #include "models/sm.hpp"
 #include "models/tensor_core.hpp"
@@ -19,228 +18,280 @@ constexpr double kNever = std::numeric_limits<double>::infinity();
 constexpr Count kWideShortlist = 8;
 constexpr double kWideMargin = 1.5;
 
-/// The few mappings with the lowest score, in order.
-class Shortlist {
+struct Finalist {
+  double score = kNever;
+  GemmMapping mapping;
+};
+using Finalists = InlineVec<Finalist, 2 * kLongestShortlist>;
+
+/// A tile's time in outline.
+class RoughTime {
  public:
-  struct Item {
-    double score = kNever;
-    GemmMapping mapping;
-  };
+  static constexpr bool kWholeClusters = true;
 
-  explicit Shortlist(Count length) {
-    while (std::ssize(items_) < length) items_.add();
+  RoughTime(const GemmContext& context, Count parts)
+      : outlines_(context.machine, pipe_of(context.shape.dtype)),
+        n_(real(context.shape.n)),
+        k_(real(context.shape.k)),
+        parts_(real(parts)),
+        element_bytes_(format_of(context.shape.dtype).element_bytes),
+        product_work_(pipe_work(2, context.gpu.tensor, context.shape.dtype)),
+        store_cycles_(1 / context.gpu.l2.port_write_bandwidth),
+        sum_traffic_(1 + context.gpu.l2.write_cost),
+        sum_unroll_(context.recipe.helpers.unroll),
+        smem_traffic_(1 + context.gpu.smem.fill_share),
+        l2_traffic_(1 - context.gpu.l2.coalescing),
+        trip_(context.recipe.trip),
+        drain_(context.recipe.epilogue / kWarpgroupThreads),
+        overlaps_(context.recipe.overlap_epilogue ? 1 : 0),
+        paired_share_(context.gpu.tensor.instruction == MmaKind::tcgen05 ? 0.5 : 1) {}
+
+  double operator()(const Tile& tile) const { return seconds(tile, parts_); }
+
+  [[nodiscard]] double tiles(const Tile& tile) const {
+    return tile.rows * tile.cluster_n * pieces(n_, tile.n * tile.cluster_n);
   }
 
-  [[nodiscard]] bool wants(double score) const { return score < items_[items_.size() - 1].score; }
-  void add(double score, const GemmMapping& mapping) {
-    if (std::ranges::find(items_, mapping, &Item::mapping) != items_.end()) return;
-    std::size_t slot = items_.size() - 1;
-    for (; slot > 0 && score < items_[slot - 1].score; --slot) items_[slot] = items_[slot - 1];
-    items_[slot] = {score, mapping};
+  /// With k split into `parts`.
+  [[nodiscard]] double seconds(const Tile& tile, double parts) const {
+    const double split = parts > 1 ? 1 : 0;
+    const double depth = k_ / parts;
+    const double area = tile.m * tile.n;
+    const auto operand_bytes = [&](double clustered_share) {
+      return tile.m * depth * element_bytes_ * (tile.cluster_n > 1 ? clustered_share : 1) +
+             tile.n * depth * element_bytes_ * (tile.cluster_m > 1 ? clustered_share : 1);
+    };
+    const double staged = operand_bytes(paired_share_);
+    const double stored = area * (kHalfBytes + split * (kFloatBytes - kHalfBytes));
+    return outlines_.seconds(
+        {.pipe_work = area * depth * product_work_,
+         .smem_bytes = staged * smem_traffic_,
+         .port_bytes = staged,
+         .l2_bytes = operand_bytes(0.5) * l2_traffic_ + stored * (split * sum_traffic_),
+         .serial_cycles = depth / tile.k * trip_,
+         .wave_cycles = area * (drain_ * (1 - overlaps_)),
+         .tail_cycles = area * (drain_ * overlaps_) + stored * store_cycles_,
+         .tail_l2_loads = split * parts / sum_unroll_},
+        tiles(tile) * parts);
   }
-  [[nodiscard]] const auto& items() const { return items_; }
 
  private:
-  InlineVec<Item, kLongestShortlist> items_;
+  OutlineSolver outlines_;
+  double n_;
+  double k_;
+  double parts_;
+  double element_bytes_;
+  double product_work_;  ///< of one multiply-add
+  double store_cycles_;  ///< of one byte
+  double sum_traffic_;   ///< in L2, for a byte of partial sums
+  double sum_unroll_;
+  double smem_traffic_;  ///< for a staged byte
+  double l2_traffic_;    ///< for a byte that a cluster asks for
+  double trip_;
+  double drain_;         ///< cycles for one accumulator
+  double overlaps_;      ///< 1 if a tile drains during the next, and 0 if not
+  double paired_share_;  ///< of a shared operand, that each CTA of a cluster stages
 };
+
+/// Splitting k gives work to SMs that would idle in the only wave, or in the last of a few. This is
+/// the rough time with as many parts as fill `waves`, or kNever if that makes no new mapping.
+struct SplitTime {
+  static constexpr bool kWholeClusters = true;
+
+  SplitTime(const RoughTime& rough_time, const GemmContext& context, Count filled_waves)
+      : rough(rough_time),
+        waves(real(filled_waves)),
+        sms(real(context.machine.sm_count)),
+        most_waves(real(context.recipe.split_waves)),
+        most_parts(real(context.recipe.max_split_k)),
+        least_trips(real(context.recipe.split_trips)),
+        k(real(context.shape.k)) {}
+
+  [[nodiscard]] double parts(double tiles, double tile_k, double filled_waves) const {
+    const double most = smaller(most_parts, std::floor(k / (tile_k * least_trips)));
+    return larger(1, smaller(most, std::floor(filled_waves * sms / tiles)));
+  }
+
+  double operator()(const Tile& tile) const {
+    const double tiles = rough.tiles(tile);
+    const double here = parts(tiles, tile.k, waves);
+    const double seconds = rough.seconds(tile, here);
+    const double if_new = here > parts(tiles, tile.k, waves - 1) ? seconds : kNever;
+    return 2 * tiles > most_waves * sms ? kNever : if_new;
+  }
+
+  RoughTime rough;
+  double waves;
+  double sms;
+  double most_waves;
+  double most_parts;
+  double least_trips;
+  double k;
+};
+
+/// The place of the lowest score; the first of equals. The size is a multiple of four.
+std::size_t place_of_lowest(std::span<const double> scores) {
+  double lowest = kNever;
+  for (std::size_t i = 0; i < scores.size(); i += 4) {
+    lowest = smaller(
+        lowest, smaller(smaller(scores[i], scores[i + 1]), smaller(scores[i + 2], scores[i + 3])));
+  }
+  return as_size(std::find(scores.begin(), scores.end() - 1, lowest) - scores.begin());
+}
 
 class Chooser {
  public:
   Chooser(const GemmMapping& request, const GemmContext& context)
       : request_(request),
         context_(context),
-        shape_(context.shape),
         recipe_(context.recipe),
-        machine_(context.machine),
-        outlines_(machine_, pipe_of(shape_.dtype)),
-        element_bytes_(format_of(shape_.dtype).element_bytes),
-        elements_in_byte_(1 / element_bytes_),
-        product_work_(pipe_work(2, context.gpu.tensor, shape_.dtype)),
-        store_cycles_(1 / context.gpu.l2.port_write_bandwidth),
-        may_pair_(context.gpu.tensor.instruction == MmaKind::tcgen05) {}
+        tiles_(tiles_for(request, context, own_tiles_)) {}
 
   TileFit choose(Kernels& kernels, GemmMapping& chosen) {
-    search();
-    chosen = (request_.split_k > 1 ? split_ : whole_).items()[0].mapping;
-    if (add_best_of_shortlist(kernels, chosen)) return TileFit::fits;
+    const Finalists finalists = library_finalists();
+    if (add_fastest(finalists, kernels, chosen)) return TileFit::fits;
 
     // The GPU or the request is unusual, so look again at only what fits.
-    restart(recipe_.shortlist);
-    search();
-    return add_best_of_shortlist(kernels, chosen) ? TileFit::fits
-                                                  : add_gemm_kernels(kernels, chosen, context_);
+    checks_fit_ = true;
+    if (add_fastest(library_finalists(), kernels, chosen)) return TileFit::fits;
+    chosen = finalists.empty() ? tiles_.mappings().front() : finalists[0].mapping;
+    return add_gemm_kernels(kernels, chosen, context_);
   }
 
   std::vector<GemmMapping> promising(bool wide) {
-    search();
-    const auto library = finalists();
-    std::vector<GemmMapping> mappings(library.begin(), library.end());
+    std::vector<GemmMapping> mappings;
+    mappings.reserve(2 * kWideShortlist);
+    for (const Finalist& finalist : library_finalists()) mappings.push_back(finalist.mapping);
     if (!wide) return mappings;
-    restart(kWideShortlist);
-    by_rule_ = false;
-    search();
-    const double limit =
-        kWideMargin * std::min(whole_.items()[0].score, split_.items()[0].score * kWideMargin);
-    for (const Shortlist* list : {&whole_, &split_}) {
-      for (const auto& [score, mapping] : list->items()) {
-        if (score < limit && !contains(mappings, mapping)) mappings.push_back(mapping);
-      }
+
+    checks_fit_ = true;
+    const Finalists others = fastest_in_outline(kWideShortlist, square(kWideMargin), kWideMargin);
+    double best = kNever;
+    for (const auto& [score, mapping] : others)
+      best = std::min(best, mapping.split_k > 1 ? score * kWideMargin : score);
+    for (const auto& [score, mapping] : others) {
+      if (score < kWideMargin * best && !contains(mappings, mapping)) mappings.push_back(mapping);
     }
     return mappings;
   }
 
  private:
-  /// Empties the shortlists, which from now on take only mappings that fit.
-  void restart(Count length) {
-    whole_ = split_ = Shortlist(length);
-    checks_fit_ = true;
+  Finalists library_finalists() {
+    // A split-K mapping must beat an unsplit one in outline, since it also pays for its sum.
+    if (recipe_.tile_rule == TileRule::fastest)
+      return fastest_in_outline(recipe_.shortlist, recipe_.shortlist_margin, 1);
+    Finalists finalists;
+    make_room(1);
+    rank_by_rule(tiles_, context_, scores_.data());
+    take_lowest({.count = 1}, finalists, [&](std::size_t i) { return tiles_.mappings()[i]; });
+    return finalists;
   }
 
-  void search() {
-    const Count m = ceil_div(shape_.rows, shape_.products);
-    const auto in_range = [&](const TileOption& o) {
-      return o.min_m <= m && m <= o.max_m && o.min_n <= shape_.n && shape_.n <= o.max_n;
-    };
-    const auto as_asked = [&](const TileOption& o) {
-      return or_else(request_.tile_m, o.tile_m) == o.tile_m &&
-             or_else(request_.tile_n, o.tile_n) == o.tile_n;
-    };
-    // A tile that the user names takes its other settings from the library's kernel of that size.
-    if (offer_all([&](const TileOption& o) { return in_range(o) && as_asked(o); }) ||
-        offer_all(as_asked) || offer_all(in_range))
-      return;
-    throw InputError(
-        fmt::format("impl '{}' has no tile for m '{}' and n '{}'", recipe_.name, m, shape_.n));
-  }
+  /// Up to `count` mappings as listed, and as many with k split, each within `margin` of the best
+  /// of its kind. The split ones are also within `split_margin` of the best listed one.
+  Finalists fastest_in_outline(Count count, double margin, double split_margin) {
+    Finalists finalists;
+    const RoughTime rough(context_, or_else(request_.split_k, 1));
+    const std::size_t size = tiles_.padded_size();
+    make_room(1);
+    tiles_.score(context_.shape, rough, scores_.data());
+    take_lowest({count, margin}, finalists, [&](std::size_t i) { return tiles_.mappings()[i]; });
+    if (!may_split()) return finalists;
 
-  template <class Predicate>
-  bool offer_all(Predicate wanted) {
-    bool found = false;
-    for (const TileOption& option : recipe_.tiles) {
-      if (!wanted(option)) continue;
-      found = true;
-      offer(option);
+    make_room(recipe_.split_waves);
+    for (Count waves = 1; waves <= recipe_.split_waves; ++waves) {
+      tiles_.score(context_.shape, SplitTime(rough, context_, waves),
+                   &scores_[size * as_size(waves - 1)]);
     }
-    return found;
+    const double ceiling = finalists.empty() ? kNever : finalists[0].score * split_margin;
+    take_lowest({count, margin, ceiling}, finalists, [&](std::size_t i) {
+      GemmMapping map = tiles_.mappings()[i % size];
+      const Count tiles = context_.shape.row_tiles(map.tile_m, map.cluster_m) *
+                          context_.shape.column_tiles(map.tile_n, map.cluster_n);
+      const SplitTime split(rough, context_, static_cast<Count>(i / size) + 1);
+      map.split_k = static_cast<Count>(split.parts(real(tiles), real(map.tile_k), split.waves));
+      return map;
+    });
+    return finalists;
   }
 
-  void offer(const TileOption& option) {
-    const bool clusters =
-        request_.cluster_m + request_.cluster_n == 0 &&
-        option.cluster_m * option.cluster_n <= std::min(machine_.max_cluster, machine_.sm_count);
-    GemmMapping map{.tile_m = or_else(request_.tile_m, option.tile_m),
-                    .tile_n = or_else(request_.tile_n, option.tile_n),
-                    .tile_k = or_else(request_.tile_k,
-                                      static_cast<Count>(real(option.depth) * elements_in_byte_)),
-                    .cluster_m = or_else(request_.cluster_m, clusters ? option.cluster_m : 1),
-                    .cluster_n = or_else(request_.cluster_n, clusters ? option.cluster_n : 1),
-                    .stages = or_else(request_.stages, option.stages),
-                    .split_k = or_else(request_.split_k, 1)};
-    if (by_rule_) return consider(rule_rank(map, context_), map);
+  /// False if even the largest tile leaves no SMs to fill, or k is too short for the shallowest.
+  [[nodiscard]] bool may_split() const {
+    const GemmShape& shape = context_.shape;
+    return request_.split_k == 0 && recipe_.max_split_k > 1 &&
+           real(shape.k) >= 2 * tiles_.least_depth() * real(recipe_.split_trips) &&
+           2 * real(shape.rows) * real(shape.n) <=
+               real(recipe_.split_waves * context_.machine.sm_count) * tiles_.largest_area();
+  }
 
-    const Count tiles = shape_.row_tiles(map.tile_m, map.cluster_m) *
-                        shape_.column_tiles(map.tile_n, map.cluster_n);
-    consider(rough_seconds(map, tiles), map);
+  /// Points `scores_` at room for that many lists, which the thread keeps for its next search.
+  void make_room(Count lists) {
+    thread_local std::vector<double> room;
+    const std::size_t size = tiles_.padded_size() * as_size(lists);
+    if (room.size() < size) room.resize(size);
+    scores_ = std::span(room).first(size);
+  }
 
-    // Splitting k gives work to SMs that would idle in the only wave, or in the last of a few.
-    if (request_.split_k > 0 || 2 * tiles > recipe_.split_waves * machine_.sm_count) return;
-    const Count most = std::min(recipe_.max_split_k, shape_.k / (map.tile_k * recipe_.split_trips));
-    for (Count waves = 1; waves <= recipe_.split_waves && map.split_k < most; ++waves) {
-      const Count parts = std::min(most, waves * machine_.sm_count / tiles);
-      if (parts <= map.split_k) continue;
-      map.split_k = parts;
-      consider(rough_seconds(map, tiles), map);
+  struct Cut {
+    Count count = 0;
+    double margin = 1;  ///< limit on a score, relative to the first one taken
+    double ceiling = kNever;
+  };
+
+  /// Moves the lowest of `scores_`, which holds one or more lists, to `finalists` in order.
+  template <class MappingAt>
+  void take_lowest(Cut cut, Finalists& finalists, MappingAt mapping_at) {
+    const std::size_t size = tiles_.padded_size();
+    for (std::size_t start = 0; start < scores_.size(); start += size) {
+      for (std::size_t i = tiles_.mappings().size(); i < size; ++i) scores_[start + i] = kNever;
     }
-  }
-
-  void consider(double score, const GemmMapping& mapping) {
-    Shortlist& list = mapping.split_k > 1 ? split_ : whole_;
-    if (list.wants(score) && (!checks_fit_ || fits(mapping))) list.add(score, mapping);
-  }
-
-  [[nodiscard]] bool fits(GemmMapping mapping) const {
-    Kernels kernels;
-    return add_gemm_kernels(kernels, mapping, context_) == TileFit::fits;
-  }
-
-  [[nodiscard]] double rough_seconds(const GemmMapping& map, Count tiles) const {
-    const bool split = map.split_k > 1;
-    const double depth = split ? real(shape_.k) / real(map.split_k) : real(shape_.k);
-    const double area = real(map.tile_m * map.tile_n);
-    const double input = real(map.tile_m) * depth * element_bytes_;
-    const double weights = real(map.tile_n) * depth * element_bytes_;
-    const double input_share = map.cluster_n > 1 ? 0.5 : 1;
-    const double weight_share = map.cluster_m > 1 ? 0.5 : 1;
-    const double shared = input * input_share + weights * weight_share;
-    const double staged = may_pair_ ? shared : input + weights;
-    const double drain = area * (recipe_.epilogue / kWarpgroupThreads);
-    const double stored = area * (split ? kFloatBytes : kHalfBytes);
-    const double partial_sums = split ? stored * (1 + context_.gpu.l2.write_cost) : 0;
-    return outlines_.seconds(
-        {.pipe_work = area * depth * product_work_,
-         .smem_bytes = staged * (1 + context_.gpu.smem.fill_share),
-         .port_bytes = staged,
-         .l2_bytes = shared * (1 - context_.gpu.l2.coalescing) + partial_sums,
-         .serial_cycles = depth / real(map.tile_k) * recipe_.trip,
-         .wave_cycles = recipe_.overlap_epilogue ? 0 : drain,
-         .tail_cycles = (recipe_.overlap_epilogue ? drain : 0) + stored * store_cycles_,
-         .tail_l2_loads = split ? real(map.split_k) / recipe_.helpers.unroll : 0},
-        tiles * map.split_k);
-  }
-
-  [[nodiscard]] InlineVec<GemmMapping, 2 * kLongestShortlist> finalists() const {
-    const double best_whole = whole_.items()[0].score;
-    InlineVec<GemmMapping, 2 * kLongestShortlist> mappings;
-    for (const Shortlist* list : {&whole_, &split_}) {
-      const double best = list->items()[0].score;
-      // A split-K mapping must beat an unsplit one in outline, since it also pays for its sum.
-      const double limit =
-          std::min(best * recipe_.shortlist_margin, list == &split_ ? best_whole : kNever);
-      for (const auto& [score, mapping] : list->items()) {
-        if (score == kNever || score > limit || (by_rule_ && !mappings.empty())) break;
-        mappings.add(mapping);
-      }
-    }
-    return mappings;
-  }
-
-  /// False, with nothing changed, if none of the finalists fits.
-  bool add_best_of_shortlist(Kernels& kernels, GemmMapping& chosen) const {
-    const auto mappings = finalists();
-    const std::size_t start = kernels.size();
-    double best_seconds = kNever;
-    Kernels trial;
-    for (GemmMapping map : mappings) {
-      trial.truncate(0);
-      if (add_gemm_kernels(trial, map, context_) != TileFit::fits) {
-        if (best_seconds == kNever) return false;  // its rivals were never listed
+    while (cut.count > 0) {
+      const std::size_t place = place_of_lowest(scores_);
+      const double score = std::exchange(scores_[place], kNever);
+      if (!(score < kNever) || score > cut.ceiling) return;
+      const GemmMapping mapping = mapping_at(place);
+      if (std::ranges::find(finalists, mapping, &Finalist::mapping) != finalists.end() ||
+          (checks_fit_ && tile_fit(mapping, context_) != TileFit::fits))
         continue;
-      }
-      const double seconds = mappings.size() > 1 ? tuning_seconds(trial, machine_) : 0;
+      finalists.add({score, mapping});
+      cut.ceiling = std::min(cut.ceiling, score * cut.margin);
+      --cut.count;
+    }
+  }
+
+  /// False, with `kernels` unchanged, if the first finalist does not fit: its rivals were never
+  /// listed.
+  bool add_fastest(const Finalists& finalists, Kernels& kernels, GemmMapping& chosen) const {
+    if (finalists.empty()) return false;
+    const std::size_t start = kernels.size();
+    chosen = finalists[0].mapping;
+    if (add_gemm_kernels(kernels, chosen, context_) != TileFit::fits) {
+      kernels.truncate(start);
+      return false;
+    }
+    if (finalists.size() == 1) return true;
+
+    double best_seconds = tuning_seconds(std::span(kernels).subspan(start), context_.machine);
+    for (auto [score, map] : std::span(finalists).subspan(1)) {
+      Kernels trial;
+      if (add_gemm_kernels(trial, map, context_) != TileFit::fits) continue;
+      const double seconds = tuning_seconds(trial, context_.machine);
       if (seconds >= best_seconds) continue;
       best_seconds = seconds;
       chosen = map;
       kernels.truncate(start);
       for (const Kernel& kernel : trial) kernels.add(kernel);
     }
-    return kernels.size() > start;
+    return true;
   }
 
   const GemmMapping& request_;
   const GemmContext& context_;
-  const GemmShape& shape_;
   const GemmRecipe& recipe_;
-  const Machine& machine_;
-  OutlineSolver outlines_;
-  double element_bytes_;
-  double elements_in_byte_;
-  double product_work_;  ///< of one multiply-add
-  double store_cycles_;  ///< of one byte
-  bool may_pair_;
-  bool by_rule_ = recipe_.tile_rule != TileRule::fastest;
-  bool checks_fit_ = false;
-  Shortlist whole_{recipe_.shortlist};
-  Shortlist split_{recipe_.shortlist};
+  std::optional<TileList> own_tiles_;
+  const TileList& tiles_;
+  std::span<double> scores_;
+  bool checks_fit_ = false;  ///< take only mappings that fit the GPU
 };
 
 bool is_complete(const GemmMapping& map) {
