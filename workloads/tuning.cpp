@@ -81,11 +81,11 @@ void lower_candidate(const Case& item, const Platform& platform, Candidate& cand
     const Occupancy fit = occupancy(kernel, smaller.machine());
     if (fit.misfit != Misfit::none) throw InputError("the kernel does not fit");
     // A helper kernel has a grid of its own, so it holds back only if that is faster.
-    const double unheld = tuning_seconds({&kernel, 1}, platform.machine());
+    const bool is_helper = kernel.name != lowered.kernels[lowered.main].name;
+    const double unheld = is_helper ? tuning_seconds({&kernel, 1}, platform.machine()) : 0;
     kernel.most_sms = fit.sms;
     kernel.most_per_sm = fit.ctas_per_sm;
-    if (kernel.name != lowered.kernels[lowered.main].name &&
-        unheld < tuning_seconds({&kernel, 1}, platform.machine()))
+    if (is_helper && unheld < tuning_seconds({&kernel, 1}, platform.machine()))
       kernel.most_sms = kernel.most_per_sm = 0;
   }
 }
@@ -191,9 +191,10 @@ class Retuner {
   /// to keep too many heads open. Neither need be used.
   void consider_base_clock_and_cache(const Candidate& anchor) {
     const GpuSpec& base = base_->gpu();
-    Hardware held(platform_.gpu());
-    const bool has_more = held.spec.clock.max > base.clock.max || held.spec.l2.size > base.l2.size;
+    const GpuSpec& gpu = platform_.gpu();
+    const bool has_more = gpu.clock.max > base.clock.max || gpu.l2.size > base.l2.size;
     if (!has_more || best_seconds_ <= base_seconds()) return;
+    Hardware held(gpu);
     held.machine.boost_hz = std::min(held.machine.boost_hz, base.clock.max);
     held.spec.l2.size = std::min(held.spec.l2.size, base.l2.size);
     Candidate candidate = anchor;

@@ -43,8 +43,8 @@ Schema<InputCastRecipe> InputCastRecipe::schema() {
            between(0, 1e6, Dimension::cycles));
 }
 
-void add_input_cast(Kernels& kernels, const InputCast& problem, const InputCastRecipe& recipe,
-                    const GpuSpec& gpu) {
+[[gnu::flatten]] void add_input_cast(Kernels& kernels, const InputCast& problem,
+                                     const InputCastRecipe& recipe, const GpuSpec& gpu) {
   const Format& format = format_of(problem.type);
   const double elements = real(problem.rows) * real(problem.columns);
   const Grid grid = grid_for(problem, recipe, gpu);

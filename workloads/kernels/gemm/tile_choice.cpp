@@ -177,6 +177,8 @@ class Chooser {
 
  private:
   Finalists library_finalists() {
+    if (tiles_.mappings().size() == 1 && !checks_fit_ && !may_split())
+      return {{0, tiles_.mappings().front()}};  // there is nothing to rank
     // A split-K mapping must beat an unsplit one in outline, since it also pays for its sum.
     if (recipe_.tile_rule == TileRule::fastest)
       return fastest_in_outline(recipe_.shortlist, recipe_.shortlist_margin, 1);
