@@ -152,6 +152,22 @@ TEST(Tuning, AWholeModelIsRetunedToo) {
     EXPECT_LE(std::stod(after[i]), 1.01 * std::stod(before[i])) << i;
 }
 
+/// Faster gradient transfers take NVLink from the layers' own all-reduces, which then wait.
+TEST(Tuning, OverlappedTransfersDoNotMakeABetterGpuSlower) {
+  const auto step_ms = [](const std::string& flags) {
+    return run_line("train --hw h100 --model llama3-8b --tp 2 --format csv " + flags)
+        .number("step_ms");
+  };
+  for (const char* layout :
+       {"--seq-len 2048 --dp 12", "--seq-len 4096 --dp 16 --dtype fp8", "--seq-len 1024 --dp 8"}) {
+    const double before = step_ms(layout);
+    for (const char* change : {"network.bandwidth=2x", "nvlink.domain=2x", "sm.count=4x"}) {
+      EXPECT_LE(step_ms(std::string(layout) + " --set " + change), 1.01 * before)
+          << layout << " with " << change;
+    }
+  }
+}
+
 TEST(SharedRates, L2GrowsWithTheChipUntilItsTotalIsSet) {
   const Platform base("b200");
   const double total = base.gpu().l2.bandwidth;

@@ -1,6 +1,9 @@
 #include "workloads/plan/schedule.hpp"
 
 #include <algorithm>
+#include <optional>
+
+#include "workloads/tuning.hpp"
 
 namespace warpline {
 namespace {
@@ -27,10 +30,51 @@ bool are_independent(const OperationGraph& graph, const RunConditions& run) {
          });
 }
 
+/// The GPU with no more SMs, registers, clock or links than its base; nothing if it has no more.
+std::optional<Platform> held_to_base(const Platform& platform) {
+  if (!is_retuned(platform) || platform.base() == nullptr) return std::nullopt;
+  const GpuSpec& base = platform.base()->spec;
+  GpuSpec held = platform.gpu();
+  bool has_more = false;
+  const auto hold = [&](auto& value, auto most) {
+    if (most == 0 || value <= most) return;  // 0 is a link that the base lacks
+    value = most;
+    has_more = true;
+  };
+  hold(held.sm.count, base.sm.count);
+  hold(held.sm.registers, base.sm.registers);
+  hold(held.nvlink.domain, base.nvlink.domain);
+  hold(held.pcie.domain, base.pcie.domain);
+  hold(held.clock.max, base.clock.max);
+  hold(held.nvlink.bandwidth, base.nvlink.bandwidth);
+  hold(held.pcie.bandwidth, base.pcie.bandwidth);
+  hold(held.network.bandwidth, base.network.bandwidth);
+  if (!has_more) return std::nullopt;
+  return platform.on(Hardware(held, std::make_shared<const Hardware>(*platform.base())));
+}
+
+/// Streams that run at other speeds meet at other times, and can then take longer together although
+/// no kernel is slower alone. Software can pace them as on the base GPU, so that is tried too.
+Cost run_together(const OperationGraph& graph, const Plan& plan, const Platform& platform) {
+  const auto cost_on = [&](const Platform& gpu) {
+    return cost_of(graph, predict(graph, gpu, plan.conditions), plan.gpus, gpu.machine());
+  };
+  const Cost whole = cost_on(platform);
+  const bool overlaps = std::ranges::any_of(
+      graph, [&](const Node& node) { return node.stream != graph.front().stream; });
+  const std::optional<Platform> held = overlaps ? held_to_base(platform) : std::nullopt;
+  if (!held) return whole;
+  try {
+    const Cost paced = cost_on(*held);
+    return paced.seconds < whole.seconds ? paced : whole;
+  } catch (const InputError&) {  // it needs the added SMs
+    return whole;
+  }
+}
+
 Cost run_once(const OperationGraph& graph, const Plan& plan, const Platform& platform) {
+  if (!are_independent(graph, plan.conditions)) return run_together(graph, plan, platform);
   const Machine& machine = platform.machine();
-  if (!are_independent(graph, plan.conditions))
-    return cost_of(graph, predict(graph, platform, plan.conditions), plan.gpus, machine);
   Cost cost;
   for (const Node& node : graph) {
     const auto [lowered, alone] = predict_alone(node, platform, plan.conditions);
