@@ -1,6 +1,7 @@
 #include "studies/compare/candidate.hpp"
 
 #include <filesystem>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -82,9 +83,15 @@ Candidate parse_change(std::string_view change, const Candidate& base, const Mix
   std::erase(pieces, "");
   if (pieces.empty())
     throw InputError("it changes nothing; give a GPU, or KEY=VALUE as in dram.bandwidth=2x", "try");
+  bool names_gpu = false;
   for (const std::string_view piece : pieces) {
     const Assignment given = assignment_in(piece);
     if (given.name == "hw") {
+      if (std::exchange(names_gpu, true)) {
+        throw InputError(fmt::format("hw is both '{}' and '{}'; give each GPU a --try of its own",
+                                     candidate.start.hw, given.text),
+                         "hw");
+      }
       candidate.start.hw = given.text;
       std::erase_if(candidate.start.settings,
                     [](const Assignment& setting) { return setting.name != kTuningKey; });

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "base/file.hpp"
 #include "studies/compare/explain.hpp"
 #include "studies/compare/result_rows.hpp"
 #include "studies/compare/sentences.hpp"
@@ -217,6 +218,8 @@ Answer compare(std::shared_ptr<const Table> table, std::span<const ProfiledRow> 
     for (const Trial& trial : findings->comparison.trials)
       findings->rankings.push_back(findings->rank(trial, workers));
   }
+  // The candidates were checked with their changes, which makes their files' warnings stale.
+  static_cast<void>(InputLog::take_warnings());
   return answer_of(findings, context.reader);
 }
 

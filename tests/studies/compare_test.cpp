@@ -271,6 +271,20 @@ TEST(Compare, RefusesAGpuThatCouldNotExistAndWarnsOfAnOddOne) {
               AllOf(HasSubstr("on dram.bandwidth=8x"), HasSubstr("l2.bandwidth")));
 }
 
+TEST(Compare, WarnsOfAnOddFileOnceAndOnlyIfTheCandidateIsStillOdd) {
+  const Scratch scratch;
+  const std::string file = scratch.write("odd.toml", "inherits = 'h100'\ndram.bandwidth = '4x'\n");
+  const std::string odd = compared("--hw h100 --try " + file, kThinGemm).err;
+  EXPECT_THAT(odd, HasSubstr("exceeds l2.bandwidth"));
+  EXPECT_EQ(odd.find("exceeds l2.bandwidth"), odd.rfind("exceeds l2.bandwidth"));
+  EXPECT_THAT(compared("--hw h100 --try " + file + ";l2.bandwidth=4x", kThinGemm).err,
+              Not(HasSubstr("exceeds")));
+}
+
+TEST(Compare, RefusesTwoGpusInOneCandidate) {
+  expect_refused(compared("--hw h100 --try b200;hw=h200", kThinGemm), {"hw", "'b200'", "'h200'"});
+}
+
 TEST(Compare, ARowThatIsWrongOnAnyGpuIsBadInput) {
   expect_refused(compared("--hw h100 --try b200", "op,m,n\ngemm,64,64\n"),
                  {"line 2", "k is missing"});
