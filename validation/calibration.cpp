@@ -125,6 +125,27 @@ std::vector<Platform::Key> heirs_of(const Platform::Key& key, const Platform& pl
   return heirs;
 }
 
+/// The keys that are fitted. Each moves together with its heirs, unless those are fitted too.
+class Unknowns {
+ public:
+  Unknowns(const std::vector<Platform::Key>& keys, const Platform& platform) {
+    for (const Platform::Key& key : keys) {
+      std::vector<Platform::Key>& moved = moved_.emplace_back(heirs_of(key, platform));
+      std::erase_if(moved, [&](const Platform::Key& heir) {
+        return std::ranges::find(keys, heir.name, &Platform::Key::name) != keys.end();
+      });
+      moved.push_back(key);
+    }
+  }
+
+  void assign(Platform& platform, std::size_t unknown, const Value& value) const {
+    for (const Platform::Key& key : moved_[unknown]) platform.set(key, value);
+  }
+
+ private:
+  std::vector<std::vector<Platform::Key>> moved_;
+};
+
 /// The rows' one platform, with every recipe that they name.
 Platform common_platform(std::span<const Measurement> rows) {
   Platform platform = *rows.front().platform;
@@ -157,20 +178,11 @@ Calibration calibrate(std::span<const Measurement> rows, std::span<const std::st
   FitProblem problem;
   for (const Platform::Key& key : keys) add_unknown(problem, start, key);
   const Platform measured = with_library_tuning(start);  // the rows ran on a real GPU
-  std::vector<std::vector<Platform::Key>> heirs;  // of each key, but not those that are fitted too
-  for (const Platform::Key& key : keys) {
-    std::erase_if(heirs.emplace_back(heirs_of(key, start)), [&](const Platform::Key& heir) {
-      return std::ranges::find(keys, heir.name, &Platform::Key::name) != keys.end();
-    });
-  }
-  const auto assign = [&](Platform& platform, std::size_t i, const Value& value) {
-    platform.set(keys[i], value);
-    for (const Platform::Key& heir : heirs[i]) platform.set(heir, value);
-  };
+  const Unknowns unknowns(keys, start);
   problem.weights = family_weights(fitted, measured);
   problem.residuals = [&](const Numbers& logs) {
     Platform trial = measured;
-    for (std::size_t i = 0; i < keys.size(); ++i) assign(trial, i, std::exp(logs[i]));
+    for (std::size_t i = 0; i < keys.size(); ++i) unknowns.assign(trial, i, std::exp(logs[i]));
     return log_ratios(fitted, trial);
   };
   const FitResult fit = fit_least_squares(problem);
@@ -190,7 +202,7 @@ Calibration calibrate(std::span<const Measurement> rows, std::span<const std::st
       continue;
     }
     const double log = fit.solution[i];
-    assign(after, i, key.field->parse(written(key, std::exp(log))));
+    unknowns.assign(after, i, key.field->parse(written(key, std::exp(log))));
     result.constants.push_back({key, as_number(start.get(key)), as_number(after.get(key)),
                                 log <= problem.lower[i] || log >= problem.upper[i]});
   }
