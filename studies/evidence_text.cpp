@@ -144,6 +144,9 @@ std::string unmeasured_hardware(const Platform& platform, const Names& families)
           : fmt::format("Nothing measured {}, which inherits {}'s fitted values. ", builtin,
                         fitted_ancestor(builtin));
   if (platform.is_stock()) return "Measured error: none. " + inherits + datasheet_evidence();
+  if (platform.gpu().kernels.tuning == Tuning::best && platform.changes().size() == 1)
+    return "Measured error: none. The measurements ran the libraries' own mappings, and not the "
+           "best.";
   if (platform.base() != nullptr)
     return "Measured error: none on this changed hardware. " + inherits +
            speedup_evidence(families);
@@ -171,8 +174,8 @@ std::string kernel_evidence(const Case& item, const Evidence& evidence, const Pl
   const Traits& traits = evidence.traits;
   if (std::string text = unmeasured_hardware(platform, {traits.family}); !text.empty()) return text;
   if (evidence.nearest == nullptr) {
-    return fmt::format("Measured error: none. No measurement backs {} {} on {}.", traits.impl,
-                       name(traits.dtype), platform.name());
+    return fmt::format("Measured error: none. No measurement backs {} {} on {} for {}.",
+                       traits.impl, name(traits.dtype), platform.name(), operation_of(item).name);
   }
   if (evidence.differences.unread)
     return "Measured error: none, since a value that may describe the work was not used.";

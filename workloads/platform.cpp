@@ -312,7 +312,11 @@ Platform::Setting& Platform::set_value(const Key& key, const Value& value) {
   bool changes_hardware = false;
   is_as_loaded_ = true;
   for (const Setting& each : settings_) {
-    if (!differs(each)) continue;
+    // An unchanged GPU runs the library's rule anyway.
+    const bool asks_for_usual = each.key.name == "kernels.tuning" && !loaded_->base &&
+                                gpu().kernels.tuning == Tuning::library &&
+                                loaded_->spec.kernels.tuning != Tuning::best;
+    if (asks_for_usual || !differs(each)) continue;
     is_as_loaded_ = false;
     changes_hardware = changes_hardware || each.key.owner == 0;
   }

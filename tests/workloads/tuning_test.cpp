@@ -129,6 +129,14 @@ TEST(Tuning, TheBestMappingAvoidsASpillOnTheStockGpu) {
   EXPECT_LT(deepgemm_us(spilling + "--set kernels.tuning=best"), deepgemm_us(spilling) / 2);
 }
 
+TEST(Tuning, TheLibrarysRuleAloneIsNoChangeToTheHardware) {
+  const std::string gemm = "gemm --hw h100 --m 4096 --n 8192 --k 8192 --set kernels.tuning=";
+  EXPECT_EQ(run_line(gemm + "library --format csv").column("validated").front(), "true");
+  EXPECT_EQ(run_line(gemm + "library --set sm.count=2x --format csv").column("validated").front(),
+            "false");
+  EXPECT_THAT(run_line(gemm + "best").out, HasSubstr("libraries' own mappings"));
+}
+
 TEST(Tuning, AFileIsRetunedAsTheSameSettingIs) {
   const Scratch scratch;
   const std::string file = scratch.write("larger.toml", "inherits = 'h100'\nsm.count = '1.1x'\n");
