@@ -38,7 +38,8 @@ constexpr double kMostDramShare = 0.8;
 std::span<const Ordering> orderings() {
   static const auto all = std::to_array<Ordering>({
       {Quantity("dram.bandwidth"), Quantity("l2.bandwidth"),
-       "all of it passes through L2, so L2 limits any further gain until l2.bandwidth is raised too",
+       "all of it passes through L2, so L2 limits any further gain until l2.bandwidth is raised "
+       "too",
        false, kMostDramShare},
       {Quantity("l2.size"), Quantity("dram.size"), "the cache is larger than the memory behind it"},
       {Quantity("l2.latency"), Quantity("dram.latency"), "a miss would be faster than a hit"},
