@@ -38,12 +38,6 @@ bool describes_real_gpu(const Layer& layer) {
          });
 }
 
-bool is_complete(const GpuSpec& gpu) {
-  return std::ranges::all_of(GpuSpec::schema().fields(), [&](const Field<GpuSpec>& field) {
-    return !field.is_numeric() || as_number(field.get(gpu)) >= field.rule.min;
-  });
-}
-
 void apply_layer(Layer& layer, GpuFile& gpu) {
   std::stable_partition(layer.entries.begin(), layer.entries.end(),
                         [](const Entry& entry) { return entry.key != kSetLast; });
@@ -125,8 +119,9 @@ GpuFile load_gpu(std::string_view reference) {
   }
   if (gpu.spec.nvlink.bandwidth == 0)  // such a file need not give a domain
     gpu.spec.nvlink.domain = std::max<Count>(gpu.spec.nvlink.domain, 1);
-  if (gpu.base && (describes_real_gpu(chain.back()) || !is_complete(*gpu.base) ||
-                   gpu.base->tensor.instruction != gpu.spec.tensor.instruction))
+  if (gpu.base &&
+      (describes_real_gpu(chain.back()) || first_missing(GpuSpec::schema(), *gpu.base) != nullptr ||
+       gpu.base->tensor.instruction != gpu.spec.tensor.instruction))
     gpu.base.reset();
   at_place(reference, [&] {
     check_complete(GpuSpec::schema(), gpu.spec);

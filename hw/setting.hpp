@@ -28,16 +28,24 @@ void apply_entry(const Schema<Owner>& schema, Owner& owner, std::string_view key
   });
 }
 
-/// Throws InputError if a field that has no default was not given.
+/// The first field that has no default and was not given, or nothing.
+template <class Owner>
+const FieldInfo* first_missing(const Schema<Owner>& schema, const Owner& owner) {
+  for (const auto& field : schema.fields()) {
+    if (field.is_numeric() && as_number(field.get(owner)) < field.rule.min) return &field;
+  }
+  return nullptr;
+}
+
+/// Throws InputError if a field is missing.
 template <class Owner>
 void check_complete(const Schema<Owner>& schema, const Owner& owner) {
-  for (const auto& field : schema.fields()) {
-    if (!field.is_numeric() || as_number(field.get(owner)) >= field.rule.min) continue;
-    throw InputError(field.name +
-                         " is missing: give it, or start from a file that has it with "
-                         "inherits = \"NAME\"",
-                     field.name);
-  }
+  const FieldInfo* field = first_missing(schema, owner);
+  if (field == nullptr) return;
+  throw InputError(field->name +
+                       " is missing: give it, or start from a file that has it with "
+                       "inherits = \"NAME\"",
+                   field->name);
 }
 
 }  // namespace warpline

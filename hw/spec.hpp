@@ -23,6 +23,7 @@ enum class Tuning : std::uint8_t {
   best,     ///< the fastest that a search finds, on a real GPU too
 };
 const Choices& choices_of(Tuning);
+inline constexpr std::string_view kTuningKey = "kernels.tuning";
 
 struct ClockSpec {
   double max = 0;

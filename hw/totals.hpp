@@ -3,6 +3,7 @@
 // instead.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <string_view>
 
@@ -31,5 +32,11 @@ inline constexpr std::array<SharedRate, 2> kSharedRates{{
      [](GpuSpec& gpu) { gpu.launch.cta = gpu.launch.sm_cta / sm_cycles_per_second(gpu); },
      [](GpuSpec& gpu) { gpu.launch.sm_cta = gpu.launch.cta * sm_cycles_per_second(gpu); }},
 }};
+
+/// The rate whose total has this key, or nothing.
+inline const SharedRate* rate_with_total(std::string_view key) {
+  const auto* found = std::ranges::find(kSharedRates, key, &SharedRate::total_key);
+  return found == kSharedRates.end() ? nullptr : found;
+}
 
 }  // namespace warpline

@@ -44,11 +44,6 @@ std::shared_ptr<const Hardware> hardware_of(const GpuFile& file) {
                                     file.base ? std::make_shared<Hardware>(*file.base) : nullptr);
 }
 
-const SharedRate* rate_with_total(std::string_view key) {
-  const auto* found = std::ranges::find(kSharedRates, key, &SharedRate::total_key);
-  return found == kSharedRates.end() ? nullptr : found;
-}
-
 Provenance provenance_of_setting(std::string_view text) {
   return {Status::assumed, fmt::format("set to {}", text)};
 }
@@ -313,7 +308,7 @@ Platform::Setting& Platform::set_value(const Key& key, const Value& value) {
   is_as_loaded_ = true;
   for (const Setting& each : settings_) {
     // An unchanged GPU runs the library's rule anyway.
-    const bool asks_for_usual = each.key.name == "kernels.tuning" && !loaded_->base &&
+    const bool asks_for_usual = each.key.name == kTuningKey && !loaded_->base &&
                                 gpu().kernels.tuning == Tuning::library &&
                                 loaded_->spec.kernels.tuning != Tuning::best;
     if (asks_for_usual || !differs(each)) continue;

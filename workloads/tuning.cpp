@@ -171,6 +171,13 @@ class Retuner {
     roofline_ = best_.lowered.roofline;
   }
 
+  /// Makes the candidate the winner. `trial_` must hold its prediction.
+  void take_trial(const Candidate& candidate) {
+    best_ = trial_;
+    best_seconds_ = best_.estimate.seconds;
+    winner_ = candidate;
+  }
+
   double seconds_of(Candidate& candidate, const Platform& platform, Prediction& out) const {
     try {
       lower_candidate(item_, platform, candidate, out.lowered);
@@ -198,9 +205,7 @@ class Retuner {
     held.machine.boost_hz = std::min(held.machine.boost_hz, base.clock.max);
     held.spec.l2.size = std::min(held.spec.l2.size, base.l2.size);
     Candidate candidate = anchor;
-    if (seconds_of(candidate, platform_.on(held), trial_) >= best_seconds_) return;
-    best_ = trial_;
-    winner_ = candidate;
+    if (seconds_of(candidate, platform_.on(held), trial_) < best_seconds_) take_trial(candidate);
   }
 
   /// Whether the base GPU would have gained from the candidate too.
@@ -216,9 +221,7 @@ class Retuner {
       roofline_ = trial_.lowered.roofline;
     if (seconds >= best_seconds_ * (1 - kLeastGain)) return seconds;
     if (screened && was_passed_over(candidate)) return kUnable;
-    best_seconds_ = seconds;
-    best_ = trial_;
-    winner_ = candidate;
+    take_trial(candidate);
     return seconds;
   }
 
@@ -271,7 +274,7 @@ void lower_tuned(const Case& item, const Platform& platform, const RunConditions
 }
 
 Platform with_library_tuning(Platform platform) {
-  platform.set(platform.key("kernels.tuning"), static_cast<Count>(Tuning::library));
+  platform.set(platform.key(kTuningKey), static_cast<Count>(Tuning::library));
   return platform;
 }
 

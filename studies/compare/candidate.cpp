@@ -15,8 +15,6 @@ namespace {
 
 /// Platforms kept for reuse. A file with hardware cells in every row would otherwise fill memory.
 constexpr std::size_t kMostKeptPlatforms = 256;
-/// It says how kernels are written and not what the GPU is, so it holds on another GPU too.
-constexpr std::string_view kTuningKey = "kernels.tuning";
 
 double price_in(std::string_view text, double base_price) {
   static const FieldInfo field{"price", "", Kind::quantity, kPriceRule};
@@ -30,9 +28,7 @@ double price_in(std::string_view text, double base_price) {
 Platform with_changes(const Platform& from, std::span<const Assignment> changes) {
   Platform platform = from;
   for (const auto& [name, text] : changes) {
-    const bool is_total =
-        std::ranges::find(kSharedRates, name, &SharedRate::total_key) != kSharedRates.end();
-    if (!is_total) {
+    if (rate_with_total(name) == nullptr) {
       platform.set(name, text);
       continue;
     }
@@ -93,6 +89,7 @@ Candidate parse_change(std::string_view change, const Candidate& base, const Mix
                          "hw");
       }
       candidate.start.hw = given.text;
+      // Tuning says how kernels are written and not what the GPU is, so it holds on another too.
       std::erase_if(candidate.start.settings,
                     [](const Assignment& setting) { return setting.name != kTuningKey; });
     } else if (given.name == "name") {

@@ -3,6 +3,7 @@
 
 #include <gtest/gtest.h>
 
+#include "tests/support/mixtures.hpp"
 #include "tests/support/property.hpp"
 #include "workloads/routing/binomial.hpp"
 #include "workloads/routing/drawn_batches.hpp"
@@ -61,12 +62,8 @@ TEST(LargeBatch, VariesFromGpuToGpuAsTokensDo) {
 TEST(LargeBatch, GivesEachTokenTopkDifferentExperts) {
   check_property([] {
     const Count size = any_size(3);
-    Model model{.expert_groups = any_size(3)};
-    model.experts = model.expert_groups * size;
-    model.topk_groups = any_in<Count>(1, model.expert_groups + 1);
-    model.topk = any_in<Count>(1, model.topk_groups * size + 1);
-    LayerLoad load{0, {1}};
-    while (std::ssize(load.weights) < model.experts) load.weights.push_back(real(any_size(30) - 1));
+    const Model model = any_mixture(size);
+    const LayerLoad load = any_load_of(model);
     Random random(any_size(20));
     const Counts tokens{kMostDrawnPairs + any_size(24), any_size(4), 0};
     const TokenMatrix picks = draw_picks(load, model, tokens, random);

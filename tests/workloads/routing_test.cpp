@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "tests/support/files.hpp"
+#include "tests/support/mixtures.hpp"
 #include "tests/support/property.hpp"
 #include "workloads/routing/policy.hpp"
 #include "workloads/routing/sampler.hpp"
@@ -94,12 +95,8 @@ TEST(Sampler, DrawsInProportionWithoutRepeats) {
 TEST(Sampler, EveryTokenHasTopkExpertsWithinTheGroupLimit) {
   check_property([] {
     const Count size = any_size(3);
-    Model model{.expert_groups = any_size(3)};
-    model.experts = model.expert_groups * size;
-    model.topk_groups = any_in<Count>(1, model.expert_groups + 1);
-    model.topk = any_in<Count>(1, model.topk_groups * size + 1);
-    LayerLoad load{0, {1}};
-    while (std::ssize(load.weights) < model.experts) load.weights.push_back(real(any_size(30) - 1));
+    const Model model = any_mixture(size);
+    const LayerLoad load = any_load_of(model);
     Random random(any_size(20));
     const TokenMatrix token = draw_picks(load, model, Counts{1}, random);
     RC_ASSERT(std::ranges::count(token.cells(), 1) == model.topk);
