@@ -19,6 +19,8 @@ enum class DataType : std::uint8_t {
   mxfp8,
   nvfp4,
   mxfp4,
+  int8,  ///< summed in 32-bit integers, with a scale for each row
+  int4,  ///< for weights only; a kernel widens them before it multiplies
   count_
 };
 const Choices& choices_of(DataType);
@@ -54,13 +56,18 @@ inline constexpr std::array<Format, kCountOf<DataType>> kFormats{{
     {1, 32, 1, true},
     {0.5, 16, 1, true},
     {0.5, 32, 1, true},
+    {1},
+    {0.5},
 }};
 
 constexpr const Format& format_of(DataType type) {
   return kFormats[static_cast<std::size_t>(type)];
 }
 
-constexpr bool is_fp4(DataType type) { return format_of(type).element_bytes < 1; }
+constexpr bool is_fp4(DataType type) { return type == DataType::nvfp4 || type == DataType::mxfp4; }
+constexpr bool is_integer(DataType type) {
+  return type == DataType::int8 || type == DataType::int4;
+}
 
 /// Bytes of block scales, padding included, for `rows` rows of scales over `depth` elements.
 constexpr double scale_bytes(const Format& format, Count rows, Count depth) {
@@ -69,6 +76,20 @@ constexpr double scale_bytes(const Format& format, Count rows, Count depth) {
   if (!format.microscaled) return real(rows) * real(blocks) * format.scale_bytes;
   return real(round_up(rows, kScaleTileRows)) * real(round_up(blocks, kScaleTileBlocks)) *
          format.scale_bytes;
+}
+
+/// Bytes that one row of `depth` weights takes in a weight-only type, with its scales. An integer
+/// type has a 16-bit scale for each `group` weights (0 for one a row), and perhaps a zero point.
+constexpr double stored_row_bytes(DataType type, Count depth, Count group, bool zero_points) {
+  const Format& format = format_of(type);
+  const double elements = real(depth) * format.element_bytes;
+  if (format.scale_block > 0) {
+    return elements + real(ceil_div(depth, format.scale_block)) * format.scale_bytes /
+                          real(format.weight_scale_rows);
+  }
+  if (!is_integer(type)) return elements;
+  const double groups = group > 0 ? real(ceil_div(depth, group)) : 1;
+  return elements + groups * (kHalfBytes + (zero_points ? format.element_bytes : 0));
 }
 
 }  // namespace warpline

@@ -51,13 +51,17 @@ const Schema<RunConditions>& RunConditions::schema() {
                "the GPU has long been under this load, so it gets no burst of power")
           .add("locked_mhz", &RunConditions::locked_mhz,
                "SM clock that the GPU is locked to, which power can still lower",
+               automatic(between(1, 1e6)))
+          .add("graph_calls", &RunConditions::graph_calls,
+               "calls in the replayed graph, which share its launch (default replay_copies)",
                automatic(between(1, 1e6)));
   return schema;
 }
 
 double load_seconds(double seconds, const RunConditions& run) {
   if (run.sustained) return std::numeric_limits<double>::infinity();
-  return run.replay_copies == 0 ? seconds : seconds * real(run.replay_copies) * real(run.replays);
+  return run.replay_copies == 0 ? seconds
+                                : seconds * real(run.calls_in_graph()) * real(run.replays);
 }
 
 OperatingPoint EstimateBuilder::add(const Profile& profile, double boost_seconds,

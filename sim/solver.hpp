@@ -20,6 +20,12 @@ struct RunConditions {
   bool sustained = false;
   /// Above 0: the SM clock is locked, so that it can fall under this but not boost over it.
   double locked_mhz = 0;
+  /// Calls in that graph, if they are more than its copies and so share operands; 0 for one each.
+  Count graph_calls = 0;
+
+  [[nodiscard]] Count calls_in_graph() const {
+    return replay_copies > 0 ? or_else(graph_calls, replay_copies) : 0;
+  }
 
   static const Schema<RunConditions>& schema();
 };
@@ -29,7 +35,7 @@ double load_seconds(double seconds, const RunConditions& run);
 
 /// One copy's share of a replayed graph's launch; 0 outside a benchmark loop.
 inline double graph_launch_share(const Machine& machine, const RunConditions& run) {
-  return run.replay_copies > 0 ? machine.graph_launch_seconds / real(run.replay_copies) : 0;
+  return run.replay_copies > 0 ? machine.graph_launch_seconds / real(run.calls_in_graph()) : 0;
 }
 
 /// The machine with the boost clock that these kernels get, under the run's lock.

@@ -1,5 +1,7 @@
-warpline_folder(workloads HOT numerics/ kernels/
-  COLD "recipe_file|routing/(load_file|plan_file|records)|transformer/(config|hugging|model_file|quant)")
+warpline_folder(workloads HOT numerics/ kernels/gemm kernels/attention "kernels/(experts|collective|exchange)"
+  "kernels/(user|counted)" "kernels/(tensor|convolution)" kernels/ "transformer/l|plan/"
+  COLD "transformer/(config|hugging|model_file|quant)"
+  "recipe_file|routing/(load_file|plan_file|records)")
 warpline_embed(warpline_workloads builtin_recipe_files recipes *.toml)
 warpline_embed(warpline_workloads builtin_model_files transformer/presets *.toml)
 target_link_libraries(warpline_workloads PUBLIC warpline_models

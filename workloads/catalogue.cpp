@@ -11,10 +11,22 @@
 namespace warpline {
 
 std::span<const Operation> operations() {
-  static const std::array all{
-      gemm_operation(),     attention_operation(), mla_decode_operation(), elementwise_operation(),
-      rng_operation(),      experts_operation(),   collective_operation(), exchange_operation(),
-      quantize_operation(), scan_operation()};
+  static const std::array all{gemm_operation(),
+                              attention_operation(),
+                              mla_decode_operation(),
+                              elementwise_operation(),
+                              rng_operation(),
+                              experts_operation(),
+                              collective_operation(),
+                              exchange_operation(),
+                              quantize_operation(),
+                              scan_operation(),
+                              linear_attention_operation(),
+                              sparse_attention_operation(),
+                              kernel_operation(),
+                              counters_operation(),
+                              tensor_operation(),
+                              convolution_operation()};
   static_assert(all.size() == std::variant_size_v<decltype(Case::problem)>);
   return all;
 }

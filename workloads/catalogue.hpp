@@ -8,17 +8,24 @@
 #include <variant>
 #include <vector>
 
+#include "models/interconnect.hpp"
 #include "sim/breakdown.hpp"
 #include "sim/solver.hpp"
 #include "workloads/kernels/attention/problem.hpp"
 #include "workloads/kernels/collective/problem.hpp"
+#include "workloads/kernels/convolution/problem.hpp"
+#include "workloads/kernels/counted/problem.hpp"
 #include "workloads/kernels/elementwise/kernel.hpp"
-#include "workloads/kernels/exchange/kernel.hpp"
+#include "workloads/kernels/exchange/problem.hpp"
 #include "workloads/kernels/experts/problem.hpp"
 #include "workloads/kernels/gemm/problem.hpp"
+#include "workloads/kernels/linear_attention/problem.hpp"
 #include "workloads/kernels/quantize/kernel.hpp"
 #include "workloads/kernels/rng/mask_kernel.hpp"
-#include "workloads/kernels/scan/kernel.hpp"
+#include "workloads/kernels/scan/problem.hpp"
+#include "workloads/kernels/sparse_attention/problem.hpp"
+#include "workloads/kernels/tensor/problem.hpp"
+#include "workloads/kernels/user/problem.hpp"
 #include "workloads/platform.hpp"
 
 namespace warpline {
@@ -26,7 +33,8 @@ namespace warpline {
 /// One operation, and how it is run. The problem's alternative is its place in the catalogue.
 struct Case {
   std::variant<Gemm, Attention, MlaDecode, Elementwise, Rng, Experts, Collective, Exchange,
-               Quantize, Scan>
+               Quantize, Scan, LinearAttention, SparseAttention, UserKernel, CountedKernel,
+               TensorKernel, Convolution>
       problem;
   std::string name;
   std::string impl;
@@ -174,6 +182,12 @@ Operation collective_operation();
 Operation exchange_operation();
 Operation quantize_operation();
 Operation scan_operation();
+Operation linear_attention_operation();
+Operation sparse_attention_operation();
+Operation kernel_operation();
+Operation counters_operation();
+Operation tensor_operation();
+Operation convolution_operation();
 
 std::span<const Operation> operations();
 const Operation& operation_of(const Case& item);

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "models/memory.hpp"
+#include "models/sm.hpp"
 
 namespace warpline {
 namespace {

@@ -46,6 +46,8 @@ struct Collective {
   Count bytes = 0;  ///< one GPU's larger buffer, as nccl-tests counts it
   CollectiveMapping mapping;
   Count stride = 1;  ///< the group is every stride-th GPU
+  /// Above 0, an all-reduce also adds the residual and normalises rows of this many elements.
+  Count norm_width = 0;
 
   /// Steps of a ring, in each of which a GPU passes on 1 / gpus of the bytes.
   [[nodiscard]] Count ring_steps() const {

@@ -4,29 +4,10 @@
 #include "models/data_type.hpp"
 #include "models/interconnect.hpp"
 #include "sim/kernel.hpp"
+#include "workloads/kernels/exchange/problem.hpp"
 #include "workloads/recipe_file.hpp"
 
 namespace warpline {
-
-enum class ExchangePhase : std::uint8_t { dispatch, combine };
-const Choices& choices_of(ExchangePhase);
-
-/// One MoE all-to-all.
-struct Exchange {
-  ExchangePhase phase = ExchangePhase::dispatch;
-  Count gpus = 0;
-  Count tokens = 0;  ///< per GPU
-  Count hidden = 0;
-  Count topk = 0;
-  Count experts = 0;  ///< over all GPUs
-  DataType dtype = DataType::bf16;
-  Counts traffic;  ///< optional gpus x gpus matrix of token-expert pairs, row-major
-
-  /// The size of one token, with its scales.
-  [[nodiscard]] double message_bytes() const;
-
-  static const Schema<Exchange>& schema();
-};
 
 struct ExchangePhaseRecipe {
   double setup = 0;         ///< cycles

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "workloads/catalogue.hpp"
+#include "workloads/kernels/exchange/kernel.hpp"
 
 namespace warpline {
 namespace {

@@ -102,7 +102,13 @@ const Schema<Experts>& Experts::schema() {
           .add("unpermute", &E::unpermute,
                "sum each token's results; false if a combine will do so")
           .add("wide_cast", &E::wide_cast,
-               "the fp8_block casts fill the GPU, as whole models assume");
+               "the fp8_block casts fill the GPU, as whole models assume")
+          .add("weight_dtype", &E::weight_dtype, "how the weights are stored (default dtype)",
+               {.optional = true})
+          .add("weight_group", &E::weight_group, "integer weights along k that share a scale",
+               between(1, kLargestSize))
+          .add("zero_points", &E::zero_points, "each such group has a zero point too, as in AWQ")
+          .add("tuned", &E::tuned, "the library has tuned its tiles, as it does in a server");
   return schema;
 }
 

@@ -1,6 +1,8 @@
 // One GPU's share of a mixture-of-experts layer, as the user states it.
 #pragma once
 
+#include <optional>
+
 #include "base/schema.hpp"
 #include "models/data_type.hpp"
 
@@ -24,6 +26,13 @@ struct Experts {
   bool multiply = true;   ///< run the GEMMs and the activation; false leaves only the two above
   bool wide_cast =
       false;  ///< the fp8_block casts fill the GPU, whatever grid the recipe gives them
+  /// How the weights are stored, if not as `dtype`. That is then the type of the GEMMs' inputs.
+  std::optional<DataType> weight_dtype;
+  Count weight_group = 32;   ///< integer weights along k that share a scale
+  bool zero_points = false;  ///< each such group also has a zero point, as in AWQ
+  /// Run as a server does: the library's tuner has picked the tiles, and the weights are a real
+  /// model's. The measured benchmarks did neither.
+  bool tuned = false;
 
   /// With the defaults filled in. Throws InputError if sizes are missing, too large or at odds.
   [[nodiscard]] Experts completed() const;

@@ -41,6 +41,17 @@ const Schema<GemmMapping>& GemmMapping::schema() {
   return schema;
 }
 
+const Choices& choices_of(GemmLayout /*tag*/) {
+  static const Choices choices{{"nt", "nn", "tn"}};
+  return choices;
+}
+
+const Choices& choices_of(GemmEpilogue /*tag*/) {
+  static const Choices choices{
+      {"none", "bias", "relu", "gelu", "bias_relu", "bias_gelu", "swiglu", "cast"}};
+  return choices;
+}
+
 const Schema<Gemm>& Gemm::schema() {
   static const auto schema =
       Schema<Gemm>()
@@ -56,7 +67,17 @@ const Schema<Gemm>& Gemm::schema() {
           .add("groups", &Gemm::groups, "weight matrices that share the m rows evenly", kLength)
           .add("group_m", &Gemm::group_m, "each group's rows, as in 512+40+7, in place of m",
                automatic(between(0, kLargestSide)))
-          .nest("", &Gemm::mapping, GemmMapping::schema());
+          .nest("", &Gemm::mapping, GemmMapping::schema())
+          .add("layout", &Gemm::layout,
+               "nt for a forward pass, nn for its input's gradient, tn for its weights'")
+          .add("epilogue", &Gemm::epilogue, "what is done to the sums before they are stored")
+          .add("weight_dtype", &Gemm::weight_dtype, "how the weights are stored (default dtype)",
+               {.optional = true})
+          .add("weight_group", &Gemm::weight_group,
+               "integer weights along k that share a scale (default a whole row)",
+               automatic(kLength))
+          .add("zero_points", &Gemm::zero_points,
+               "each such group has a zero point too, as in AWQ");
   return schema;
 }
 
@@ -93,6 +114,10 @@ double GemmShape::input_bytes() const {
 }
 
 double GemmShape::weight_bytes() const {
+  if (const auto stored = gemm_->weight_dtype; stored && stored != dtype) {
+    return real(products) * real(n) *
+           stored_row_bytes(*stored, k, gemm_->weight_group, gemm_->zero_points);
+  }
   const Format& format = format_of(dtype);
   const double scales = scale_bytes(format, ceil_div(n, format.weight_scale_rows), k);
   return real(products) * (real(n) * real(k) * format.element_bytes + scales);

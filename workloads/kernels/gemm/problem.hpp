@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 
 #include "base/schema.hpp"
 #include "models/data_type.hpp"
@@ -26,6 +27,27 @@ struct GemmMapping {
   static const Schema<GemmMapping>& schema();
 };
 
+/// Which operands of C = A B are transposed, with all three stored by rows.
+enum class GemmLayout : std::uint8_t {
+  nt,  ///< A[m,k] and B[n,k], as in a linear layer's forward pass
+  nn,  ///< A[m,k] and B[k,n], as for its input's gradient
+  tn,  ///< A[k,m] and B[k,n], as for its weights' gradient
+};
+const Choices& choices_of(GemmLayout);
+
+/// What is done to the sums before they are stored.
+enum class GemmEpilogue : std::uint8_t {
+  none,
+  bias,
+  relu,
+  gelu,
+  bias_relu,
+  bias_gelu,
+  swiglu,  ///< half of the n columns gate the other half, so C has n / 2
+  cast,    ///< C is stored in FP8
+};
+const Choices& choices_of(GemmEpilogue);
+
 struct Gemm {
   Count m = 0;
   Count n = 0;
@@ -38,6 +60,12 @@ struct Gemm {
   GemmMapping mapping;
   bool packed_scales = false;  ///< the weight scales were laid out ahead
   bool accumulate = false;     ///< add to an FP32 C
+  GemmLayout layout = GemmLayout::nt;
+  GemmEpilogue epilogue = GemmEpilogue::none;
+  /// How the weights are stored, if not as `dtype`. That is then the type of A and of the MMA.
+  std::optional<DataType> weight_dtype;
+  Count weight_group = 0;    ///< integer weights along k that share a scale; 0 for a whole row
+  bool zero_points = false;  ///< each such group also has a zero point, as in AWQ
 
   static const Schema<Gemm>& schema();
 };

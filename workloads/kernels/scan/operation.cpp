@@ -3,6 +3,7 @@
 #include "models/memory.hpp"
 #include "models/peaks.hpp"
 #include "workloads/catalogue.hpp"
+#include "workloads/kernels/scan/kernel.hpp"
 
 namespace warpline {
 namespace {

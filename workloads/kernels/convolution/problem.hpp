@@ -1,0 +1,8 @@
+// A convolution.
+#pragma once
+
+namespace warpline {
+
+struct Convolution {};
+
+}  // namespace warpline

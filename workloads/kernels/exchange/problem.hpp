@@ -1,0 +1,30 @@
+// One all-to-all of a mixture of experts, as the user states it.
+#pragma once
+
+#include "base/schema.hpp"
+#include "models/data_type.hpp"
+
+namespace warpline {
+
+enum class ExchangePhase : std::uint8_t { dispatch, combine };
+const Choices& choices_of(ExchangePhase);
+
+/// One MoE all-to-all.
+struct Exchange {
+  ExchangePhase phase = ExchangePhase::dispatch;
+  Count gpus = 0;
+  Count tokens = 0;  ///< per GPU
+  Count hidden = 0;
+  Count topk = 0;
+  Count experts = 0;  ///< over all GPUs
+  DataType dtype = DataType::bf16;
+  Counts traffic;  ///< optional gpus x gpus matrix of token-expert pairs, row-major
+  Count sms = 0;   ///< that the kernel may use; 0 for the recipe's choice
+
+  /// The size of one token, with its scales.
+  [[nodiscard]] double message_bytes() const;
+
+  static const Schema<Exchange>& schema();
+};
+
+}  // namespace warpline

@@ -1,0 +1,20 @@
+// The recurrence of Gated DeltaNet and of Kimi's KDA, without their projections and convolution.
+#pragma once
+
+#include "models/data_type.hpp"
+#include "workloads/kernels/attention/problem.hpp"
+
+namespace warpline {
+
+struct LinearAttention {
+  Count batch = 1;
+  Count seq_len = 0;    ///< 1 updates a stored state
+  Count heads = 0;      ///< value heads, each with a state of head_dim x v_head_dim
+  Count key_heads = 0;  ///< that the value heads share; 0 for one each
+  Count head_dim = 128;
+  Count v_head_dim = 0;        ///< 0 for head_dim
+  bool channel_decay = false;  ///< each key channel decays at its own rate, as in KDA
+  Pass pass = Pass::forward;
+};
+
+}  // namespace warpline
