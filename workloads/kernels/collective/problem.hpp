@@ -5,6 +5,7 @@
 
 #include "base/amounts.hpp"
 #include "base/schema.hpp"
+#include "models/data_type.hpp"
 
 namespace warpline {
 
@@ -48,6 +49,7 @@ struct Collective {
   Count stride = 1;  ///< the group is every stride-th GPU
   /// Above 0, an all-reduce also adds the residual and normalises rows of this many elements.
   Count norm_width = 0;
+  DataType norm_dtype = DataType::bf16;  ///< to which the normalised rows are cast
 
   /// Steps of a ring, in each of which a GPU passes on 1 / gpus of the bytes.
   [[nodiscard]] Count ring_steps() const {

@@ -20,6 +20,14 @@ struct Exchange {
   DataType dtype = DataType::bf16;
   Counts traffic;  ///< optional gpus x gpus matrix of token-expert pairs, row-major
   Count sms = 0;   ///< that the kernel may use; 0 for the recipe's choice
+  /// Above 0, the experts form this many groups, and a token picks within `topk_groups` of them.
+  Count groups = 0;
+  Count topk_groups = 0;
+  /// Sending and receiving are two launches, and the SMs are free while the network works.
+  bool hook = false;
+  /// It starts from 16-bit tokens and ends with rows grouped by expert, or the reverse. A kernel
+  /// that does not cast, group and sum by itself then gets the kernels that do.
+  bool end_to_end = false;
 
   /// The size of one token, with its scales.
   [[nodiscard]] double message_bytes() const;
