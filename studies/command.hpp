@@ -83,6 +83,8 @@ struct Command {
   /// Writes CSV or JSON as it goes, where rows may be too many to hold or may not wait. It returns
   /// an answer if this run turns out to need none of that.
   std::function<std::optional<Answer>(const Arguments&, const Context&, Style)> stream;
+  /// Options that follow from the others' values, as the sizes that a kernel's file names do.
+  std::function<std::vector<Option>(const Arguments&)> further_options;
 
   /// Nothing if it has no such option.
   Option* option(std::string_view option_name);

@@ -18,11 +18,16 @@ class RecipeList {
   /// For each recipe, the prefix of its keys; empty if it has no kernel for this GPU.
   [[nodiscard]] virtual std::vector<std::string> prefixes() const = 0;
   [[nodiscard]] virtual std::vector<const FieldInfo*> fields() const = 0;
+  /// The same, unless recipes of this kind name their own constants, as users' kernels do.
+  [[nodiscard]] virtual std::vector<const FieldInfo*> fields_of(std::size_t /*recipe*/) const {
+    return fields();
+  }
   [[nodiscard]] virtual Value get(std::size_t recipe, std::size_t field) const = 0;
   virtual void set(std::size_t recipe, std::size_t field, const Value& value) = 0;
 };
 
-/// A Recipe has a `name`, and static schema(), family() and load() functions.
+/// A Recipe has a `name`, and static schema(), family() and load() functions. One whose keys differ
+/// from file to file also has a member own_schema().
 template <class Recipe>
 struct RecipesOf final : RecipeList {
   std::vector<Recipe> recipes;
@@ -47,11 +52,25 @@ struct RecipesOf final : RecipeList {
     for (const FieldInfo& field : Recipe::schema().fields()) all.push_back(&field);
     return all;
   }
+  [[nodiscard]] std::vector<const FieldInfo*> fields_of(std::size_t recipe) const override {
+    std::vector<const FieldInfo*> all;
+    for (const FieldInfo& field : schema_of(recipe).fields()) all.push_back(&field);
+    return all;
+  }
   [[nodiscard]] Value get(std::size_t recipe, std::size_t field) const override {
-    return Recipe::schema().fields()[field].get(recipes[recipe]);
+    return schema_of(recipe).fields()[field].get(recipes[recipe]);
   }
   void set(std::size_t recipe, std::size_t field, const Value& value) override {
-    Recipe::schema().fields()[field].set(recipes[recipe], value);
+    schema_of(recipe).fields()[field].set(recipes[recipe], value);
+  }
+
+ private:
+  [[nodiscard]] const Schema<Recipe>& schema_of([[maybe_unused]] std::size_t recipe) const {
+    if constexpr (requires { &Recipe::own_schema; }) {
+      return recipes[recipe].own_schema();
+    } else {
+      return Recipe::schema();
+    }
   }
 };
 
