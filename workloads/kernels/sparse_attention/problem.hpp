@@ -14,6 +14,7 @@ enum class SparsePart : std::uint8_t {
   attention,  ///< over those alone
   module,     ///< all three, between the projections of DeepSeek-V3.2's attention layer
 };
+const Choices& choices_of(SparsePart);
 
 struct SparseAttention {
   SparsePart part = SparsePart::attention;
@@ -37,6 +38,8 @@ struct SparseAttention {
   Count block = 1;             ///< neighbouring entries that are picked together
   DataType index_dtype = DataType::fp8;
   Pass pass = Pass::forward;
+
+  static const Schema<SparseAttention>& schema();
 };
 
 }  // namespace warpline

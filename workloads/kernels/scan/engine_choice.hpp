@@ -1,0 +1,10 @@
+#pragma once
+
+#include "workloads/catalogue.hpp"
+
+namespace warpline {
+
+/// The scan, with the recipe that a tuned serving engine uses for it on this GPU.
+Case as_engine_runs(const Scan& problem, const Platform& platform);
+
+}  // namespace warpline
