@@ -55,6 +55,7 @@ Schema<TensorSpec> tensor_schema() {
       .add("tf32_ratio", &TensorSpec::tf32_ratio, "TF32 rate relative to BF16; 0 if absent", kRatio)
       .add("fp8_ratio", &TensorSpec::fp8_ratio, "FP8 rate relative to BF16; 0 if absent", kRatio)
       .add("fp4_ratio", &TensorSpec::fp4_ratio, "FP4 rate relative to BF16; 0 if absent", kRatio)
+      .add("int8_ratio", &TensorSpec::int8_ratio, "INT8 rate relative to BF16; 0 if absent", kRatio)
       .add("wide_fp4_gain", &TensorSpec::wide_fp4_gain,
            "further FP4 gain of the deeper two-CTA instruction, for recipes that use it",
            between(1, 1024))

@@ -64,6 +64,7 @@ struct TensorSpec {
   Count max_n = 0;
   Count depth = 0;     ///< an instruction's K, in operand bytes
   double latency = 0;  ///< cycles
+  double int8_ratio = 0;
 };
 
 struct SmemSpec {

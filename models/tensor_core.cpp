@@ -30,7 +30,7 @@ Demand fma_demand(const MmaTile& tile) {
 double tensor_ratio(const TensorSpec& tensor, DataType type) {
   const Format& format = format_of(type);
   if (type == DataType::fp32 || (format.microscaled && !tensor.block_scales)) return 0;
-  if (is_integer(type)) return 0;
+  if (is_integer(type)) return type == DataType::int8 ? tensor.int8_ratio : 0;
   if (type == DataType::tf32) return tensor.tf32_ratio;
   if (!format.quantized()) return 1;
   return is_fp4(type) ? tensor.fp4_ratio : tensor.fp8_ratio;

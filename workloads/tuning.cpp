@@ -93,9 +93,9 @@ void lower_candidate(const Case& item, const Platform& platform, Candidate& cand
 /// Whether the values differ by which mappings are first ranked, so that others may now lead.
 bool ranks_differently(const GpuSpec& gpu, const GpuSpec& base) {
   const auto ranked_by = [](const GpuSpec& g) {
-    return std::array{g.clock.max,        g.clock.tensor_share, g.tensor.rate,
-                      g.tensor.fp8_ratio, g.tensor.fp4_ratio,   g.sm.fma_rate,
-                      g.smem.bandwidth,   g.l2.bandwidth,       g.l2.port_bandwidth};
+    return std::array{g.clock.max,        g.clock.tensor_share, g.tensor.rate, g.tensor.fp8_ratio,
+                      g.tensor.fp4_ratio, g.tensor.int8_ratio,  g.sm.fma_rate, g.smem.bandwidth,
+                      g.l2.bandwidth,     g.l2.port_bandwidth};
   };
   return ranked_by(gpu) != ranked_by(base) || whole_of(gpu) != whole_of(base);
 }

@@ -31,6 +31,7 @@ constexpr auto kDesignValues = std::to_array<DesignValue>({
     capacity("tensor.tf32_ratio"),
     capacity("tensor.fp8_ratio"),
     capacity("tensor.fp4_ratio"),
+    capacity("tensor.int8_ratio"),
     burden("tensor.latency"),
     capacity("sm.max_cluster"),
     capacity("sm.max_ctas"),

@@ -18,6 +18,9 @@ struct GemmMapping {
   Count cluster_n = 0;
   Count stages = 0;
   Count split_k = 0;
+  /// Each SM takes an even share of all tiles' steps along k, so that no wave is part empty.
+  /// It is only ever asked for, so fields() and schema() leave it out; Gemm's schema has it.
+  bool stream_k = false;
 
   /// In the order of schema().
   [[nodiscard]] std::array<Count, 7> fields() const {
@@ -66,6 +69,9 @@ struct Gemm {
   std::optional<DataType> weight_dtype;
   Count weight_group = 0;    ///< integer weights along k that share a scale; 0 for a whole row
   bool zero_points = false;  ///< each such group also has a zero point, as in AWQ
+  /// Elements to which every matrix's rows are aligned, as in CUTLASS's align8. At 0, rows are
+  /// packed, so that the sizes decide.
+  Count alignment = 0;
 
   static const Schema<Gemm>& schema();
 };
@@ -95,6 +101,7 @@ class GemmShape {
   [[nodiscard]] double input_bytes() const;
   [[nodiscard]] double weight_bytes() const;
   [[nodiscard]] double result_bytes() const;
+  [[nodiscard]] const Gemm& gemm() const { return *gemm_; }
 
  private:
   [[nodiscard]] Count grouped_row_tiles(Count tile_m) const;
