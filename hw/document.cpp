@@ -35,6 +35,7 @@ void read_annotated(const toml::table& table, Entry& entry) {
   for (const auto& [key, node] : table) {
     if (key == "value") {
       entry.items = item_texts(node);
+      entry.is_float = node.is_floating_point();
     } else if (key == "unit") {
       unit = " " + scalar_text(node);
     } else if (key == "source") {
@@ -92,6 +93,7 @@ class Flattener {
     at_place(entry.place + ": " + key, [&] {
       if (const toml::table* table = node.as_table()) return read_annotated(*table, entry);
       entry.items = item_texts(node);
+      entry.is_float = node.is_floating_point();
     });
     found_.emplace_back(std::pair(position.line, position.column), std::move(entry));
   }

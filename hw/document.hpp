@@ -32,7 +32,8 @@ struct Entry {
   std::string key;
   std::vector<std::string> items;  ///< one, unless the value is an array
   Provenance provenance;
-  std::string place;  ///< "FILE, line N"
+  std::string place;      ///< "FILE, line N"
+  bool is_float = false;  ///< it is written with a point or an exponent, as 1.0 is
 
   [[nodiscard]] std::string joined(char separator) const;
 };
