@@ -7,6 +7,8 @@
 
 namespace warpline {
 
+struct RecordedStep;
+
 /// What a command may use besides its arguments.
 struct Context {
   std::istream& in;   ///< what a file named "-" reads
@@ -20,6 +22,8 @@ struct Context {
 
   /// What `predict` read, so that a page of several GPUs reads its file once.
   mutable std::shared_ptr<const Table> cases;
+  /// The order and the dependencies of those cases, if they come from a trace.
+  mutable std::shared_ptr<const RecordedStep> step;
 
   void warn_of(const Sentences& warnings) const {
     for (const std::string& warning : warnings) warn(warning);

@@ -23,9 +23,13 @@ struct KernelGroup {
   void add_call(double call_seconds);
 };
 
+struct RecordedStep;
+
 struct Recording {
   std::vector<KernelGroup> groups;
   std::vector<std::string> warnings;
+  /// Of a trace, if it was asked for. Its kernels name their groups by place.
+  std::shared_ptr<const RecordedStep> step;
 };
 
 /// Throws InputError if a profile has too many groups.

@@ -46,6 +46,7 @@ struct Attention {
   AttentionDropout dropout = AttentionDropout::none;
   Philox philox;
   VariantSettings variant;
+  bool score_bias = false;  ///< a tensor, such as a padding mask, is added to the scores
 
   static const Schema<Attention>& schema();
 };
