@@ -1,5 +1,6 @@
 warpline_folder(workloads HOT numerics/ kernels/gemm kernels/attention "kernels/(experts|collective|exchange)"
-  "kernels/(user|counted)" "kernels/(tensor|convolution)" kernels/ "transformer/l|plan/"
+  "kernels/(user|counted)" "kernels/(tensor|convolution)"
+  "kernels/(scan|recurrence|linear_attention|sparse_attention)" kernels/ "transformer/l|plan/"
   COLD "transformer/(config|hugging|model_file|quant)"
   "recipe_file|routing/(load_file|plan_file|records)")
 warpline_embed(warpline_workloads builtin_recipe_files recipes *.toml)
