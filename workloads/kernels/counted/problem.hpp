@@ -27,7 +27,7 @@ struct CountedKernel {
   Count cluster = 0;
   std::optional<DataType> dtype;  ///< of the tensor cores' inputs
 
-  /// The work of the whole launch, in each resource's unit.
+  /// The work of the whole launch, in each resource's unit; for tensor cores, FLOP of `dtype`.
   std::map<Resource, double> counts;
   /// How busy a resource was, in percent of its peak over the launch. A count takes precedence.
   std::map<Resource, double> percents;
