@@ -1,7 +1,7 @@
 warpline_folder(workloads HOT numerics/ kernels/gemm kernels/attention "kernels/(experts|collective|exchange)"
   "kernels/(user|counted)" "kernels/(tensor|convolution)"
-  "kernels/(scan|recurrence|linear_attention|sparse_attention)" kernels/ "transformer/l|plan/"
-  COLD "transformer/(config|hugging|model_file|quant)"
+  "kernels/(scan|recurrence|linear_attention|sparse_attention)" kernels/ "transformer/(layer[s_]|lower|census)" plan/
+  COLD "transformer/(config|hugging|quant)" transformer/
   "recipe_file|routing/(load_file|plan_file|records)")
 warpline_embed(warpline_workloads builtin_recipe_files recipes *.toml)
 warpline_embed(warpline_workloads builtin_model_files transformer/presets *.toml)

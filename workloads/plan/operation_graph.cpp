@@ -11,12 +11,16 @@ namespace warpline {
 namespace {
 
 constexpr double kWholeCache = 0.99;
+constexpr TaskId kNoTask = SIZE_MAX;  // the place of a dropped node that nothing came before
 
 void lower_node(const Node& node, const Case& item, const Platform& platform,
                 const RunConditions& run, Lowered& lowered) {
   InterruptCheck::poll();
   if (node.is_operation()) lower_tuned(item, platform, run, lowered);
   for (const Kernel& kernel : node.kernels) lowered.kernels.add(kernel);
+  for (Kernel& kernel : lowered.kernels)
+    kernel.hidden_launch = std::max(kernel.hidden_launch, node.hidden_launch);
+  if (node.fused && !lowered.kernels.empty()) lowered.kernels[0].fused = true;
 }
 
 class Lowerer {
@@ -105,8 +109,9 @@ void rewrite(OperationGraph& graph,
   std::vector<TaskId> new_places;
   for (Node& node : graph) {
     for (TaskId& input : node.after) input = new_places[input];
+    std::erase(node.after, kNoTask);
     replace(node, out);
-    new_places.push_back(out.size() - 1);
+    new_places.push_back(out.empty() ? kNoTask : out.size() - 1);
   }
   graph = std::move(out);
 }

@@ -31,17 +31,24 @@ struct Kept {
   double weight_bytes = 0;  ///< those parameters as inference stores them, with their scales
   Count cache_width = 0;    ///< elements of the KV cache, for each token
   DataType cache_type = DataType::bf16;
-  Count cache_window = 0;       ///< most tokens of a sequence that are cached; 0 for all
-  double state_bytes = 0;       ///< for each sequence, whatever its length
-  double activation_bytes = 0;  ///< saved for the backward pass
-  double training_bytes = 0;    ///< weights, their quantised copies, gradients and optimiser state
+  Count cache_window = 0;        ///< most tokens of a sequence that are cached; 0 for all
+  double state_bytes = 0;        ///< for each sequence, whatever its length
+  double activation_bytes = 0;   ///< saved for the backward pass
+  double training_bytes = 0;     ///< weights, their quantised copies, gradients and optimiser state
+  double idle_parameters = 0;    ///< of `parameters`, those of experts that a token does not pick
+  Count cache_compression = 1;   ///< tokens that share one entry of cache_width elements
+  double cache_scale_bytes = 0;  ///< of each entry, besides its elements
+  double pooling_bytes = 0;      ///< for each sequence: the tokens that are not yet in an entry
 };
 
 /// Under tensor parallelism a GPU has only part of some results, until a collective completes them.
 struct PartialResult {
-  std::string_view name;  ///< of that collective
+  std::string_view name;  ///< of that collective; an all-reduce has "all-reduce" after it
   CollectiveKind kind = CollectiveKind::all_reduce;
   Count bytes = 0;  ///< of the whole result; 0 if it is complete already
+  /// Above 0, the next node adds the residual and normalises rows this wide, and the collective
+  /// does that in its place.
+  Count norm_width = 0;
 };
 
 struct Node {
@@ -59,6 +66,9 @@ struct Node {
   /// Work that is no operation of the catalogue has one of these two in place of `item`.
   std::vector<Kernel> kernels;
   std::optional<double> host_seconds;
+  bool in_mixture = false;   ///< a router, routed experts or a shared expert; see plan/routing.hpp
+  bool fused = false;        ///< its first kernel is the end of the one before, and has no launch
+  double hidden_launch = 0;  ///< the least share of each launch that overlaps the kernel before
 
   [[nodiscard]] bool is_operation() const { return kernels.empty() && !host_seconds; }
   [[nodiscard]] Category category() const;

@@ -34,7 +34,7 @@ struct Draw {
 };
 
 struct LayerTypes {
-  DataType dtype = DataType::bf16;      ///< of the feed-forward part
+  DataType dtype = DataType::bf16;      ///< in which the feed-forward part is stored
   DataType attention = DataType::bf16;  ///< of attention's GEMMs, and so of its cache
   DataType wide = DataType::bf16;       ///< of whatever is not quantised
 };
@@ -58,6 +58,10 @@ struct Plan {
   std::vector<Segment> segments;
   Count gpus = 1;
   RunConditions conditions{.sustained = true};
+  /// Where the plan does not run the model as it is stored, and why; a sentence each.
+  std::vector<std::string> warnings;
+
+  void warn(std::string sentence);
 };
 
 /// What one GPU keeps for a plan: the sum of its nodes' Kept.
@@ -69,9 +73,14 @@ class Memory {
   double weight_bytes = 0;
   double activation_bytes = 0;
   double training_bytes = 0;
+  double idle_parameters = 0;
 
   /// The KV cache and the recurrent state of one sequence with `context` tokens.
   [[nodiscard]] double sequence_bytes(Count context) const;
+  /// What has a cache or a state, each with the count of layers that keep it.
+  [[nodiscard]] std::span<const std::pair<Kept, double>> per_sequence() const {
+    return per_sequence_;
+  }
 
  private:
   std::vector<std::pair<Kept, double>> per_sequence_;  ///< each with its segment's copies

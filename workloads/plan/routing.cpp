@@ -247,9 +247,7 @@ Plan take_mixtures(Plan& plan) {
     Segment& mixture = mixtures.segments.emplace_back(
         Segment{{}, layer.copies, layer.runs, layer.layers, layer.kind, layer.types});
     rewrite(layer.graph, [&](Node& node, OperationGraph& out) {
-      using enum StepPart;
-      (contains(std::array{routing, experts, ffn}, node.part) ? mixture.graph : out)
-          .push_back(std::move(node));
+      (node.in_mixture ? mixture.graph : out).push_back(std::move(node));
     });
   }
   return mixtures;

@@ -26,15 +26,20 @@ void add_replica_transfers(OperationGraph& graph, Count dp, Count tp) {
 void add_tensor_collectives(Plan& plan, Count tp) {
   if (tp == 1) return;
   for (Segment& segment : plan.segments) {
+    bool absorbs_next = false;
     rewrite(segment.graph, [&](Node& original, OperationGraph& out) {
+      if (std::exchange(absorbs_next, false)) return;
       const Node& node = out.emplace_back(std::move(original));
-      const auto [name, kind, bytes] = node.partial;
+      const auto [name, kind, bytes, norm_width] = node.partial;
       if (bytes == 0) return;
-      out.push_back({.name = std::string(name),
-                     .item = {Collective{kind, tp, bytes}},
-                     .after = {out.size() - 1},
-                     .part = kind == CollectiveKind::all_reduce ? StepPart::all_reduce : node.part,
-                     .gpu_share = node.gpu_share});
+      const bool reduces = kind == CollectiveKind::all_reduce;
+      absorbs_next = norm_width > 0;
+      out.push_back(
+          {.name = std::string(name) + (reduces ? " all-reduce" : ""),
+           .item = {Collective{.kind = kind, .gpus = tp, .bytes = bytes, .norm_width = norm_width}},
+           .after = {out.size() - 1},
+           .part = reduces ? StepPart::all_reduce : node.part,
+           .gpu_share = node.gpu_share});
     });
   }
 }

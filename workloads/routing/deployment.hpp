@@ -1,6 +1,7 @@
 // A model on a group of GPUs: how it is divided, and what traffic its experts see.
 #pragma once
 
+#include "workloads/plan/switches.hpp"
 #include "workloads/platform.hpp"
 #include "workloads/routing/policy.hpp"
 #include "workloads/transformer/model.hpp"
@@ -33,6 +34,10 @@ struct Deployment {
   std::string gemm_impl;
   std::string attention_impl;
   std::string experts_impl;
+  std::string exchange_impl;
+  std::optional<DataType> weight_dtype;  ///< of all linear layers' weights, if not `dtype`
+  Switches switches;
+  Count micro_batches = 1;  ///< 2 halves the batch, and each half hides the other's exchange
 
   /// Loads any recipe files that it names.
   void prepare(Platform& platform) const;

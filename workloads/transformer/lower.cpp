@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "models/tensor_core.hpp"
 #include "workloads/transformer/layers/builder.hpp"
 
 namespace warpline {
@@ -11,7 +12,11 @@ namespace {
 
 constexpr std::size_t kUsualNodes = 24;
 
-void check_rows(const Model& model, const Batch& batch) {
+void check_batch(const Model& model, const Batch& batch) {
+  if (model.encoder && batch.decoding.count > 0) {
+    throw InputError(model.name + " is an encoder, so it has no decode step and cannot be served",
+                     "model");
+  }
   const Sequences& own = batch.prompts.count > 0 ? batch.prompts : batch.decoding;
   const Count length = model.is_latent() && own.q_len > 1 ? own.kv_len : own.q_len;
   if (real(own.count) * real(length) * real(std::max<Count>(model.topk, 1)) <= kLargestSide) return;
@@ -23,8 +28,9 @@ void check_rows(const Model& model, const Batch& batch) {
 
 LayerKind kind_in(const Precision& precision, const Model& model, Count layer) {
   LayerKind kind = model.kind_of(layer);
-  kind.unquantized = (kind.unquantized && !precision.dtype) || layer < precision.first_wide ||
-                     layer >= model.layers - precision.last_wide;
+  const bool is_retyped = precision.dtype || precision.weight_dtype;
+  kind.unquantized = (kind.unquantized && !is_retyped) || layer < precision.first_wide ||
+                     (precision.last_wide > 0 && layer >= model.layers - precision.last_wide);
   return kind;
 }
 
@@ -39,25 +45,30 @@ Segment segment_of(const LayerKind& kind, const Model& model, const Precision& p
   return {.kind = kind, .types = {wide, precision.kv_dtype.value_or(cache), wide}};
 }
 
-void lower_into(Segment& segment, const Model& model, const Job& job) {
-  const LayerKind& kind = segment.kind;
-  LayerBuilder layer(model, job, segment);
+void lower_into(Segment& segment, Plan& plan, const Model& model, const Job& job, bool drafts) {
+  LayerBuilder layer(model, job, segment, plan);
   segment.graph.reserve(kUsualNodes);
-  segment.types.dtype = layer.type_of(kind.has_experts ? Part::experts : Part::ffn);
-  if (kind.mixer == Mixer::mamba) lower_mamba_layer(layer);
-  if (kind.attends())
-    model.is_latent() ? lower_latent_attention_layer(layer) : lower_attention_layer(layer);
-  if (!kind.feeds_forward()) return;
-  const std::vector<TaskId> skip = layer.inputs;
-  layer.elementwise("ffn norm", ElementwiseKind::norm, layer.tokens, model.hidden);
-  kind.has_experts ? lower_experts_layer(layer) : lower_dense_layer(layer);
-  layer.inputs.insert(layer.inputs.end(), skip.begin(), skip.end());
-  layer.add_residual("ffn residual", "ffn all-reduce");
+  segment.types.dtype =
+      layer.type_of(segment.kind.has_experts ? Matrix::experts : Matrix::ffn_up).stored();
+  if (drafts) lower_draft_input(layer);
+  if (layer.spec.mixer != MixerKind::none) add_sublayer(layer, info(layer.spec.mixer));
+  if (layer.spec.feed_forward != FeedForwardKind::none)
+    add_sublayer(layer, info(layer.spec.feed_forward));
+  add_layer_input(layer);
+}
+
+Plan plan_of_one(const Model& model, const Job& job, const LayerKind& kind, bool drafts) {
+  check_batch(model, job.batch);
+  Plan plan{.gpus = job.parallelism.tp * job.parallelism.dp};
+  lower_into(plan.segments.emplace_back(segment_of(kind, model, job.precision)), plan, model, job,
+             drafts);
+  return plan;
 }
 
 }  // namespace
 
 DataType linear_type(const Model& model, const Precision& precision) {
+  if (precision.weight_dtype) return *precision.weight_dtype;
   if (precision.dtype || model.unmodelled_quantization.empty())
     return precision.dtype.value_or(model.dtype);
   throw InputError(fmt::format("{} is quantised as '{}', which is not modelled; give dtype",
@@ -65,17 +76,35 @@ DataType linear_type(const Model& model, const Precision& precision) {
                    "dtype");
 }
 
+std::optional<DataType> training_type(const Model& model, std::optional<DataType> asked,
+                                      const GpuSpec& gpu) {
+  if (asked || !format_of(model.dtype).quantized()) return asked;
+  bool can_train = true;
+  const auto check = [&](DataType type) {
+    can_train = can_train && supports(gpu, type) && !is_integer(type);
+  };
+  check(model.dtype);
+  for (const Count layer : model.distinct_layers()) {
+    for (const MatrixType& type : model.spec_of(model.kind_of(layer)).types) {
+      check(type.inputs());
+      can_train = can_train && !type.weight_dtype;
+    }
+  }
+  return can_train ? std::nullopt : std::optional(model.wide_type());
+}
+
+Plan lower_layer(const Model& model, const Job& job, const LayerKind& kind) {
+  return plan_of_one(model, job, kind, false);
+}
+
 Plan lower_layer(const Model& model, const Job& job, Count layer) {
-  check_rows(model, job.batch);
-  Plan plan{.gpus = job.parallelism.tp * job.parallelism.dp};
-  plan.segments.push_back(segment_of(kind_in(job.precision, model, layer), model, job.precision));
+  Plan plan = plan_of_one(model, job, kind_in(job.precision, model, layer), layer == model.layers);
   plan.segments.back().layers = {layer};
-  lower_into(plan.segments.back(), model, job);
   return plan;
 }
 
 Plan lower_model(const Model& model, const Job& job) {
-  check_rows(model, job.batch);
+  check_batch(model, job.batch);
   Plan plan{.gpus = job.parallelism.tp * job.parallelism.dp};
   std::vector<Segment>& segments = plan.segments;
   for (Count layer = 0; layer < model.layers; ++layer) {
@@ -87,9 +116,10 @@ Plan lower_model(const Model& model, const Job& job) {
     like->copies = real(std::ssize(like->layers));
   }
   std::ranges::stable_sort(segments, {}, &Segment::copies);
-  for (Segment& segment : segments) lower_into(segment, model, job);
+  for (Segment& segment : segments) lower_into(segment, plan, model, job, false);
+  std::erase_if(segments, [](const Segment& segment) { return segment.graph.empty(); });
 
-  LayerBuilder ends(model, job, segments.emplace_back(segment_of({}, model, job.precision)));
+  LayerBuilder ends(model, job, segments.emplace_back(segment_of({}, model, job.precision)), plan);
   lower_embedding(ends);
   lower_head(ends);
   return plan;

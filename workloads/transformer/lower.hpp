@@ -2,6 +2,7 @@
 #pragma once
 
 #include "workloads/plan/plan.hpp"
+#include "workloads/plan/switches.hpp"
 
 namespace warpline {
 
@@ -18,24 +19,27 @@ struct Sequences {
   Count count = 0;
   Count q_len = 1;
   Count kv_len = 0;
+
+  [[nodiscard]] Count tokens() const { return count * q_len; }
 };
 
 /// What the busiest replica runs in one pass.
 struct Batch {
   Sequences prompts;   ///< in prefill or training
-  Sequences decoding;  ///< one token each
+  Sequences decoding;  ///< one token each, or a few more where drafts are checked
   bool training = false;
   bool causal = true;
   double busy_replicas = 1;  ///< the share of the replicas that have any sequence
 
-  [[nodiscard]] Count tokens() const { return prompts.count * prompts.q_len + decoding.count; }
+  [[nodiscard]] Count tokens() const { return prompts.tokens() + decoding.tokens(); }
 };
 
 struct Precision {
-  std::optional<DataType> dtype;     ///< of the linear layers; by default the model's own
-  std::optional<DataType> kv_dtype;  ///< by default FP8 if `dtype` is, or else the model's own
-  Count first_wide = 0;              ///< first layers that stay in 16 bits
-  Count last_wide = 0;               ///< last layers that stay in 16 bits
+  std::optional<DataType> dtype;         ///< of the linear layers; by default the model's own
+  std::optional<DataType> kv_dtype;      ///< by default FP8 if `dtype` is, or else the model's own
+  Count first_wide = 0;                  ///< first layers that stay in 16 bits
+  Count last_wide = 0;                   ///< last layers that stay in 16 bits
+  std::optional<DataType> weight_dtype;  ///< of the linear layers' weights, if not `dtype`
 };
 
 struct Libraries {
@@ -49,16 +53,24 @@ struct Job {
   Batch batch;
   Precision precision;
   Libraries libraries;
+  Switches switches;
 };
 
 /// A segment for each kind of layer, from the rarest to the commonest, and a last one for the
 /// embedding and the output head. Throws InputError if the model cannot be sharded so.
 Plan lower_model(const Model& model, const Job& job);
 
-/// A plan of that one layer.
+/// A plan of that one layer. The number `model.layers` gives one step of multi-token prediction,
+/// without its output head.
 Plan lower_layer(const Model& model, const Job& job, Count layer);
+Plan lower_layer(const Model& model, const Job& job, const LayerKind& kind);
 
 /// The type of the linear layers. Throws InputError if it is a quantisation that is not modelled.
 DataType linear_type(const Model& model, const Precision& precision);
+
+/// The type that a model is trained in, if it is not the one that it is stored in. Training has no
+/// weight-only or integer kernels, and none for types that `gpu` lacks.
+std::optional<DataType> training_type(const Model& model, std::optional<DataType> asked,
+                                      const GpuSpec& gpu);
 
 }  // namespace warpline

@@ -4,29 +4,13 @@
 
 #include <fmt/core.h>
 
+#include "workloads/transformer/checks.hpp"
+
 namespace warpline {
 namespace {
 
 constexpr double kMostLayers = 4096;
-constexpr std::string_view kPatternMarks = "*-M";  // in the order of Mixer, from attention
-
-void require_key(Count value, std::string_view name) {
-  if (value == 0) throw InputError(fmt::format("{} is missing", name), std::string(name));
-}
-
-void require_multiple(Count value, std::string_view name, Count of, std::string_view of_name,
-                      std::string_view preface = "") {
-  if (value % of == 0) return;
-  throw ModelConflict(
-      fmt::format("{}{} '{}' is not a multiple of {} '{}'", preface, name, value, of_name, of),
-      {name, of_name});
-}
-
-void require_at_most(Count value, std::string_view name, Count most, std::string_view most_name) {
-  if (value <= most) return;
-  throw ModelConflict(fmt::format("{} '{}' is more than {} '{}'", name, value, most_name, most),
-                      {name, most_name});
-}
+constexpr std::string_view kPatternMarks = "*-ME";
 
 void tidy_layers(Counts& list, std::string_view name, Count layers) {
   std::ranges::sort(list);
@@ -79,7 +63,7 @@ void complete_pattern(const Model& model) {
   if (const std::size_t odd = model.pattern.find_first_not_of(kPatternMarks);
       odd != std::string::npos) {
     throw InputError(fmt::format("pattern has '{}' at layer {}; it takes * for attention, - for "
-                                 "feed-forward and M for Mamba-2",
+                                 "feed-forward, E for experts and M for Mamba-2",
                                  model.pattern[odd], odd),
                      "pattern");
   }
@@ -89,6 +73,7 @@ void complete_pattern(const Model& model) {
                      "pattern");
   }
   if (contains(model.pattern, 'M')) require_key(model.mamba.heads, "mamba_heads");
+  if (contains(model.pattern, 'E')) require_key(model.experts, "experts");
   require_multiple(model.mamba.heads, "mamba_heads", model.mamba.groups, "mamba_groups");
 }
 
@@ -143,16 +128,9 @@ const Schema<Model>& Model::schema() {
           .add("expert_groups", &M::expert_groups, "groups that the experts form", kFew)
           .add("topk_groups", &M::topk_groups, "groups that a token's experts may lie in", kFew)
           .add("dense_layers", &M::dense_layers, "layers without experts, numbered from 0", kLayers)
-          .add("pattern", &M::pattern, "a hybrid's layers: * attention, - feed-forward, M Mamba-2",
-               automatic())
-          .nest("mamba_", &M::mamba,
-                Schema<Mamba>()
-                    .add("heads", &Mamba::heads, "heads of a Mamba-2 layer", automatic(kFew))
-                    .add("head_dim", &Mamba::head_dim, "channels of a Mamba-2 head", kHead)
-                    .add("state", &Mamba::state, "elements of a channel's state", kHead)
-                    .add("groups", &Mamba::groups, "groups of heads that share B and C", kFew)
-                    .add("convolution", &Mamba::convolution, "taps of the convolution", kHead)
-                    .add("chunk", &Mamba::chunk, "tokens per chunk of the scan", kHead))
+          .add("pattern", &M::pattern,
+               "a hybrid's layers: * attention, - feed-forward, E experts, M Mamba-2", automatic())
+          .nest("mamba_", &M::mamba, Mamba::schema())
           .add("dtype", &M::dtype, "type of the linear layers")
           .add("kv_dtype", &M::kv_dtype, "type of the KV cache (default 16-bit)",
                {.optional = true})
@@ -161,7 +139,20 @@ const Schema<Model>& Model::schema() {
           .add("first_bf16", &M::first_bf16, "first layers that FP4 training keeps in BF16",
                between(0, kMostLayers))
           .add("last_bf16", &M::last_bf16, "last layers that FP4 training keeps in BF16",
-               between(0, kMostLayers));
+               between(0, kMostLayers))
+          .add("encoder", &M::encoder, "it has no causal mask, no cache and no decode step")
+          .add("residual_streams", &M::residual_streams,
+               "residual streams that hyper-connections mix", between(1, 64))
+          .add("residual_saved_every", &M::residual_saved_every,
+               "attention residuals: layers between saved residuals; 0 for none",
+               between(0, kMostLayers))
+          .add("layer_input", &M::layer_input,
+               "width of the embedding that each layer has of its own", between(0, 65536))
+          .add("layer_input_vocab", &M::layer_input_vocab,
+               "rows of those embeddings (default vocab)", automatic(kWidth))
+          .add("draft_layers", &M::draft_layers, "multi-token prediction layers",
+               between(0, kMostLayers))
+          .nest("head_", &M::head_type, MatrixType::schema());
   return schema;
 }
 
@@ -176,19 +167,31 @@ void Model::complete() {
   tidy_layers(unquantized_layers, "unquantized_layers", layers);
 }
 
+std::string_view Model::name_of_key(std::string_view key) const {
+  const auto found = key_names.find(key);
+  return found == key_names.end() ? key : found->second;
+}
+
 LayerKind Model::kind_of(Count layer) const {
+  if (layer < std::ssize(layer_groups) && layer_groups[as_size(layer)] > 0)
+    return groups[as_size(layer_groups[as_size(layer)] - 1)].kind;
   const auto listed = [&](const Counts& list) { return std::ranges::binary_search(list, layer); };
   LayerKind kind{.unquantized = listed(unquantized_layers)};
-  if (!pattern.empty())
-    kind.mixer = static_cast<Mixer>(1 + kPatternMarks.find(pattern[as_size(layer)]));
-  kind.has_experts = kind.feeds_forward() && experts > 0 && !listed(dense_layers);
+  // A multi-token prediction layer, which follows the last, is a whole block in any model.
+  const char mark = layer < std::ssize(pattern) ? pattern[as_size(layer)] : ' ';
+  kind.mixer = mark == ' '   ? Mixer::block
+               : mark == '*' ? Mixer::attention
+               : mark == 'M' ? Mixer::mamba
+                             : Mixer::ffn;
+  const bool marked_dense = mark == '-' && contains(pattern, 'E');
+  kind.has_experts = kind.feeds_forward() && experts > 0 && !marked_dense && !listed(dense_layers);
   kind.local = kind.attends() && window > 0 && !listed(global_layers);
   return kind;
 }
 
 Count Model::layers_like(const LayerKind& kind) const {
   const bool all_alike = dense_layers.empty() && global_layers.empty() &&
-                         unquantized_layers.empty() && pattern.empty();
+                         unquantized_layers.empty() && pattern.empty() && groups.empty();
   if (all_alike) return kind == kind_of(0) ? layers : 0;
   Count count = 0;
   for (Count layer = 0; layer < layers; ++layer) count += kind_of(layer) == kind ? 1 : 0;
@@ -230,52 +233,6 @@ Count Model::usual_layer() const {
 
 DataType Model::type_of(Part part, const LayerKind& kind) const {
   return kind.unquantized || contains(unquantized, part) ? wide_type() : dtype;
-}
-
-double Model::attention_parameters() const {
-  const double queries = real(heads * head_dim);
-  const double out = real(heads * v_head_dim) * real(hidden);
-  if (!is_latent())
-    return real(hidden) * (queries + real(kv_heads * (head_dim + v_head_dim))) + out;
-  const double query =
-      q_latent_dim > 0 ? real(q_latent_dim) * (real(hidden) + queries) : real(hidden) * queries;
-  return query + real(hidden * (latent_dim + rope_dim)) +
-         real(latent_dim * heads * (head_dim - rope_dim + v_head_dim)) + out;
-}
-
-double Model::layer_parameters(const LayerKind& kind, Count routed_experts) const {
-  if (kind.mixer == Mixer::mamba)
-    return real(hidden) * real(mamba.projected() + mamba.inner()) +
-           real(mamba.channels() * mamba.convolution);
-  const double matrices = (gated ? 3 : 2) * real(hidden);
-  const double feed_forward =
-      kind.has_experts
-          ? matrices * real(routed_experts * expert_ffn + shared_ffn) + real(hidden * experts)
-          : matrices * real(ffn);
-  return (kind.attends() ? attention_parameters() : 0) + (kind.feeds_forward() ? feed_forward : 0);
-}
-
-double Model::parameters_with(Count routed_experts) const {
-  double all = (tied_embeddings ? 1 : 2) * real(vocab * hidden);
-  for (Count layer = 0; layer < layers; ++layer)
-    all += layer_parameters(kind_of(layer), routed_experts);
-  return all;
-}
-
-Count Model::kv_bytes_per_token() const {
-  const Count elements = is_latent() ? latent_dim + rope_dim : kv_heads * (head_dim + v_head_dim);
-  const Count attending =
-      pattern.empty() ? layers : std::ranges::count(pattern, kPatternMarks.front());
-  return attending * elements * static_cast<Count>(kHalfBytes);
-}
-
-std::string describe(const LayerKind& kind, const Model& model) {
-  constexpr std::array<std::string_view, 4> kMixers{"dense", "attention", "feed-forward",
-                                                    "Mamba-2"};
-  std::string text(kind.has_experts ? "experts" : kMixers.at(static_cast<std::size_t>(kind.mixer)));
-  if (kind.local)
-    text += fmt::format(", {} {}", model.chunked ? "chunks of" : "window", model.window);
-  return kind.unquantized ? text + ", unquantised" : text;
 }
 
 }  // namespace warpline

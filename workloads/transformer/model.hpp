@@ -1,12 +1,13 @@
-// A decoder-only transformer, as much of it as sets its cost.
+// A language model, as much of it as sets its cost. It is a list of layers. Its own members give
+// the sizes that most layers have, and its groups say how the others differ.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "base/schema.hpp"
-#include "models/data_type.hpp"
+#include "workloads/transformer/layer.hpp"
 
 namespace warpline {
 
@@ -23,6 +24,7 @@ struct LayerKind {
   bool local = false;  ///< it attends within the window
   bool unquantized = false;
   Mixer mixer = Mixer::block;
+  Count group = 0;  ///< its place in Model::groups, from 1; 0 if it is in none
 
   [[nodiscard]] bool attends() const { return mixer == Mixer::block || mixer == Mixer::attention; }
   [[nodiscard]] bool feeds_forward() const { return mixer == Mixer::block || mixer == Mixer::ffn; }
@@ -30,20 +32,12 @@ struct LayerKind {
   bool operator==(const LayerKind&) const = default;
 };
 
-/// The sizes of a Mamba-2 layer.
-struct Mamba {
-  Count heads = 0;
-  Count head_dim = 64;
-  Count state = 128;      ///< state elements per channel
-  Count groups = 1;       ///< groups of heads that share B and C
-  Count convolution = 4;  ///< taps
-  Count chunk = 128;      ///< tokens per chunk of the scan
+/// Layers that differ in the same way from what the model's own members say.
+struct LayerGroup {
+  LayerKind kind;
+  std::vector<std::pair<const Field<LayerSpec>*, Value>> values;
 
-  [[nodiscard]] Count inner() const { return heads * head_dim; }
-  /// The width of the convolution: x, B and C.
-  [[nodiscard]] Count channels() const { return inner() + 2 * groups * state; }
-  /// The width of the input projection: x, B, C, the gate and the step sizes.
-  [[nodiscard]] Count projected() const { return channels() + inner() + heads; }
+  bool operator==(const LayerGroup&) const = default;
 };
 
 /// Values of a model contradict each other. `keys` names them all, and key() is the first.
@@ -83,7 +77,7 @@ struct Model {
   Count topk_groups = 1;  ///< groups that a token's experts may span
   Counts dense_layers;    ///< layers without experts
 
-  std::string pattern;  ///< a hybrid's layers: * attention, - FFN, M Mamba-2
+  std::string pattern;  ///< a hybrid's layers: * attention, - FFN, E experts, M Mamba-2
   Mamba mamba;
 
   DataType dtype = DataType::bf16;
@@ -93,12 +87,34 @@ struct Model {
   Count first_bf16 = 0;  ///< leading layers that FP4 training keeps in BF16
   Count last_bf16 = 0;   ///< trailing layers that FP4 training keeps in BF16
 
-  /// A quantisation that the file names and that has no DataType, such as AWQ; otherwise empty.
+  /// A quantisation that the file names and that has no DataType, such as AQLM; otherwise empty.
   std::string unmodelled_quantization;
   std::vector<std::string> warnings;
 
+  bool encoder = false;            ///< it has no causal mask, no cache and no decode step
+  Count residual_streams = 1;      ///< above 1, hyper-connections mix that many
+  Count residual_saved_every = 0;  ///< attention residuals: layers between saved residuals
+  Count layer_input = 0;           ///< width of the embedding that each layer has of its own
+  Count layer_input_vocab = 0;     ///< rows of those embeddings; 0 for vocab
+  /// Multi-token prediction layers. They are alike, have the number `layers`, and are loaded only
+  /// for speculation, so no count of parameters includes them.
+  Count draft_layers = 0;
+  MatrixType head_type;            ///< if it is not given, `dtype` and `unquantized` decide
+  std::vector<LayerGroup> groups;  ///< set_layers() makes these two
+  Counts layer_groups;             ///< each layer's LayerKind::group; may be shorter than `layers`
+  /// What the model's file calls each of our keys, for errors.
+  std::map<std::string, std::string, std::less<>> key_names;
+
   /// Fills in the defaults. Throws InputError if values are missing or at odds.
   void complete();
+
+  /// Every layer's sizes, and last those of a multi-token prediction layer.
+  [[nodiscard]] std::vector<LayerSpec> layer_list() const;
+  /// Makes a complete model's layers those of an edited layer_list(), and fills in their defaults.
+  /// Throws InputError if a layer's values are missing or at odds.
+  void set_layers(std::vector<LayerSpec> list);
+  [[nodiscard]] LayerSpec spec_of(const LayerKind& kind) const;
+  [[nodiscard]] std::string_view name_of_key(std::string_view key) const;
 
   [[nodiscard]] bool is_latent() const { return latent_dim > 0; }
   [[nodiscard]] LayerKind kind_of(Count layer) const;
@@ -114,26 +130,20 @@ struct Model {
   }
   [[nodiscard]] DataType type_of(Part part, const LayerKind& kind) const;
 
-  /// Counts the weights of the GEMMs and embeddings, without norms and biases.
-  [[nodiscard]] double parameters() const { return parameters_with(experts); }
+  // census.hpp counts these four, and more.
+  /// The weights of the GEMMs and embeddings, without norms and biases.
+  [[nodiscard]] double parameters() const;
   /// The weights of one layer.
-  [[nodiscard]] double parameters(const LayerKind& kind) const {
-    return layer_parameters(kind, experts);
-  }
+  [[nodiscard]] double parameters(const LayerKind& kind) const;
   /// The weights that one token uses.
-  [[nodiscard]] double active_parameters() const { return parameters_with(topk); }
+  [[nodiscard]] double active_parameters() const;
   /// For a 16-bit KV cache, over all layers.
   [[nodiscard]] Count kv_bytes_per_token() const;
 
   static const Schema<Model>& schema();
-
- private:
-  [[nodiscard]] double attention_parameters() const;
-  [[nodiscard]] double layer_parameters(const LayerKind& kind, Count routed_experts) const;
-  [[nodiscard]] double parameters_with(Count routed_experts) const;
 };
 
-/// "dense", "experts" or a hybrid layer's kind, followed by its attention window, if any.
+/// Such as "dense", "experts, window 128" or "Gated DeltaNet, experts".
 std::string describe(const LayerKind& kind, const Model& model);
 
 }  // namespace warpline

@@ -28,6 +28,10 @@ Tensors tensors_of(const Elementwise& problem) {
       return backward ? Tensors{3, 2} : Tensors{2, 1};
     case ElementwiseKind::residual:
       return {2, 1};
+    case ElementwiseKind::residual_norm:
+      return {backward ? 3.0 : 2.0, backward ? 1.0 : 2.0};
+    case ElementwiseKind::mix_streams:
+      return backward ? Tensors{2 * topk + 1, topk + 1} : Tensors{topk + 1, topk};
     case ElementwiseKind::cast:
       return {1, 0.5};
     case ElementwiseKind::route:
@@ -59,7 +63,7 @@ double tensor_bytes(const Elementwise& problem) {
 const Choices& choices_of(ElementwiseKind /*tag*/) {
   static const Choices choices{
       {"norm", "rope", "activation", "gated_activation", "residual", "cast", "route", "scatter",
-       "combine", "convolution", "optimizer"},
+       "combine", "convolution", "optimizer", "residual_norm", "mix_streams"},
       {{"rmsnorm", "norm"}, {"swiglu", "gated_activation"}, {"add", "residual"}}};
   return choices;
 }
@@ -83,7 +87,9 @@ const Schema<Elementwise>& Elementwise::schema() {
           .add("function", &E::kind, "the function applied")
           .add("rows", &E::rows, "tokens", kSide)
           .add("columns", &E::columns, "elements of a token; of the output, if gated", kSide)
-          .add("topk", &E::topk, "experts of a token, for scatter and combine", between(1, 65536))
+          .add("topk", &E::topk,
+               "experts of a token, for scatter and combine; streams, for mix_streams",
+               between(1, 65536))
           .add("pass", &E::pass, "which pass")
           .add("warm", &E::warm, "input and output can stay in L2 between kernels");
   return schema;
@@ -116,10 +122,9 @@ const Schema<ElementwiseRecipe>& ElementwiseRecipe::schema() {
 
 void add_elementwise_kernel(Kernels& kernels, const Elementwise& problem, double cold,
                             const ElementwiseRecipe& recipe, const GpuSpec& gpu) {
-  const bool per_expert =
-      problem.kind == ElementwiseKind::scatter || problem.kind == ElementwiseKind::combine;
-  const bool reduces =
-      problem.kind == ElementwiseKind::norm || problem.kind == ElementwiseKind::route;
+  using enum ElementwiseKind;
+  const bool per_expert = contains(std::array{scatter, combine, mix_streams}, problem.kind);
+  const bool reduces = contains(std::array{norm, residual_norm, route}, problem.kind);
   const double elements =
       real(problem.rows) * real(problem.columns) * (per_expert ? real(problem.topk) : 1);
   const double moved = (problem.read_bytes() + problem.write_bytes()) / kHalfBytes;
