@@ -38,6 +38,13 @@ class BlockStudy final : public ModelStudy<BlockRequest> {
     return operations_ = rows;
   }
 
+  [[nodiscard]] Sentences warnings() const override {
+    Sentences warnings = ModelStudy::warnings();
+    append(warnings, plan_.warnings);
+    if (request.phase == BlockPhase::training)
+      append(warnings, training_type_warnings(model(), request.run.dtype, platform()));
+    return warnings;
+  }
   [[nodiscard]] Sentences notes() const override {
     return kernel_notes(plan_, cost_.seconds, platform());
   }
@@ -62,9 +69,11 @@ class BlockStudy final : public ModelStudy<BlockRequest> {
     }
     const Count index = layer().layers.front();
     const LayerKind kind = model().kind_of(index);
-    out.heading = fmt::format("{}, layer {} ({}; {} of its {} are like it), on {}", model().name,
-                              index, describe(kind, model()), model().layers_like(kind),
-                              model().layers, platform().name());
+    out.heading = fmt::format(
+        "{}, layer {} ({}; {}), on {}", model().name, index, describe(kind, model()),
+        drafts() ? "for multi-token prediction"
+                 : fmt::format("{} of its {} are like it", layers_like_it(), model().layers),
+        platform().name());
     out.setup = fmt::format("{} of {} x {} tokens in {}, with {} attention{}", name(request.phase),
                             run.batch, run.seq_len, name(layer().types.dtype),
                             name(layer().types.attention),
@@ -93,19 +102,23 @@ class BlockStudy final : public ModelStudy<BlockRequest> {
 
  private:
   [[nodiscard]] const Segment& layer() const { return plan_.segments.front(); }
+  [[nodiscard]] bool drafts() const { return layer().layers.front() == model().layers; }
+  [[nodiscard]] Count layers_like_it() const {
+    return drafts() ? model().draft_layers
+                    : model().layers_like(model().kind_of(layer().layers.front()));
+  }
 
   Verdict solve_model(StudyRow& row) override {
     using enum Category;
-    plan_ = plan_block(model(), request);
+    plan_ = plan_block(model(), request, platform());
     prediction_ = predict(layer().graph, platform(), plan_.conditions);
     cost_ = cost_of(layer().graph, prediction_, plan_.gpus, platform().machine());
     const Amounts<Category>& alone = cost_.alone;
     const Count index = layer().layers.front();
     row.put({microseconds(prediction_.timeline.critical_seconds), microseconds(alone[gemm]),
              microseconds(alone[attention]), microseconds(alone[other] + alone[scan]), index,
-             model().layers_like(model().kind_of(index)), name(layer().types.dtype),
-             name(layer().types.attention), microseconds(alone[experts]),
-             microseconds(alone[communication])});
+             layers_like_it(), name(layer().types.dtype), name(layer().types.attention),
+             microseconds(alone[experts]), microseconds(alone[communication])});
     return {cost_.seconds, cost_.joules, cost_.limiters};
   }
 

@@ -6,6 +6,8 @@
 #include "workloads/kernels/attention/recipe.hpp"
 #include "workloads/kernels/gemm/recipe.hpp"
 #include "workloads/plan/backward.hpp"
+#include "workloads/plan/engine.hpp"
+#include "workloads/plan/engine_kernels.hpp"
 #include "workloads/plan/sharding.hpp"
 
 namespace warpline {
@@ -18,10 +20,18 @@ Job job_of(const Model& model, const BlockRequest& request) {
   const Count kv_len = or_else(request.kv_len, run.seq_len);
   if (run.seq_len == 0)
     throw MissingInput("seq_len is missing: give the tokens of a sequence", "seq_len");
-  if (const Count layer = run.layer.value_or(0); layer >= model.layers) {
-    throw InputError(fmt::format("layer is '{}', and {} has layers 0 to {}", layer, model.name,
-                                 model.layers - 1),
-                     "layer");
+  const bool drafts = model.draft_layers > 0;
+  if (const Count layer = run.layer.value_or(0); layer >= model.layers + (drafts ? 1 : 0)) {
+    throw InputError(
+        fmt::format("layer is '{}', and {} has layers 0 to {}{}", layer, model.name,
+                    model.layers - 1,
+                    drafts ? fmt::format(", and {} for multi-token prediction", model.layers) : ""),
+        "layer");
+  }
+  if (request.weight_dtype && request.phase == BlockPhase::training) {
+    throw InputError(fmt::format("weight_dtype is '{}', and training has no weight-only kernels",
+                                 name(*request.weight_dtype)),
+                     "weight_dtype");
   }
   if (request.phase == BlockPhase::decode && kv_len != run.seq_len) {
     throw InputError(
@@ -52,8 +62,11 @@ Job job_of(const Model& model, const BlockRequest& request) {
   return {.parallelism = {.tp = run.tp, .ep = run.ep},
           .batch = {decodes ? Sequences() : own, decodes ? own : beside,
                     request.phase == BlockPhase::training, request.causal},
-          .precision = {run.dtype, run.kv_dtype},
-          .libraries = {run.gemm_impl, run.attention_impl, request.streams - 1}};
+          .precision = {.dtype = run.dtype,
+                        .kv_dtype = run.kv_dtype,
+                        .weight_dtype = request.weight_dtype},
+          .libraries = {run.gemm_impl, run.attention_impl, request.streams - 1},
+          .switches = request.switches};
 }
 
 Plan with_passes(Plan plan, const BlockRequest& request) {
@@ -124,13 +137,33 @@ const Schema<BlockRequest>& BlockRequest::schema() {
                between(0, kLargestSide))
           .add("decode_len", &B::decode_len,
                "tokens of context for each sequence of decode_batch (default kv_len)",
-               automatic(kLength));
+               automatic(kLength))
+          .add("weight_dtype", &B::weight_dtype,
+               "type of the linear layers' weights, which are widened to dtype", {.optional = true})
+          .nest("", &B::switches, Switches::schema());
   return schema;
 }
 
 Plan plan_block(const Model& model, const BlockRequest& request) {
   const Count layer = request.run.layer ? *request.run.layer : model.usual_layer();
-  return with_passes(lower_layer(model, job_of(model, request), layer), request);
+  Plan plan = lower_layer(model, job_of(model, request), layer);
+  if (plan.segments.front().graph.empty()) {
+    throw InputError(
+        fmt::format("layer is '{}', and that layer of {} does nothing", layer, model.name),
+        "layer");
+  }
+  return with_passes(std::move(plan), request);
+}
+
+Plan plan_block(const Model& model, BlockRequest request, const Platform& platform) {
+  const bool trains = request.phase == BlockPhase::training;
+  if (trains) request.run.dtype = training_type(model, request.run.dtype, platform.gpu());
+  Plan plan = plan_block(model, request);
+  if (!trains) use_engine_kernels(plan, platform);
+  if (request.switches.dependent_launch.value_or(false))
+    add_dependent_launch(plan, platform.recipe_named<EngineRecipe>("batching").launch_overlap,
+                         platform);
+  return plan;
 }
 
 Plan plan_whole_model(const Model& model, const BlockRequest& request) {

@@ -32,10 +32,12 @@ struct BlockRequest {
   BlockPhase phase = BlockPhase::prefill;
   Count kv_len = 0;  ///< with the tokens that are cached already; 0 for seq_len
   bool causal = true;
-  Count streams = 1;         ///< 2 gives shared experts and weight gradients their own
-  bool communicate = false;  ///< count the tensor-parallel all-reduces
-  Count decode_batch = 0;    ///< other sequences that decode beside a prefill
-  Count decode_len = 0;      ///< their context; 0 for kv_len
+  Count streams = 1;                     ///< 2 gives shared experts and weight gradients their own
+  bool communicate = false;              ///< count the tensor-parallel all-reduces
+  Count decode_batch = 0;                ///< other sequences that decode beside a prefill
+  Count decode_len = 0;                  ///< their context; 0 for kv_len
+  std::optional<DataType> weight_dtype;  ///< of the linear layers' weights, if not `dtype`
+  Switches switches;
 
   static const Schema<BlockRequest>& schema();
 };
@@ -43,6 +45,9 @@ struct BlockRequest {
 /// The plan of the request's layer, and the plan of all layers and the head. Both throw InputError.
 Plan plan_block(const Model& model, const BlockRequest& request);
 Plan plan_whole_model(const Model& model, const BlockRequest& request);
+
+/// As plan_block(), with the types and the kernels that the GPU would run it in.
+Plan plan_block(const Model& model, BlockRequest request, const Platform& platform);
 
 /// Such as "one GPU of 8, without its communication".
 std::string describe_shard(const BlockRequest& request);

@@ -4,12 +4,21 @@
 
 #include <fmt/core.h>
 
+#include "workloads/plan/engine_kernels.hpp"
+#include "workloads/plan/micro_batches.hpp"
 #include "workloads/plan/sharding.hpp"
 
 namespace warpline {
 namespace {
 
 constexpr double kMostPairs = 1 << 28;  // drawn at once, which bounds a step's running time
+
+/// Half of the decoding sequences, and half of each chunk of a prompt.
+StepShape micro_batch_of(const StepShape& shape) {
+  // The two halves of a chunk end half a chunk apart, and this is their mean.
+  return {ceil_div(shape.decoding, 2), shape.context, shape.chunks, ceil_div(shape.chunk_len, 2),
+          or_else(shape.chunk_context, shape.chunk_len) - shape.chunk_len / 4};
+}
 
 }  // namespace
 
@@ -24,14 +33,17 @@ DeployedModel::DeployedModel(const Deployment& deployment, const Model& model,
     : deployment_(deployment.completed(model)),
       model_(model),
       platform_(platform),
-      engine_(platform.recipe_named<EngineRecipe>(deployment.engine)) {
-  if (!model.expert_layers().empty())
-    experts_ = plan_experts(deployment_, model, domain_link_spec(platform.gpu()));
-  const Plan one_token = lower_model(model, job_for({.decoding = 1, .context = 1}));
+      engine_(platform.recipe_named<EngineRecipe>(deployment.engine)),
+      switches_(deployment.switches.or_else(engine_.switches)) {
+  const bool has_experts = !model.expert_layers().empty();
+  if (has_experts) experts_ = plan_experts(deployment_, model, domain_link_spec(platform.gpu()));
+  const Plan one_token = lowered({.decoding = 1, .context = 1});
   for (const Segment& segment : one_token.segments) {
-    platform.require(segment.types.dtype);
-    if (!segment.layers.empty()) types_ = segment.types;
+    if (!segment.layers.empty() && (segment.kind.has_experts || !has_experts))
+      types_ = segment.types;
   }
+  warnings_ = experts_.warnings;
+  warnings_.insert(warnings_.end(), one_token.warnings.begin(), one_token.warnings.end());
   memory_ = Memory(one_token);
   if (weight_bytes() <= platform.gpu().dram.size) return;
   throw InputError(
@@ -55,27 +67,51 @@ double DeployedModel::free_bytes() const {
 
 Job DeployedModel::job_for(const StepShape& shape) const {
   const Deployment& all = deployment_;
-  return {.parallelism = {all.tp, all.dp, all.ep, all.gpus / all.ep,
-                          experts_.placements.empty() ? 0 : experts_.placements.front().slots()},
-          .batch = {.prompts = {ceil_div(shape.chunks, all.dp), shape.chunk_len,
-                                or_else(shape.chunk_context, shape.chunk_len)},
-                    .decoding = {ceil_div(shape.decoding, all.dp), 1, shape.context},
-                    .busy_replicas =
-                        std::min(1.0, real(std::max(shape.decoding, shape.chunks)) / real(all.dp))},
-          .precision = {all.dtype, all.kv_dtype},
-          .libraries = {all.gemm_impl, all.attention_impl, all.streams - 1}};
+  return {
+      .parallelism = {all.tp, all.dp, all.ep, all.gpus / all.ep,
+                      experts_.placements.empty() ? 0 : experts_.placements.front().slots()},
+      .batch = {.prompts = {ceil_div(shape.chunks, all.dp), shape.chunk_len,
+                            or_else(shape.chunk_context, shape.chunk_len)},
+                .decoding = {ceil_div(shape.decoding, all.dp), 1, shape.context},
+                .busy_replicas =
+                    std::min(1.0, real(std::max(shape.decoding, shape.chunks)) / real(all.dp))},
+      .precision = {.dtype = all.dtype, .kv_dtype = all.kv_dtype, .weight_dtype = all.weight_dtype},
+      .libraries = {all.gemm_impl, all.attention_impl, all.streams - 1},
+      .switches = switches_};
 }
 
-Plan DeployedModel::unrouted_plan(const StepShape& shape) const {
-  const Job job = job_for(shape);
-  Plan plan = lower_model(model_, job);
+Plan DeployedModel::lowered(const StepShape& shape) const {
+  Plan plan = lower_model(model_, job_for(shape));
   add_tensor_collectives(plan, deployment_.tp);
-  run_by_engine(plan, engine_, job.batch.prompts.count + job.batch.decoding.count, platform_);
+  use_engine_kernels(plan, platform_, deployment_.experts_impl);
   return plan;
 }
 
-Routing DeployedModel::routing(const StepShape& shape, Policy policy, Dispatch dispatch,
-                               Count draws) const {
+void DeployedModel::launch_as_engine(Plan& plan) const {
+  if (switches_.dependent_launch.value_or(false))
+    add_dependent_launch(plan, engine_.launch_overlap, platform_);
+}
+
+DeployedModel::UnroutedStep DeployedModel::unrouted(const StepShape& shape) const {
+  UnroutedStep step{.rest = lowered(shape), .routed = shape};
+  if (deployment_.micro_batches == 1) {
+    step.mixtures = take_mixtures(step.rest);
+  } else {
+    std::erase_if(step.rest.segments, [](const Segment& layer) { return layer.kind.has_experts; });
+    step.routed = micro_batch_of(shape);
+    step.micro_batch = lowered(step.routed);
+    step.mixtures = take_mixtures(step.micro_batch);
+  }
+  const Count replicas = deployment_.dp;
+  add_host_work(step.rest, engine_,
+                ceil_div(shape.chunks, replicas) + ceil_div(shape.decoding, replicas));
+  launch_as_engine(step.rest);
+  return step;
+}
+
+Plan DeployedModel::routed(const UnroutedStep& step, Policy policy, Dispatch dispatch,
+                           Count draws) const {
+  const StepShape& shape = step.routed;
   Counts tokens;
   for (Count replica = 0; replica < deployment_.dp; ++replica) {
     const Count own = share_of(shape.decoding, replica, deployment_.dp) +
@@ -83,7 +119,12 @@ Routing DeployedModel::routing(const StepShape& shape, Policy policy, Dispatch d
     for (Count gpu = 0; gpu < deployment_.tp; ++gpu)
       tokens.push_back(share_of(own, gpu, deployment_.tp));
   }
-  return {deployment_, model_, platform_, experts_, std::move(tokens), policy, dispatch, draws};
+  Plan plan = step.mixtures;
+  add_routing(
+      plan, {deployment_, model_, platform_, experts_, std::move(tokens), policy, dispatch, draws});
+  if (deployment_.micro_batches > 1) overlap_micro_batches(plan, step.micro_batch);
+  launch_as_engine(plan);
+  return plan;
 }
 
 StepTimes DeployedModel::step(const StepShape& shape, Policy policy, Count draws) const {
@@ -95,16 +136,14 @@ StepTimes DeployedModel::step(const StepShape& shape, Policy policy, Count draws
   if (policy == Policy::file && experts_.shares.empty() && !experts_.placements.empty())
     throw InputError("policy 'file' needs an assignment: a file of experts and their GPUs",
                      "assignment");
-  Plan rest = unrouted_plan(shape);
-  const Plan mixtures = take_mixtures(rest);
-  Cost cost = schedule(rest, platform_);
+  const UnroutedStep plans = unrouted(shape);
+  Cost cost = schedule(plans.rest, platform_);
 
   StepTimes times;
   std::optional<PlanCost> fastest;
   const auto attempt = [&](Policy rule, Dispatch dispatch) {
-    Plan routed = mixtures;
-    add_routing(routed, routing(shape, rule, dispatch, or_else(deployment_.draws, draws)));
-    PlanCost trial = schedule(routed, platform_);
+    PlanCost trial =
+        schedule(routed(plans, rule, dispatch, or_else(deployment_.draws, draws)), platform_);
     if (fastest && trial.seconds >= fastest->seconds) return;
     fastest = std::move(trial);
     times.policy = rule;
@@ -132,11 +171,10 @@ StepTimes DeployedModel::step(const StepShape& shape, Policy policy, Count draws
 
 Plan DeployedModel::plan(const StepShape& shape, Policy used,
                          std::optional<Dispatch> dispatch) const {
-  Plan whole = unrouted_plan(shape);
-  Plan mixtures = take_mixtures(whole);
-  add_routing(mixtures, routing(shape, used, dispatch.value_or(Dispatch::all_to_all), 1));
-  std::ranges::move(mixtures.segments, std::back_inserter(whole.segments));
-  return whole;
+  UnroutedStep plans = unrouted(shape);
+  Plan mixtures = routed(plans, used, dispatch.value_or(Dispatch::all_to_all), 1);
+  std::ranges::move(mixtures.segments, std::back_inserter(plans.rest.segments));
+  return std::move(plans.rest);
 }
 
 std::string describe_layout(const Deployment& deployment, const Model& model) {

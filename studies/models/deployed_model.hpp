@@ -45,7 +45,7 @@ class DeployedModel {
 
   /// With its defaults filled in.
   [[nodiscard]] const Deployment& deployment() const { return deployment_; }
-  [[nodiscard]] const std::vector<std::string>& warnings() const { return experts_.warnings; }
+  [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
   /// Whether replicas wait for each other in every step, as they do for shared-out experts.
   [[nodiscard]] bool in_lockstep() const { return !experts_.placements.empty(); }
   [[nodiscard]] double replication() const;
@@ -66,17 +66,29 @@ class DeployedModel {
                           std::optional<Dispatch> dispatch) const;
 
  private:
+  /// A step's plan, apart from the layers' mixtures, which each policy routes anew.
+  struct UnroutedStep {
+    Plan rest;
+    Plan mixtures;
+    Plan micro_batch;  ///< with two micro-batches: what goes with one's mixtures
+    StepShape routed;  ///< whose tokens the mixtures get
+  };
+
   [[nodiscard]] Job job_for(const StepShape& shape) const;
-  [[nodiscard]] Plan unrouted_plan(const StepShape& shape) const;
-  [[nodiscard]] Routing routing(const StepShape& shape, Policy policy, Dispatch dispatch,
-                                Count draws) const;
+  [[nodiscard]] Plan lowered(const StepShape& shape) const;
+  [[nodiscard]] UnroutedStep unrouted(const StepShape& shape) const;
+  [[nodiscard]] Plan routed(const UnroutedStep& step, Policy policy, Dispatch dispatch,
+                            Count draws) const;
+  void launch_as_engine(Plan& plan) const;
 
   Deployment deployment_;
   const Model& model_;
   const Platform& platform_;
   const EngineRecipe& engine_;
+  Switches switches_;
   ExpertPlan experts_;
-  LayerTypes types_;  ///< of the commonest kind of layer
+  std::vector<std::string> warnings_;
+  LayerTypes types_;  ///< of the commonest kind of layer, or of those with experts
   Memory memory_{Plan()};
 };
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include <fmt/core.h>
+
 namespace warpline {
 namespace {
 
@@ -11,11 +13,17 @@ constexpr Count kLeastChunkTokens = 128;
 constexpr auto kCarveOuts = std::to_array<Count>({1, 2, 4, 0});
 constexpr double kWorthMoreRoom = 0.999;
 
-/// In a hybrid, no attention shares its layer with the GEMMs that would hide the generator.
-void require_whole_blocks(const Model& model) {
-  if (model.pattern.empty()) return;
-  throw InputError("model '" + model.name +
-                   "' is a hybrid, and dropout takes plain transformer blocks");
+/// The generator hides behind the GEMMs between two attentions, and masks every score of each.
+void require_whole_block(const Model& model, Count layer) {
+  const LayerKind kind = model.kind_of(layer);
+  const LayerSpec spec = model.spec_of(kind);
+  const bool is_plain = spec.index.topk == 0 && (spec.mixer == MixerKind::attention ||
+                                                 spec.mixer == MixerKind::latent_attention);
+  if (is_plain && kind.mixer == Mixer::block) return;
+  throw InputError(
+      fmt::format("model '{}' is a hybrid, and dropout takes plain transformer blocks, which layer "
+                  "{} ({}) is not",
+                  model.name, layer, describe(kind, model)));
 }
 
 class DropoutComparer {
@@ -30,8 +38,8 @@ class DropoutComparer {
   DropoutComparison run() {
     using enum DropoutWay;
     request_.philox.check();
-    require_whole_blocks(model_);
     const Plan whole = plan_block(model_, {request_.run, BlockPhase::training, 0, request_.causal});
+    require_whole_block(model_, whole.segments.front().layers.front());
     result_.kind = model_.kind_of(whole.segments.front().layers.front());
     result_.types = whole.segments.front().types;
     for (const DropoutWay way : {fused, none, sequential}) keep_if_faster(way, whole);
@@ -190,6 +198,15 @@ DropoutWay best_way(double sequential, double fused, double overlap, bool mask_f
 
 Model scaled_model(Model model, const DropoutRequest& request) {
   const Count heads = or_else(request.heads, model.heads);
+  const LayerSpec layer =
+      model.spec_of(model.kind_of(request.run.layer.value_or(model.usual_layer())));
+  if (heads != model.heads && std::tie(layer.heads, layer.kv_heads, layer.ffn) !=
+                                  std::tie(model.heads, model.kv_heads, model.ffn)) {
+    throw InputError(
+        fmt::format("heads is '{}', and {}'s layers differ in size, so it cannot be scaled", heads,
+                    model.name),
+        "heads");
+  }
   Count group = model.heads / model.kv_heads;
   while (heads % group != 0) --group;
   for (Count* width : {&model.hidden, &model.ffn, &model.expert_ffn, &model.shared_ffn}) {
@@ -202,7 +219,9 @@ Model scaled_model(Model model, const DropoutRequest& request) {
 
 DropoutComparison compare_dropout(const Model& model, const DropoutRequest& request,
                                   const Platform& platform) {
-  return DropoutComparer(scaled_model(model, request), request, platform).run();
+  DropoutRequest trained = request;
+  trained.run.dtype = training_type(model, request.run.dtype, platform.gpu());
+  return DropoutComparer(scaled_model(model, request), trained, platform).run();
 }
 
 }  // namespace warpline

@@ -3,42 +3,62 @@
 
 #include "studies/commands.hpp"
 #include "studies/models/model_study.hpp"
+#include "workloads/transformer/census.hpp"
+#include "workloads/transformer/layers/kinds.hpp"
 #include "workloads/transformer/model_file.hpp"
 
 namespace warpline {
 namespace {
 
-std::string attention_text(const Model& model) {
-  const std::string heads = fmt::format("{} of {}", counted(model.heads, "head"), model.head_dim);
-  if (model.is_latent()) {
-    return fmt::format(
-        "MLA: {} ({} rotated) and values of {}, from a latent of {}{}", heads, model.rope_dim,
-        model.v_head_dim, model.latent_dim,
-        model.q_latent_dim > 0 ? fmt::format(" and a query latent of {}", model.q_latent_dim) : "");
+/// A line for each size of each kind of mixer and feed-forward part. Many sizes of one kind, as
+/// after an architecture search, end with a count of the rest.
+void add_sublayers(std::vector<Fact>& facts, const Model& model) {
+  constexpr Count kMostSizes = 4;
+  std::vector<std::pair<std::string_view, std::vector<std::string>>> kinds;
+  for (const Count layer : model.distinct_layers()) {
+    const LayerSpec spec = model.spec_of(model.kind_of(layer));
+    for (const SublayerInfo* sublayer : {&info(spec.mixer), &info(spec.feed_forward)}) {
+      if (sublayer->describe == nullptr) continue;
+      auto kind = std::ranges::find(kinds, sublayer->label, [](auto& one) { return one.first; });
+      if (kind == kinds.end()) kind = kinds.insert(kind, {sublayer->label, {}});
+      const std::string text = sublayer->describe(spec, model);
+      if (!contains(kind->second, text)) kind->second.push_back(text);
+    }
   }
-  return fmt::format(
-      "{}, {}{}{}{}", heads, counted(model.kv_heads, "KV head"),
-      model.v_head_dim != model.head_dim ? fmt::format(", values of {}", model.v_head_dim) : "",
-      model.rope ? ", RoPE" : "", model.qk_norm ? ", QK norm" : "");
+  for (auto& [label, sizes] : kinds) {
+    if (const Count rest = std::ssize(sizes) - kMostSizes; rest > 1) {
+      sizes.resize(kMostSizes);
+      sizes.push_back(fmt::format("and {} other sizes", rest));
+    }
+    for (const std::string& text : sizes) facts.push_back({std::string(label), text});
+  }
 }
 
-std::string experts_text(const Model& model) {
-  std::string text =
-      fmt::format("{} of {}, each {} wide", model.topk, model.experts, model.expert_ffn);
-  if (model.topk_groups < model.expert_groups)
-    text += fmt::format(", from {} of {} groups", model.topk_groups, model.expert_groups);
-  return model.shared_ffn > 0 ? text + fmt::format("; shared ones {} wide", model.shared_ffn)
-                              : text;
-}
-
+/// Layers that differ only in their sizes are counted together.
 std::string layers_text(const Model& model) {
-  std::vector<std::string> kinds;
+  struct Like {
+    std::string words;
+    Count first = 0;
+    Count layers = 0;
+  };
+  std::vector<Like> kinds;
   for (const Count layer : model.distinct_layers()) {
     const LayerKind kind = model.kind_of(layer);
-    kinds.push_back(fmt::format("{} like layer {} ({})", model.layers_like(kind), layer,
-                                describe(kind, model)));
+    const std::string words = describe(kind, model);
+    auto like = std::ranges::find(kinds, words, &Like::words);
+    if (like == kinds.end()) like = kinds.insert(like, {words, layer});
+    like->layers += model.layers_like(kind);
   }
-  return join(kinds, "; ");
+  std::vector<std::string> texts;
+  texts.reserve(kinds.size());
+  for (const auto& [words, first, layers] : kinds)
+    texts.push_back(fmt::format("{} like layer {} ({})", layers, first, words));
+  return join(texts, "; ");
+}
+
+std::string type_text(const MatrixType& type) {
+  if (!type.weight_dtype) return std::string(name(type.inputs()));
+  return fmt::format("{} with {} inputs", name(*type.weight_dtype), name(type.inputs()));
 }
 
 std::string types_text(const Model& model) {
@@ -46,34 +66,60 @@ std::string types_text(const Model& model) {
     return model.unmodelled_quantization + ", which is not modelled";
   Names wide;
   for (const Part part : model.unquantized) wide.push_back(name(part));
-  return fmt::format(
-      "{}{}; {} cache", name(model.dtype),
-      wide.empty() ? "" : fmt::format(", but {} in {}", join(wide), name(model.wide_type())),
-      name(model.kv_dtype.value_or(model.wide_type())));
+  std::string text(name(model.dtype));
+  if (!wide.empty()) text += fmt::format(", but {} in {}", join(wide), name(model.wide_type()));
+
+  std::map<std::string, Names> own_types;  // the matrices that have each
+  const auto note = [&](std::string_view matrix, const MatrixType& type) {
+    if (type.is_given() && !contains(own_types[type_text(type)], matrix))
+      own_types[type_text(type)].push_back(matrix);
+  };
+  for (const Count layer : model.distinct_layers()) {
+    const LayerSpec spec = model.spec_of(model.kind_of(layer));
+    for (const Matrix matrix : kEvery<Matrix>) note(name(matrix), spec.type_of(matrix));
+  }
+  note("head", model.head_type);
+  for (const auto& [type, matrices] : own_types)
+    text += fmt::format("; {} in {}", join(matrices), type);
+  return text + fmt::format("; {} cache", name(model.kv_dtype.value_or(model.wide_type())));
+}
+
+std::string cache_text(const Census& census) {
+  std::string text =
+      fmt::format("{:.0f} bytes a token in 16 bits, over all layers", census.kv_bytes_per_token);
+  if (census.growing_bytes_per_token < census.kv_bytes_per_token)
+    text += fmt::format(", and {:.0f} once the windows are full", census.growing_bytes_per_token);
+  if (census.fixed_state_bytes > 0) {
+    text += fmt::format("; a long sequence also keeps {:.4g} MB of windows and states",
+                        census.fixed_state_bytes / kMega);
+  }
+  return text;
 }
 
 std::vector<Fact> facts_of(const Model& model) {
+  const Census census = census_of(model);
   std::vector<Fact> facts;
   const auto line = [&](const char* label, const std::string& text) {
     facts.push_back({label, text});
   };
   line("parameters", fmt::format("{:.4g} billion, of which a token meets {:.4g} billion",
-                                 model.parameters() / kGiga, model.active_parameters() / kGiga));
+                                 census.parameters / kGiga, census.active_parameters / kGiga));
   line("layers", fmt::format("{}: {}", model.layers, layers_text(model)));
-  line("hidden", fmt::format("{}; vocabulary {}, {} embeddings", model.hidden, model.vocab,
-                             model.tied_embeddings ? "tied" : "untied"));
-  line("attention", attention_text(model));
-  if (const Mamba& mamba = model.mamba; mamba.heads > 0) {
-    line("Mamba-2", fmt::format("{} of {} in {}, state {}, convolution of {}",
-                                counted(mamba.heads, "head"), mamba.head_dim,
-                                counted(mamba.groups, "group"), mamba.state, mamba.convolution));
+  if (model.draft_layers > 0) {
+    line("drafts", fmt::format("{} for multi-token prediction ({}), which no count here includes",
+                               counted(model.draft_layers, "layer"),
+                               describe(model.kind_of(model.layers), model)));
   }
-  const char* gate = model.gated ? "gated" : "not gated";
-  if (model.ffn > 0) line("feed-forward", fmt::format("{} wide, {}", model.ffn, gate));
-  if (model.experts > 0) line("experts", fmt::format("{}; {}", experts_text(model), gate));
+  line("hidden",
+       fmt::format(
+           "{}{}; vocabulary {}, {} embeddings", model.hidden,
+           model.residual_streams > 1 ? fmt::format(", in {} streams", model.residual_streams) : "",
+           model.vocab, model.tied_embeddings ? "tied" : "untied"));
+  add_sublayers(facts, model);
   line("types", types_text(model));
-  line("cache",
-       fmt::format("{} bytes a token in 16 bits, over all layers", model.kv_bytes_per_token()));
+  if (model.unmodelled_quantization.empty())
+    line("weights", fmt::format("{:.4g} GB, as stored", census.weight_bytes / kGiga));
+  line("cache", model.encoder ? "none, since it is an encoder" : cache_text(census));
   return facts;
 }
 
@@ -81,16 +127,21 @@ Rows model_row(const Model& model) {
   const auto& fields = Model::schema().fields();
   Columns columns{"model", "parameters", "active_parameters", "kv_bytes_per_token"};
   const auto whole = [](double count) {
-    return count < 1e18 ? Cell(static_cast<Count>(count)) : Cell(Number{count});
+    return count < 1e18 ? Cell(rounded(count)) : Cell(Number{count});
   };
-  Cells cells{model.name, whole(model.parameters()), whole(model.active_parameters()),
-              model.kv_bytes_per_token()};
+  const Census census = census_of(model);
+  Cells cells{model.name, whole(census.parameters), whole(census.active_parameters),
+              whole(census.kv_bytes_per_token)};
   std::vector<std::string> storage(fields.size());
   for (std::size_t i = 0; i < fields.size(); ++i) {
     const Value value = fields[i].get(model);
     columns.push_back(fields[i].name);
     cells.push_back(fields[i].is_unset(value) ? Cell() : cell_of(fields[i], value, storage[i]));
   }
+  append(columns, {"growing_bytes_per_token", "fixed_state_bytes", "weight_bytes"});
+  cells.insert(cells.end(),
+               {whole(census.growing_bytes_per_token), whole(census.fixed_state_bytes),
+                model.unmodelled_quantization.empty() ? whole(census.weight_bytes) : Cell()});
   Rows rows(columns);
   rows.add(cells);
   return rows;

@@ -5,8 +5,8 @@
 #include <fmt/core.h>
 
 #include "models/interconnect.hpp"
-#include "models/tensor_core.hpp"
 #include "studies/wording.hpp"
+#include "workloads/transformer/lower.hpp"
 #include "workloads/transformer/model_file.hpp"
 
 namespace warpline {
@@ -25,11 +25,13 @@ const Model& ModelCache::get(const std::string& reference) {
   return *(model = preset);
 }
 
-void require_own_type(const Model& model, std::optional<DataType> dtype, const Platform& platform) {
-  if (dtype || supports(platform.gpu(), model.dtype)) return;
-  throw InputError(fmt::format("{} is in '{}', which {} lacks; give --dtype", model.name,
-                               name(model.dtype), platform.name()),
-                   "dtype");
+Sentences training_type_warnings(const Model& model, std::optional<DataType> dtype,
+                                 const Platform& platform) {
+  const std::optional<DataType> used = training_type(model, dtype, platform.gpu());
+  if (used == dtype) return {};
+  return {fmt::format(
+      "{} is stored in a form ({}) that {} cannot train in, so it is trained in {}; see --dtype",
+      model.name, name(model.dtype), platform.name(), name(*used))};
 }
 
 Sentences warnings_of(const Model& model) {

@@ -18,8 +18,9 @@ class ModelCache {
   std::map<std::string, std::shared_ptr<const Model>> models_;
 };
 
-/// Throws an InputError if no `dtype` is given and the GPU lacks the model's own.
-void require_own_type(const Model& model, std::optional<DataType> dtype, const Platform& platform);
+/// Says so if a model is not trained in the type that it is stored in; see training_type().
+Sentences training_type_warnings(const Model& model, std::optional<DataType> dtype,
+                                 const Platform& platform);
 
 /// The model's warnings, each after its name.
 Sentences warnings_of(const Model& model);
@@ -34,7 +35,7 @@ inline constexpr Rule kPriceRule = automatic(between(0, 1e12));
 /// What a million tokens cost, at `price` for a GPU-hour; empty if the price is 0.
 Cell cost_per_million_tokens(double price, Count gpus, double tokens_per_second);
 
-/// Request has a member `run`, with `model`, `dtype` and prepare().
+/// Request has a member `run`, with `model` and prepare().
 template <class Request>
 class ModelStudy : public StudyOf<Request> {
  public:
@@ -52,7 +53,6 @@ class ModelStudy : public StudyOf<Request> {
  private:
   Verdict solve(StudyRow& row) final {
     model_ = &models_.get(this->request.run.model);
-    require_own_type(*model_, this->request.run.dtype, this->platform());
     return solve_model(row);
   }
 

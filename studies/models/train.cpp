@@ -40,6 +40,7 @@ class TrainStudy final : public ModelStudy<TrainRequest> {
  public:
   [[nodiscard]] Sentences warnings() const override {
     Sentences warnings = ModelStudy::warnings();
+    append(warnings, training_type_warnings(model(), request.run.dtype, platform()));
     if (fits()) return warnings;
     warnings.push_back(
         fmt::format("the step does not fit in memory: weights, gradients and optimiser take {:.1f} "

@@ -26,10 +26,11 @@ TrainStep set_up(const Model& model, const TrainRequest& request, const Platform
             request.micro_batch > 0 ? fmt::format(" times micro_batch '{}'", micro_batch) : ""),
         "batch");
   }
-  TrainStep step{.dtype = linear_type(model, {request.run.dtype}),
-                 .recipe = platform.recipe_named<TrainingRecipe>(request.run.recipe),
-                 .tokens = batch * request.seq_len,
-                 .passes = batch / (request.dp * micro_batch)};
+  TrainStep step{
+      .dtype = linear_type(model, {training_type(model, request.run.dtype, platform.gpu())}),
+      .recipe = platform.recipe_named<TrainingRecipe>(request.run.recipe),
+      .tokens = batch * request.seq_len,
+      .passes = batch / (request.dp * micro_batch)};
   platform.require(step.dtype);
   TrainingRecipe& recipe = step.recipe;
   recipe.hadamard = request.hadamard.value_or(recipe.hadamard);
@@ -45,14 +46,16 @@ TrainStep set_up(const Model& model, const TrainRequest& request, const Platform
                    "first_bf16");
 }
 
-Plan plan_of(const TrainStep& step, const Model& model, const TrainRequest& request) {
+Plan plan_of(const TrainStep& step, const Model& model, const TrainRequest& request,
+             const Platform& platform) {
   const Count length = request.seq_len;
   const Count micro_batch = step.tokens / length / request.dp / step.passes;
   const DataType wide = step.dtype == DataType::fp16 ? DataType::fp16 : DataType::bf16;
   Plan plan =
       lower_model(model, {.parallelism = {request.tp, request.dp},
                           .batch = {.prompts = {micro_batch, length, length}, .training = true},
-                          .precision = {request.run.dtype, wide, step.first_bf16, step.last_bf16},
+                          .precision = {training_type(model, request.run.dtype, platform.gpu()),
+                                        wide, step.first_bf16, step.last_bf16},
                           .libraries = {request.run.gemm_impl, request.run.attention_impl}});
   for (Segment& segment : plan.segments) segment.runs = real(step.passes);
   add_tensor_collectives(plan, request.tp);
@@ -125,12 +128,12 @@ const Schema<TrainRequest>& TrainRequest::schema() {
 }
 
 Plan plan_training(const Model& model, const TrainRequest& request, const Platform& platform) {
-  return plan_of(set_up(model, request, platform), model, request);
+  return plan_of(set_up(model, request, platform), model, request, platform);
 }
 
 TrainStep train(const Model& model, const TrainRequest& request, const Platform& platform) {
   TrainStep step = set_up(model, request, platform);
-  const Plan plan = plan_of(step, model, request);
+  const Plan plan = plan_of(step, model, request, platform);
   const Cost cost = schedule(plan, platform);
   const Memory memory(plan);
   static_assert(static_cast<int>(TrainPart::communication) ==

@@ -1,6 +1,5 @@
 #include "workloads/plan/engine.hpp"
 
-#include "workloads/kernels/collective/operation.hpp"
 #include "workloads/plan/plan.hpp"
 
 namespace warpline {
@@ -18,18 +17,14 @@ const Schema<EngineRecipe>& EngineRecipe::schema() {
           .add("reserved", &R::reserved,
                "memory that graphs, activations and libraries take of the engine's share",
                between(0, 1e15, Dimension::bytes))
-          .nest("routing.", &R::routing, RoutingRecipe::schema());
+          .nest("routing.", &R::routing, RoutingRecipe::schema())
+          .nest("", &R::switches, Switches::schema())
+          .add("launch_overlap", &R::launch_overlap,
+               "share of a kernel's launch that dependent launch hides", between(0, 1));
   return schema;
 }
 
-void run_by_engine(Plan& plan, const EngineRecipe& engine, Count requests,
-                   const Platform& platform) {
-  for (Segment& segment : plan.segments) {
-    for (Node& node : segment.graph) {
-      if (const auto* collective = std::get_if<Collective>(&node.item.problem))
-        node.item = as_engine_runs(*collective, platform);
-    }
-  }
+void add_host_work(Plan& plan, const EngineRecipe& engine, Count requests) {
   plan.segments.emplace_back().graph.push_back(
       {.name = "engine",
        .part = StepPart::host,

@@ -1,12 +1,12 @@
 // What a serving engine adds to a model's own kernels.
 #pragma once
 
+#include "workloads/plan/switches.hpp"
 #include "workloads/recipe_file.hpp"
 #include "workloads/routing/kernel.hpp"
 
 namespace warpline {
 
-class Platform;
 struct Plan;
 
 struct EngineRecipe {
@@ -17,6 +17,8 @@ struct EngineRecipe {
   double memory_share = 0;  ///< of dram.size, that the engine takes
   double reserved = 0;      ///< bytes of that share for graphs, activations and libraries
   RoutingRecipe routing;
+  Switches switches;
+  double launch_overlap = 0;  ///< the share of a launch that dependent launch hides
 
   static const Schema<EngineRecipe>& schema();
   static const RecipeFamily& family() { return recipe_family("engine", "engine"); }
@@ -25,9 +27,7 @@ struct EngineRecipe {
   }
 };
 
-/// The pass that runs a plan as the engine would: each collective by the faster of NCCL and the
-/// engine's own kernel, and then the host's work for a batch of `requests`.
-void run_by_engine(Plan& plan, const EngineRecipe& engine, Count requests,
-                   const Platform& platform);
+/// Appends the host's work in a step, for a batch of `requests`.
+void add_host_work(Plan& plan, const EngineRecipe& engine, Count requests);
 
 }  // namespace warpline

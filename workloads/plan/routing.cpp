@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "workloads/kernels/collective/operation.hpp"
+#include "workloads/kernels/exchange/engine_choice.hpp"
 #include "workloads/plan/engine.hpp"
 
 namespace warpline {
@@ -26,8 +27,9 @@ class MixtureRouter {
         recipe_(platform_.recipe_named<EngineRecipe>(deployment_.engine).routing),
         policy_(info(routing.policy)),
         topology_(topology_of(deployment_.ep, platform_.gpu(), deployment_.gpus / deployment_.ep)),
-        types_(mixture.types),
-        width_(std::get<Experts>(mixture.graph[1].item.problem).ffn),
+        wide_(mixture.types.wide),
+        even_(mixture.graph[1].item),
+        fuses_(mixture.graph[1].fused),
         slots_(routing.experts.placements.front().slots()),
         gathers_(deployment_.dp > 1 &&
                  (!deployment_.exchanges() || routing.dispatch == Dispatch::all_gather)),
@@ -56,6 +58,7 @@ class MixtureRouter {
       add(graph, StepPart::routing,
           {Elementwise{ElementwiseKind::route, seen_tokens_, model_.experts, 1, Pass::forward,
                        true}});
+      graph.back().fused = fuses_;
     }
     if (scatters_ && chooses_ && policy_.sweeps > 0) {
       add(graph, StepPart::routing,
@@ -100,6 +103,7 @@ class MixtureRouter {
       node.name = name(node.part = StepPart::permute);
       std::get<Experts>(node.item.problem).multiply = false;
       std::get<Experts>(node.item.problem).*which = true;
+      node.fused = fuses_ && which == &Experts::permute;
     };
     scatters_ ? add(nodes, StepPart::dispatch, exchange(ExchangePhase::dispatch, traffic))
               : add_rearranging(&Experts::permute);
@@ -128,7 +132,10 @@ class MixtureRouter {
       graph.push_back(
           {.name = "solve on host", .part = StepPart::routing, .host_seconds = recipe_.host_solve});
     }
-    graph.push_back({.name = "pick replicas", .part = StepPart::routing});
+    // A policy that needs other GPUs' counts, or the host, cannot follow the router at once.
+    const bool waits = policy_.on_host || (scatters_ && policy_.sweeps > 0);
+    graph.push_back(
+        {.name = "pick replicas", .part = StepPart::routing, .fused = fuses_ && !waits});
     graph.back().kernels.push_back(kernels[0]);
   }
 
@@ -138,29 +145,34 @@ class MixtureRouter {
         platform_);
   }
 
-  /// Tokens go out in the experts' type, and come back in 16 bits.
+  /// Tokens go out in the type of the experts' inputs, and come back in 16 bits.
   [[nodiscard]] Case exchange(ExchangePhase phase, const Counts& traffic) const {
-    const bool narrow = phase == ExchangePhase::dispatch && format_of(types_.dtype).quantized();
-    return {Exchange{phase, deployment_.gpus, 0, model_.hidden, model_.topk, slots_,
-                     narrow ? types_.dtype : types_.wide, traffic}};
+    const auto& even = std::get<Experts>(even_.problem);
+    const bool narrow = phase == ExchangePhase::dispatch && format_of(even.dtype).quantized();
+    Exchange problem{
+        phase,  deployment_.gpus, 0, even.hidden, model_.topk, slots_, narrow ? even.dtype : wide_,
+        traffic};
+    if (model_.topk_groups < model_.expert_groups) {
+      problem.groups = model_.expert_groups;
+      problem.topk_groups = model_.topk_groups;
+    }
+    problem.hook = deployment_.micro_batches > 1;
+    if (deployment_.exchange_impl.empty()) return as_engine_runs(problem, platform_);
+    problem.end_to_end = true;
+    return {problem, "", deployment_.exchange_impl};
   }
 
   /// One GPU's GEMMs and activation, without the kernels that rearrange the tokens.
   [[nodiscard]] Case experts(Counts slot_tokens, Count tokens) const {
-    return {Experts{.tokens = tokens,
-                    .hidden = model_.hidden,
-                    .ffn = width_,
-                    .topk = model_.topk,
-                    .experts = slots_,
-                    .dtype = types_.dtype,
-                    .expert_tokens = std::move(slot_tokens),
-                    .gated = model_.gated,
-                    .permute = false,
-                    .unpermute = false,
-                    .wide_cast = true},
-            "",
-            deployment_.experts_impl,
-            {.sustained = true}};
+    Case item = even_;
+    item.run = {.sustained = true};
+    auto& problem = std::get<Experts>(item.problem);
+    problem.tokens = tokens;
+    problem.experts = slots_;
+    problem.local_experts = 0;
+    problem.expert_tokens = std::move(slot_tokens);
+    problem.permute = problem.unpermute = false;
+    return item;
   }
 
   /// What the policy `balanced` weighs: the time of a GPU that runs many replicas of one size, less
@@ -224,8 +236,9 @@ class MixtureRouter {
   const RoutingRecipe& recipe_;
   const PolicyInfo& policy_;
   Topology topology_;
-  LayerTypes types_;
-  Count width_;    ///< of an expert on one GPU
+  DataType wide_;
+  Case even_;      ///< the experts under even routing, with their types and their library
+  bool fuses_;     ///< the router's kernel goes on to pick the experts and their replicas
   Count slots_;    ///< for experts and their replicas, on all GPUs
   bool gathers_;   ///< every token goes to every GPU
   bool scatters_;  ///< each token goes to its experts' GPUs. If neither, all have them already.

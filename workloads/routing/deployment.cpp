@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "workloads/kernels/attention/recipe.hpp"
+#include "workloads/kernels/exchange/kernel.hpp"
 #include "workloads/kernels/experts/recipe.hpp"
 #include "workloads/kernels/gemm/recipe.hpp"
 #include "workloads/plan/engine.hpp"
@@ -42,6 +43,7 @@ void Deployment::prepare(Platform& platform) const {
   platform.prepare_recipe<GemmRecipe>(gemm_impl);
   platform.prepare_recipe<AttentionRecipe>(attention_impl);
   platform.prepare_recipe<ExpertsRecipe>(experts_impl);
+  platform.prepare_recipe<ExchangeRecipe>(exchange_impl);
 }
 
 Deployment Deployment::completed(const Model& of) const {
@@ -49,6 +51,13 @@ Deployment Deployment::completed(const Model& of) const {
   divide_gpus(all, of);
   all.policy = policy.value_or(assignment.empty() ? Policy::eplb : Policy::file);
   if (load.empty()) all.load = skew && plan_load != "zipf" ? "zipf" : "uniform";
+  if (micro_batches > 1 && (of.experts == 0 || all.dp == 1)) {
+    throw InputError(
+        fmt::format("micro_batches is '{}', and there is no exchange of tokens to hide: that takes "
+                    "a model with experts, and a dp above 1",
+                    micro_batches),
+        "micro_batches");
+  }
   if (of.experts == 0) {
     if (ep > 1)
       throw InputError(fmt::format("ep is '{}', and {} has no experts", ep, of.name), "ep");
@@ -76,8 +85,8 @@ Deployment Deployment::completed(const Model& of) const {
         "replication");
   }
   if (of.expert_ffn % (all.gpus / all.ep) != 0) {
-    throw InputError(fmt::format("gpus / ep, '{}', does not divide {}'s expert_ffn, {}",
-                                 all.gpus / all.ep, of.name, of.expert_ffn),
+    throw InputError(fmt::format("gpus / ep, '{}', does not divide {}'s {}, {}", all.gpus / all.ep,
+                                 of.name, of.name_of_key("expert_ffn"), of.expert_ffn),
                      "ep");
   }
   return all;
@@ -123,12 +132,21 @@ const Schema<Deployment>& Deployment::schema() {
           .add("seed", &D::seed, "random seed", between(0, 9e15))
           .add("draws", &D::draws, "random batches to draw, cycling through the MoE layers",
                automatic(between(1, 1e6)))
-          .add("streams", &D::streams, "CUDA streams; 2 overlaps shared experts with dispatch",
+          .add("streams", &D::streams, "CUDA streams; 2 is the same as overlap_shared",
                between(1, 2))
           .add("engine", &D::engine, "recipe of the serving engine")
           .add("gemm_impl", &D::gemm_impl, "recipe of the linear layers", automatic())
           .add("attention_impl", &D::attention_impl, "recipe of attention", automatic())
-          .add("experts_impl", &D::experts_impl, "recipe of the routed experts", automatic());
+          .add("experts_impl", &D::experts_impl,
+               "recipe of the routed experts (default what a tuned engine runs)", automatic())
+          .add("exchange_impl", &D::exchange_impl,
+               "recipe of dispatch and combine (default what a tuned engine runs)", automatic())
+          .add("weight_dtype", &D::weight_dtype,
+               "type of the linear layers' weights, which are widened to dtype", {.optional = true})
+          .nest("", &D::switches, Switches::schema())
+          .add("micro_batches", &D::micro_batches,
+               "2 halves the batch, and each half hides the other's dispatch and combine",
+               between(1, 2));
   return schema;
 }
 

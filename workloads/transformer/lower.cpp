@@ -78,7 +78,9 @@ DataType linear_type(const Model& model, const Precision& precision) {
 
 std::optional<DataType> training_type(const Model& model, std::optional<DataType> asked,
                                       const GpuSpec& gpu) {
-  if (asked || !format_of(model.dtype).quantized()) return asked;
+  if (asked && is_integer(*asked))
+    throw InputError(fmt::format("dtype is '{}', which nothing trains in", name(*asked)), "dtype");
+  if (asked || !model.unmodelled_quantization.empty()) return asked;
   bool can_train = true;
   const auto check = [&](DataType type) {
     can_train = can_train && supports(gpu, type) && !is_integer(type);

@@ -69,7 +69,7 @@ Plan lower_layer(const Model& model, const Job& job, const LayerKind& kind);
 DataType linear_type(const Model& model, const Precision& precision);
 
 /// The type that a model is trained in, if it is not the one that it is stored in. Training has no
-/// weight-only or integer kernels, and none for types that `gpu` lacks.
+/// weight-only or integer kernels, and none for types that `gpu` lacks. Throws InputError.
 std::optional<DataType> training_type(const Model& model, std::optional<DataType> asked,
                                       const GpuSpec& gpu);
 

@@ -1,0 +1,66 @@
+#include "workloads/plan/engine_kernels.hpp"
+
+#include <fmt/core.h>
+
+#include "models/tensor_core.hpp"
+#include "workloads/kernels/collective/operation.hpp"
+#include "workloads/kernels/experts/engine_choice.hpp"
+#include "workloads/kernels/scan/engine_choice.hpp"
+
+namespace warpline {
+namespace {
+
+/// Problem is a Gemm or an Experts.
+template <class Problem>
+void widen_if_lacking(Problem& problem, DataType wide, Plan& plan, const Platform& platform) {
+  if (supports(platform.gpu(), problem.dtype)) return;
+  const DataType stored = problem.weight_dtype.value_or(problem.dtype);
+  plan.warn(fmt::format(
+      "{} cannot multiply in {}, so the {} weights stay packed and are widened to {} in each "
+      "kernel, as an engine would do",
+      platform.name(), name(problem.dtype), name(stored), name(wide)));
+  problem.weight_dtype = stored;
+  problem.dtype = wide;
+}
+
+}  // namespace
+
+void use_engine_kernels(Plan& plan, const Platform& platform, const std::string& experts_impl) {
+  for (Segment& segment : plan.segments) {
+    for (Node& node : segment.graph) {
+      auto& problem = node.item.problem;
+      if (auto* gemm = std::get_if<Gemm>(&problem)) {
+        widen_if_lacking(*gemm, segment.types.wide, plan, platform);
+      } else if (auto* experts = std::get_if<Experts>(&problem)) {
+        widen_if_lacking(*experts, segment.types.wide, plan, platform);
+        experts->tuned = true;
+        node.item = experts_impl.empty()
+                        ? at_place(node.name, [&] { return as_engine_runs(*experts, platform); })
+                        : Case{*experts, "", experts_impl};
+      } else if (const auto* scan = std::get_if<Scan>(&problem)) {
+        node.item = as_engine_runs(*scan, platform);
+      } else if (const auto* collective = std::get_if<Collective>(&problem)) {
+        node.item = as_engine_runs(*collective, platform);
+      }
+    }
+  }
+}
+
+void add_dependent_launch(Plan& plan, double share, const Platform& platform) {
+  // It came with thread-block clusters, in compute capability 9.0.
+  if (platform.machine().max_cluster == 1) return;
+  const auto hide = [share](OperationGraph& graph) {
+    for (Node& node : graph) node.hidden_launch = share;
+  };
+  for (Segment& segment : plan.segments) {
+    hide(segment.graph);
+    if (!segment.draw) continue;
+    segment.draw = [hide, inner = std::move(segment.draw)](Count sample) {
+      Draw draw = inner(sample);
+      hide(draw.nodes);
+      return draw;
+    };
+  }
+}
+
+}  // namespace warpline

@@ -1,0 +1,17 @@
+// The passes that give an inference plan the kernels that a tuned engine runs on a GPU.
+#pragma once
+
+#include "workloads/plan/plan.hpp"
+
+namespace warpline {
+
+/// Picks the library of each collective, scan and mixture; `experts_impl` names the last instead.
+/// Weights of a type that the GPU lacks stay packed and are widened in the kernel, with a warning.
+/// Throws an InputError that names an operation which nothing can run.
+void use_engine_kernels(Plan& plan, const Platform& platform, const std::string& experts_impl = "");
+
+/// Hides `share` of each launch behind the kernel before, on GPUs with programmatic dependent
+/// launch. It follows any pass that adds nodes.
+void add_dependent_launch(Plan& plan, double share, const Platform& platform);
+
+}  // namespace warpline
