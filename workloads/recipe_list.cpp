@@ -8,9 +8,11 @@
 #include "workloads/kernels/exchange/kernel.hpp"
 #include "workloads/kernels/experts/recipe.hpp"
 #include "workloads/kernels/gemm/recipe.hpp"
+#include "workloads/kernels/linear_attention/recipe.hpp"
 #include "workloads/kernels/quantize/kernel.hpp"
 #include "workloads/kernels/rng/philox.hpp"
 #include "workloads/kernels/scan/kernel.hpp"
+#include "workloads/kernels/sparse_attention/recipe.hpp"
 #include "workloads/plan/engine.hpp"
 #include "workloads/plan/training_recipe.hpp"
 
@@ -25,9 +27,10 @@ auto kinds_of() {
 }  // namespace
 
 std::span<const RecipeKind> recipe_kinds() {
-  static const auto all = kinds_of<GemmRecipe, AttentionRecipe, ElementwiseRecipe, RngRecipe,
-                                   ExpertsRecipe, CollectiveRecipe, ExchangeRecipe, EngineRecipe,
-                                   QuantizeRecipe, ScanRecipe, TrainingRecipe>();
+  static const auto all =
+      kinds_of<GemmRecipe, AttentionRecipe, ElementwiseRecipe, RngRecipe, ExpertsRecipe,
+               CollectiveRecipe, ExchangeRecipe, EngineRecipe, QuantizeRecipe, ScanRecipe,
+               TrainingRecipe, LinearAttentionRecipe, SparseRecipe>();
   return all;
 }
 

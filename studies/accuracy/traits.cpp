@@ -1,5 +1,7 @@
 #include "studies/accuracy/traits.hpp"
 
+#include "workloads/kernels/linear_attention/shape.hpp"
+
 namespace warpline {
 namespace {
 
@@ -78,6 +80,37 @@ struct TraitsOf {
     static constexpr auto kNames = size_names(kListedSize, "tokens", "hidden", "topk", "experts");
     return with(kNames, problem.gpus, problem.tokens, problem.hidden, problem.topk,
                 problem.experts);
+  }
+
+  Traits operator()(const Scan& problem) const {
+    static constexpr auto kNames =
+        size_names("batch", "seq_len", "heads", "head_dim", "state", "chunk", "memory_bytes");
+    return with(kNames, problem.batch, problem.seq_len, problem.heads, problem.head_dim,
+                problem.state, problem.chunk, lowered.memory_bytes);
+  }
+
+  Traits operator()(const LinearAttention& problem) const {
+    static constexpr auto kNames =
+        size_names("batch", "seq_len", "heads", "key_heads", "head_dim", "v_head_dim", "flop");
+    const LinearAttentionShape shape(problem);
+    return with(kNames, shape.batch, shape.seq_len, shape.heads, shape.key_heads, shape.head_dim,
+                shape.v_head_dim, lowered.roofline.flop);
+  }
+
+  /// A size that the part does not depend on counts as 0.
+  Traits operator()(const SparseAttention& problem) const {
+    static constexpr auto kNames = size_names("batch", "q_len", "kv_len", "heads", "index_heads",
+                                              "topk", "hidden", "q_rank", "memory_bytes");
+    const auto in = [&](SparsePart part, Count size) {
+      return problem.part == part || problem.part == SparsePart::module ? size : 0;
+    };
+    using enum SparsePart;
+    Traits traits =
+        with(kNames, problem.batch, problem.q_len, problem.kv_len, in(attention, problem.heads),
+             in(indexer, problem.index_heads), problem.part == indexer ? 0 : problem.topk,
+             in(module, problem.hidden), in(module, problem.q_rank), lowered.memory_bytes);
+    if (problem.part == module) traits.input = problem.kv_dtype.value_or(DataType::bf16);
+    return traits;
   }
 
   /// An operation that the record has no rows of.

@@ -39,6 +39,11 @@ const Schema<Scan>& Scan::schema() {
   return schema;
 }
 
+const Choices& choices_of(ScanForm /*tag*/) {
+  static const Choices choices{{"streams", "tiles", "fused"}};
+  return choices;
+}
+
 const Schema<ScanRecipe>& ScanRecipe::schema() {
   using R = ScanRecipe;
   static const auto schema =
@@ -47,7 +52,10 @@ const Schema<ScanRecipe>& ScanRecipe::schema() {
           .add("decay_instructions", &R::decay_instructions,
                "instructions to decay and mask one token pair's weight", between(0, 1e4))
           .add("backward_ratio", &R::backward_ratio, "backward work relative to forward",
-               between(1, 100));
+               between(1, 100))
+          .add("form", &R::form, "how the scan is divided into kernels")
+          .add("types", &R::types, "types of input that the library has kernels for")
+          .nest("walk.", &R::walk, ChunkWalkRecipe::schema());
   return schema;
 }
 
