@@ -4,13 +4,11 @@
 #include <cmath>
 #include <utility>
 
-#include "workloads/kernels/stream.hpp"
+#include "workloads/kernels/experts/token_kernels.hpp"
 
 namespace warpline {
 namespace {
 
-constexpr double kIndexBytes = 4;
-constexpr Count kSortThreads = 1024;
 constexpr double kThreadElements = 8;   // that a thread takes at once, where it writes microscales
 constexpr double kLoneStoreBytes = 32;  // L2 handles a store of one byte as a whole sector
 
@@ -22,20 +20,16 @@ Latency& start_of(Kernel& kernel) {
       .chain;
 }
 
-/// Appends a layer's kernels in the order in which they run.
-class ExpertKernels {
+/// Appends the kernels of a library that permutes the rows, in the order in which they run.
+class ExpertKernels : TokenKernels {
  public:
   ExpertKernels(Kernels& kernels, const ExpertsContext& context,
                 std::array<GemmMapping, 2>& mappings)
-      : kernels_(kernels),
+      : TokenKernels(kernels, context.problem, context.recipe, context.gpu.l2),
         mappings_(mappings),
         context_(context),
-        problem_(context.problem),
-        recipe_(context.recipe),
-        l2_(context.gpu.l2),
         format_(format_of(problem_.dtype)),
         block_scaled_(problem_.dtype == DataType::fp8_block),
-        tokens_(real(problem_.tokens)),
         rows_(real(problem_.routed_tokens)),
         hidden_(real(problem_.hidden)),
         ffn_(real(problem_.ffn)),
@@ -50,13 +44,14 @@ class ExpertKernels {
   LoweredGemm lower() {
     if (problem_.permute) {
       add_topk();
-      if (format_.quantized() && !block_scaled_) add_input_cast();
+      if (format_.quantized() && !block_scaled_)
+        add_input_cast(hidden_, format_.element_bytes, recipe_.cast_instructions);
       add_sort();
       add_permute();
       if (block_scaled_) add_block_cast(hidden_);
     }
     if (problem_.multiply) add_gemms();
-    if (problem_.unpermute) add_unpermute();
+    if (problem_.unpermute) add_sum("un-permute", hidden_, rows_);
     for (Kernel& kernel : kernels_) {
       kernel.among_tensor_kernels = !problem_.multiply;
       // Weights that overflow L2 push out each kernel's instructions and arguments too.
@@ -80,16 +75,6 @@ class ExpertKernels {
   }
 
   [[nodiscard]] double matrices() const { return problem_.gated ? 3 : 2; }
-  /// The chance that what a kernel wrote, among that many bytes, goes to DRAM before it is read.
-  [[nodiscard]] double spilled(double bytes) const { return cold_ * miss_ratio(bytes, l2_); }
-
-  /// A CTA loops over one row, a vector a thread at a time.
-  void add_row_kernel(std::string_view name, Count rows, double row_bytes, StreamPass pass) {
-    Kernel& kernel = add_stream_kernel(kernels_, name, rows, recipe_.threads);
-    pass.name = name;
-    pass.trips *= std::ceil(row_bytes / (kVectorBytes * real(recipe_.threads)));
-    add_pass(kernel, pass, l2_);
-  }
 
   /// Every thread of the CTA first works out the row's addresses, even if the row is too short to
   /// give it an element. Microscales are kept by expert, so for those it also searches the offsets.
@@ -109,7 +94,8 @@ class ExpertKernels {
     add_scale_padding(width);
   }
 
-  void add_index_kernels(std::string_view name, Count launches, Count ctas, Count threads) {
+  void add_index_kernels(std::string_view name, Count launches, Count ctas, Count threads,
+                         double ranking_cycles = 0) {
     if (launches == 0) return;
     threads = std::min(round_up(threads, kWarpThreads), kSortThreads);
     Kernel& kernel = add_stream_kernel(kernels_, name, ctas, threads);
@@ -119,41 +105,17 @@ class ExpertKernels {
              {.name = name,
               .read_bytes = bytes,
               .write_bytes = bytes,
-              .serial_cycles = recipe_.kernel_latency},
-             l2_);
-  }
-
-  /// A warp takes a token, and finds its best expert `topk` times.
-  void add_topk() {
-    const double scores = tokens_ * real(problem_.experts);
-    const Count ctas = ceil_div(problem_.tokens * kWarpThreads, recipe_.threads);
-    add_pass(add_stream_kernel(kernels_, "top-k", ctas, recipe_.threads),
-             {.name = "top-k",
-              .read_bytes = scores * kHalfBytes,
-              .read_miss = cold_,
-              .write_bytes = 2 * tokens_ * real(problem_.topk) * kIndexBytes,
-              .arithmetic = {.alu = scores * real(problem_.topk), .sfu = scores},
-              .serial_cycles = recipe_.kernel_latency},
+              .serial_cycles = recipe_.kernel_latency + ranking_cycles},
              l2_);
   }
 
   /// Past one CTA's worth: a count for each expert and block of tokens, their sums, and a merge.
   void add_sort() {
     if (problem_.tokens <= recipe_.fused_sort_tokens)
-      return add_index_kernels("sort", 1, 1, problem_.tokens);
+      return add_index_kernels("sort", 1, 1, problem_.tokens, tokens_ * recipe_.sort_token_latency);
     const Count ctas = problem_.local_experts * ceil_div(problem_.tokens, kSortThreads);
     add_index_kernels("sort", 2, ctas, problem_.tokens);
     add_index_kernels("sort", 1, 1, ctas);
-  }
-
-  void add_input_cast() {
-    const double elements = tokens_ * hidden_;
-    add_row_kernel("quantise input", problem_.tokens, hidden_ * kHalfBytes,
-                   {.read_bytes = elements * kHalfBytes,
-                    .read_miss = cold_,
-                    .write_bytes = elements * format_.element_bytes,
-                    .write_miss = spilled(elements * kHalfBytes),
-                    .arithmetic = casting(elements * recipe_.cast_instructions)});
   }
 
   /// Rows are copied in the experts' order, so a token's copies are read far apart.
@@ -202,25 +164,6 @@ class ExpertKernels {
              l2_);
   }
 
-  /// Every token gets a row of output, which sums its local experts' one after another.
-  void add_unpermute() {
-    const double read = rows_ * hidden_ * kHalfBytes;
-    const double written = tokens_ * hidden_ * kHalfBytes;
-    const double visits = tokens_ * real(problem_.topk) * hidden_ * kHalfBytes / kVectorBytes;
-    add_row_kernel(
-        "un-permute", problem_.tokens, hidden_ * kHalfBytes,
-        {.trips = std::max(1.0, rows_ / tokens_),
-         .read_bytes = read,
-         .read_miss = spilled(read),
-         .write_bytes = written,
-         .write_miss = spilled(read + written),
-         .arithmetic = {.fma = rows_ * hidden_, .other = visits * recipe_.sum_instructions}});
-  }
-
-  static Instructions casting(double instructions) {
-    return {.fma = instructions / 2, .alu = instructions / 2};
-  }
-
   /// The kernel just added goes on to zero the scales that pad each expert's rows to a whole tile.
   void add_scale_padding(double width) {
     if (!format_.microscaled) return;
@@ -251,7 +194,8 @@ class ExpertKernels {
     mapping = portable(product.mapping, {}, context_.gemm_recipe);
     Kernel& kernel = kernels_[product.main];
     kernel.name = "grouped GEMM";
-    if (context_.replay_copies > 0) kernel.tensor_activity *= recipe_.benchmark_activity;
+    if (context_.replay_copies > 0 && !problem_.tuned)
+      kernel.tensor_activity *= recipe_.benchmark_activity;
     if (block_scaled_)
       start_of(kernel)[Wait::cycle] += recipe_.expert_latency * real(problem_.local_experts);
 
@@ -263,21 +207,15 @@ class ExpertKernels {
     return product;
   }
 
-  Kernels& kernels_;
   std::array<GemmMapping, 2>& mappings_;
   const ExpertsContext& context_;
-  const Experts& problem_;
-  const ExpertsRecipe& recipe_;
-  const L2Spec& l2_;
   const Format& format_;
   bool block_scaled_;
-  double tokens_;
   double rows_;  ///< token-expert pairs
   double hidden_;
   double ffn_;
   double
       row_bytes_;  ///< of an element between the kernels; block scales come in a cast of their own
-  double cold_ = 1;
   LoweredGemm lowered_;
 };
 

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include "workloads/catalogue.hpp"
+#include "workloads/kernels/experts/engine_choice.hpp"
+#include "workloads/kernels/experts/gather_lower.hpp"
 #include "workloads/kernels/experts/lower.hpp"
 #include "workloads/kernels/experts/recipe.hpp"
 #include "workloads/kernels/gemm/tile_choice.hpp"
@@ -22,35 +24,122 @@ bool has_narrow_cast(const ExpertsRecipe& recipe, DataType type) {
   return type == DataType::fp8_block && recipe.block_cast_ctas > 0;
 }
 
+[[noreturn]] void refuse_weights(const ExpertsRecipe* recipe, const Experts& problem,
+                                 const Platform& platform) {
+  const std::string types = fmt::format("dtype '{}' with weight_dtype '{}'", name(problem.dtype),
+                                        name(weight_type(problem)));
+  const ExpertsRecipe* other = engine_recipe(problem, platform);
+  if (recipe == nullptr || other == nullptr) {
+    throw InputError(fmt::format("no built-in recipe of experts has a kernel for {} on {}", types,
+                                 platform.name()),
+                     "weight_dtype");
+  }
+  const Count group = recipe->gather.integer_group;
+  const std::string limit =
+      group > 0 && is_integer(weight_type(problem))
+          ? fmt::format(" (its integer weights have a weight_group of {} and no zero_points)",
+                        group)
+          : "";
+  throw InputError(fmt::format("impl '{}' has no kernel for {} on {}{}; {} has one", recipe->name,
+                               types, platform.name(), limit, other->name),
+                   "impl");
+}
+
+/// The named recipe. Without one, it is the usual one for the type, or an engine's for weights of
+/// another type.
+const ExpertsRecipe& experts_recipe_of(const Case& item, const Platform& platform) {
+  const Experts& problem = kExpertsOf(item);
+  const ExpertsRecipe* recipe = nullptr;
+  if (item.impl.empty() && weight_type(problem) != problem.dtype) {
+    platform.require(problem.dtype);
+    recipe = engine_recipe(problem, platform);
+  } else {
+    recipe = &platform.recipe_for<ExpertsRecipe>(item.impl, problem.dtype);
+  }
+  if (recipe == nullptr || !has_kernel(*recipe, problem)) refuse_weights(recipe, problem, platform);
+  return *recipe;
+}
+
+/// Weights of another type than the inputs' run other kernels, which are scored apart.
+std::string_view weights_regime(const Experts& problem) {
+  static const auto regimes = [] {
+    std::array<std::string, kCountOf<DataType>> all;
+    for (const DataType type : kEvery<DataType>)
+      all[static_cast<std::size_t>(type)] = fmt::format("{} weights", name(type));
+    return all;
+  }();
+  if (weight_type(problem) == problem.dtype) return {};
+  return regimes[static_cast<std::size_t>(weight_type(problem))];
+}
+
+/// Whether the GEMMs run as they did in the untuned benchmarks.
+bool runs_as_untuned(const GatherLayer& layer, Count tile_m, Count tile_n) {
+  if (!layer.problem.tuned || !layer.problem.multiply) return true;
+  const ExpertTile& untuned = layer.untuned_tile();
+  return tile_m == untuned.m && tile_n == untuned.n &&
+         layer.promotion_cycles(true) == layer.promotion_cycles(false);
+}
+
+/// The measured integer weights have this group, and no zero points.
+bool has_measured_groups(const Experts& problem) {
+  return !is_integer(weight_type(problem)) ||
+         (problem.weight_group == Experts().weight_group && !problem.zero_points);
+}
+
 void lower_experts_case(const Case& item, const Platform& platform, KernelChoice& choice,
                         Lowered& lowered) {
   const Experts problem = kExpertsOf(item).completed();
-  const auto& recipe = platform.recipe_for<ExpertsRecipe>(item.impl, problem.dtype);
-  const GemmRecipe& products = gemm_recipe_of(recipe, problem.dtype, platform);
+  const ExpertsRecipe& recipe = experts_recipe_of(item, platform);
   if (!std::holds_alternative<ExpertMappings>(choice)) choice = ExpertMappings{};
-  const LoweredGemm result = lower_experts(
-      lowered.kernels,
-      {problem, recipe, products, platform.gpu(), platform.machine(), item.run.replay_copies},
-      std::get<ExpertMappings>(choice));
+  auto& mappings = std::get<ExpertMappings>(choice);
+  lowered.plain = recipe.builtin && problem.expert_tokens.empty() && problem.gated &&
+                  problem.permute && problem.unpermute && has_measured_groups(problem) &&
+                  !(problem.wide_cast && has_narrow_cast(recipe, problem.dtype));
+  LoweredGemm result;
+  if (recipe.gathers()) {
+    const GatherLayer layer(problem, recipe, platform.gpu(), platform.machine(),
+                            item.run.replay_copies);
+    const ExpertTile* chosen = layer.tile_with(mappings[0]);
+    const ExpertTile& tile = chosen != nullptr ? *chosen : library_tile(layer);
+    mappings.fill(mapping_of(tile));
+    result = lower_gathering_experts(lowered.kernels, layer, tile);
+    lowered.plain = lowered.plain && runs_as_untuned(layer, tile.m, tile.n);
+  } else {
+    const GemmRecipe& products = gemm_recipe_of(recipe, problem.dtype, platform);
+    result = lower_experts(
+        lowered.kernels,
+        {problem, recipe, products, platform.gpu(), platform.machine(), item.run.replay_copies},
+        mappings);
+  }
   lowered.main = result.main;
   lowered.roofline = result.roofline;
   lowered.memory_bytes = result.memory_bytes;
   lowered.impl = recipe.name;
   lowered.dtype = problem.dtype;
-  lowered.plain = recipe.builtin && problem.expert_tokens.empty() && problem.gated &&
-                  problem.permute && problem.unpermute &&
-                  !(problem.wide_cast && has_narrow_cast(recipe, problem.dtype));
+  lowered.regime = weights_regime(problem);
   lowered.mapping = result.mapping;
 }
 
-/// The two GEMMs' times add, so each rival changes only one of them.
+/// Both GEMMs read one list of rows, and so share their tile.
+std::vector<KernelChoice> gather_rivals(const GatherLayer& layer, const ExpertMappings& kept) {
+  std::vector<KernelChoice> rivals;
+  for (const ExpertTile* tile : layer.tuner_tiles()) {
+    const GemmMapping mapping = mapping_of(*tile);
+    if (mapping != kept[0]) rivals.emplace_back(ExpertMappings{mapping, mapping});
+  }
+  return rivals;
+}
+
+/// Where the rows are permuted, the two GEMMs' times add, so each rival changes only one of them.
 std::vector<KernelChoice> experts_rivals(const Case& item, const Platform& platform,
                                          const KernelChoice& current, bool wide) {
   const Experts problem = kExpertsOf(item).completed();
   if (!problem.multiply) return {};
-  const GemmRecipe& recipe = gemm_recipe_of(
-      platform.recipe_for<ExpertsRecipe>(item.impl, problem.dtype), problem.dtype, platform);
+  const ExpertsRecipe& library = experts_recipe_of(item, platform);
   const auto& kept = std::get<ExpertMappings>(current);
+  if (library.gathers())
+    return gather_rivals({problem, library, platform.gpu(), platform.machine(), 0}, kept);
+  const GemmRecipe& recipe = gemm_recipe_of(library, problem.dtype, platform);
   std::vector<KernelChoice> rivals;
   for (std::size_t which = 0; const Gemm& gemm : expert_gemms(problem)) {
     const GemmShape shape(gemm);
@@ -65,16 +154,50 @@ std::vector<KernelChoice> experts_rivals(const Case& item, const Platform& platf
   return rivals;
 }
 
-std::vector<std::string> experts_notes(const Case& item, const Lowered& lowered,
-                                       const Platform& platform) {
+/// How many times as fast the layer is with a flag set; 0 if the gain is not worth a note.
+double gain_with(bool Experts::*flag, const Case& item, const Lowered& lowered,
+                 const Platform& platform) {
   constexpr double kWorthNaming = 1.05;
-  const auto& recipe = platform.recipe_for<ExpertsRecipe>(item.impl, lowered.dtype);
-  if (kExpertsOf(item).wide_cast || !has_narrow_cast(recipe, lowered.dtype)) return {};
   Case mended = item;
-  kExpertsOf(mended).wide_cast = true;
+  kExpertsOf(mended).*flag = true;
   const double gain = solve(lowered.kernels, platform.machine(), item.run).seconds /
                       predict(mended, platform).estimate.seconds;
-  if (gain < kWorthNaming) return {};
+  return gain < kWorthNaming ? 0 : gain;
+}
+
+std::vector<std::string> gather_notes(const Case& item, const Lowered& lowered,
+                                      const ExpertsRecipe& recipe, const Platform& platform) {
+  const Experts problem = kExpertsOf(item).completed();
+  if (!problem.multiply) return {};
+  const GatherLayer layer(problem, recipe, platform.gpu(), platform.machine(), 0);
+  const auto& used = std::get<GemmMapping>(lowered.mapping);
+  std::vector<std::string> notes;
+  if (layer.hidden > problem.hidden || layer.ffn > problem.ffn) {
+    notes.push_back(fmt::format("{} pads mxfp4 experts of {} x {} to {} x {}.", recipe.name,
+                                problem.hidden, problem.ffn, layer.hidden, layer.ffn));
+  }
+  if (!runs_as_untuned(layer, used.tile_m, used.tile_n)) {
+    notes.push_back(
+        fmt::format("No measurement backs {}'s tuned kernels: it was measured without its tuner.",
+                    recipe.name));
+  }
+  if (problem.tuned) return notes;
+  if (const double gain = gain_with(&Experts::tuned, item, lowered, platform); gain > 0) {
+    notes.push_back(fmt::format(
+        "This is the library without its tuner, as it was measured. Tuned as in a server "
+        "(--tuned), the layer would be {:.2f}x as fast.",
+        gain));
+  }
+  return notes;
+}
+
+std::vector<std::string> experts_notes(const Case& item, const Lowered& lowered,
+                                       const Platform& platform) {
+  const ExpertsRecipe& recipe = experts_recipe_of(item, platform);
+  if (recipe.gathers()) return gather_notes(item, lowered, recipe, platform);
+  if (kExpertsOf(item).wide_cast || !has_narrow_cast(recipe, lowered.dtype)) return {};
+  const double gain = gain_with(&Experts::wide_cast, item, lowered, platform);
+  if (gain == 0) return {};
   return {
       fmt::format("This library casts to fp8_block with only {} on each SM, too few to hide their "
                   "waits. With a "
@@ -84,8 +207,11 @@ std::vector<std::string> experts_notes(const Case& item, const Lowered& lowered,
 
 std::string describe_experts(const Case& item) {
   const Experts problem = kExpertsOf(item).completed();
+  std::string types(name(problem.dtype));
+  if (weight_type(problem) != problem.dtype)
+    types = fmt::format("{} and {} inputs", name(weight_type(problem)), types);
   return fmt::format("{} of {} experts of {} x {} {}, with {} from {}", problem.active_experts,
-                     problem.local_experts, problem.hidden, problem.ffn, name(problem.dtype),
+                     problem.local_experts, problem.hidden, problem.ffn, types,
                      counted(problem.routed_tokens, "row"), counted(problem.tokens, "token"));
 }
 

@@ -79,7 +79,8 @@ const Schema<Experts>& Experts::schema() {
   constexpr Rule kExperts = between(1, 65536);
   static const auto schema =
       Schema<E>()
-          .add("dtype", &E::dtype, "type of the weights and of the GEMMs' inputs")
+          .add("dtype", &E::dtype,
+               "type of the GEMMs' inputs, and of the weights unless weight_dtype says")
           .add("tokens", &E::tokens, "tokens that pick experts", kSide)
           .add("hidden", &E::hidden, "elements of a token", kSide)
           .add("ffn", &E::ffn, "width of one expert on this GPU", kSide)
