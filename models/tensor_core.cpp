@@ -25,6 +25,14 @@ Demand fma_demand(const MmaTile& tile) {
   return work;
 }
 
+/// The share of the type's peak that mma.sync reaches. Where a GPU keeps only a few INT8 units,
+/// they are the limit before the instruction is.
+double sync_share(const TensorSpec& tensor, DataType type) {
+  constexpr double kFullInt8Ratio = 2;
+  if (type != DataType::int8 || tensor.int8_ratio >= kFullInt8Ratio) return tensor.sync_ratio;
+  return smaller(1, tensor.sync_ratio * kFullInt8Ratio / tensor.int8_ratio);
+}
+
 }  // namespace
 
 double tensor_ratio(const TensorSpec& tensor, DataType type) {
@@ -53,7 +61,7 @@ double pipe_work(double flop, const TensorSpec& tensor, DataType type) {
 }
 
 double tensor_activity(const GpuSpec& gpu, DataType type) {
-  if (!format_of(type).quantized()) return 1;
+  if (!format_of(type).quantized() || is_integer(type)) return 1;
   return is_fp4(type) ? gpu.power.fp4_activity : gpu.power.fp8_activity;
 }
 
@@ -91,7 +99,7 @@ Demand mma_demand(const MmaTile& tile, const TensorSpec& tensor, DataType type) 
       2 * area * real(k) / (tensor_ratio(tensor, type) * (wide ? tensor.wide_fp4_gain : 1));
   if (tensor.instruction == MmaKind::mma_sync) {
     const double bytes = warp_operand_elements(whole) * element_bytes;
-    work[Resource::tensor] /= tensor.sync_ratio;
+    work[Resource::tensor] /= sync_share(tensor, type);
     work[Resource::smem] = bytes;
     work[Resource::issue] = instructions + bytes / (kVectorBytes * real(kWarpThreads));
   } else {

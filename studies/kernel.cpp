@@ -90,7 +90,9 @@ class KernelStudy final : public Study {
 
   void put_chosen(const Lowered& lowered, StudyRow& row) const {
     if (std::holds_alternative<Gemm>(item_.problem)) {  // whose sweeps are the longest
-      return row.put_each(std::get<GemmMapping>(lowered.mapping).fields(), std::identity());
+      const auto& mapping = std::get<GemmMapping>(lowered.mapping);
+      row.put_each(mapping.fields(), std::identity());
+      return row.put(Cell(mapping.stream_k));
     }
     for (const ChosenColumn& chosen : operation_.chosen)
       row.put(*chosen.field, chosen.get(lowered));

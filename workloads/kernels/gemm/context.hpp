@@ -1,5 +1,8 @@
 #pragma once
 
+#include <optional>
+
+#include "models/widening.hpp"
 #include "sim/machine.hpp"
 #include "workloads/kernels/gemm/problem.hpp"
 #include "workloads/kernels/gemm/recipe.hpp"
@@ -17,6 +20,17 @@ struct GemmContext {
   double cold = 1;            ///< the share of W and C that comes from or goes to DRAM
   double input_cold = 1;      ///< as `cold`, for A, which a cast may have just left in L2
   double result_traffic = 1;  ///< bytes of C moved, relative to writing it once
+  std::optional<StoredWeights> widened;  ///< the weights, if the kernel must widen them
+  double copy_bytes = kVectorBytes;      ///< that a thread copies at once; fewer if unaligned
+
+  [[nodiscard]] bool is_narrow() const { return copy_bytes < kVectorBytes; }
+  /// Whether the kernel multiplies with mma.sync although the GPU has a later instruction.
+  [[nodiscard]] bool is_legacy() const {
+    return runs_legacy(recipe, gpu, shape.dtype, widened.has_value());
+  }
+  [[nodiscard]] MmaKind mma_kind() const {
+    return is_legacy() ? MmaKind::mma_sync : gpu.tensor.instruction;
+  }
 };
 
 }  // namespace warpline

@@ -12,11 +12,22 @@ namespace {
 
 constexpr Count kGroupWarps = kWarpgroupThreads / kWarpThreads;
 constexpr Count kLeastTmemColumns = 32;  // and a power of two (PTX, tcgen05.alloc)
+/// cp.async copies at least this many bytes. Less goes through registers, into two stages.
+constexpr double kLeastAsyncCopyBytes = 4;
 
-/// All that a plan depends on, besides the mapping, the type and the tensor cores.
+/// What is multiplied, and how it comes to the CTA.
+struct PlanOperands {
+  DataType type = DataType::count_;
+  std::optional<StoredWeights> widened;
+  bool through_registers = false;
+
+  bool operator==(const PlanOperands&) const = default;
+};
+
+/// All that a plan depends on, besides the mapping, the operands and the tensor cores.
 struct PlanLimits {
   PlanLimits() = default;
-  PlanLimits(const GemmRecipe& recipe, const GpuSpec& gpu)
+  PlanLimits(const PlanOperands& operands, const GemmRecipe& recipe, const GpuSpec& gpu)
       : smem_bandwidth(gpu.smem.bandwidth),
         smem_size(gpu.smem.size),
         smem_reserved(gpu.smem.reserved),
@@ -26,6 +37,9 @@ struct PlanLimits {
         own_registers(recipe.thread_registers),
         spill_from(recipe.spill_from),
         max_stages(recipe.max_stages),
+        widening_warps(recipe.widening.warps),
+        legacy(runs_legacy(recipe, gpu, operands.type, operands.widened.has_value())),
+        streams(recipe.stream_k),
         persistent(recipe.persistent),
         swap_operands(recipe.swap_operands),
         overlap_epilogue(recipe.overlap_epilogue),
@@ -41,6 +55,9 @@ struct PlanLimits {
   Count own_registers = 0;     ///< of a thread, besides accumulators
   Count spill_from = 0;
   Count max_stages = 0;
+  Count widening_warps = 0;
+  bool legacy = false;
+  bool streams = false;
   bool persistent = false;
   bool swap_operands = false;
   bool overlap_epilogue = false;
@@ -51,29 +68,39 @@ struct PlanLimits {
 class Planner {
  public:
   Planner() = default;
-  Planner(const GemmMapping& mapping, DataType type, const GemmRecipe& recipe, const GpuSpec& gpu)
-      : map_(mapping), type_(type), tensor_(gpu.tensor), limits_(recipe, gpu) {}
+  Planner(const GemmMapping& mapping, const PlanOperands& operands, const GemmRecipe& recipe,
+          const GpuSpec& gpu)
+      : map_(mapping),
+        operands_(operands),
+        native_(gpu.tensor),
+        limits_(operands, recipe, gpu),
+        type_(operands.type),
+        tensor_(limits_.legacy ? sync_view(native_) : native_) {}
 
-  [[nodiscard]] bool is_for(const GemmMapping& mapping, DataType type, const GemmRecipe& recipe,
-                            const GpuSpec& gpu) const {
+  [[nodiscard]] bool is_for(const GemmMapping& mapping, const PlanOperands& operands,
+                            const GemmRecipe& recipe, const GpuSpec& gpu) const {
     GemmMapping tile = mapping;
-    tile.split_k = map_.split_k;  // which no plan depends on
+    tile.split_k = map_.split_k;  // no plan depends on how k is divided
+    tile.stream_k = map_.stream_k;
     // Bytes cover any field that is added. If padding differs, the plan is only made again.
-    return map_ == tile && type_ == type && limits_ == PlanLimits(recipe, gpu) &&
-           std::memcmp(&tensor_, &gpu.tensor, sizeof tensor_) == 0;  // NOLINT(*-memory-comparison)
+    return map_ == tile && operands_ == operands && limits_ == PlanLimits(operands, recipe, gpu) &&
+           std::memcmp(&native_, &gpu.tensor, sizeof native_) == 0;  // NOLINT(*-memory-comparison)
   }
 
   [[gnu::noinline]] void fill(CtaPlan& plan) const {
     plan = {};
     const bool on_tensor_cores = type_ != DataType::fp32;
     plan.kind = on_tensor_cores ? tensor_.instruction : MmaKind::mma_sync;
-    plan.persistent = limits_.persistent && on_tensor_cores;
+    plan.legacy = limits_.legacy && on_tensor_cores;
+    // A library's kernels from before wgmma are persistent only if they are made for stream-K.
+    plan.persistent = limits_.persistent && on_tensor_cores && (!plan.legacy || limits_.streams);
     plan.promotes = format_of(type_).scale_block > 0 && !tensor_.block_scales;
-    const MmaTile tile = orient(plan);
+    const MmaTile tile =
+        padded(operands_.widened ? orient_widened(plan) : orient(plan), tensor_, type_);
     if (plan.kind == MmaKind::tcgen05) {
-      place_in_tensor_memory(padded(tile, tensor_, type_), plan);
+      place_in_tensor_memory(tile, plan);
     } else {
-      place_in_registers(padded(tile, tensor_, type_), plan);
+      place_in_registers(tile, plan);
     }
     place_stages(plan);
   }
@@ -114,6 +141,31 @@ class Planner {
     return tile;
   }
 
+  /// Warps split the tile's columns, so that each weight is read and widened once, and each reads
+  /// all of A. With wgmma the weights are the instruction's rows, which may come from registers.
+  MmaTile orient_widened(CtaPlan& plan) const {
+    const StoredWeights& weights = *operands_.widened;
+    const double element_bytes = format_of(type_).element_bytes;
+    const Count depth = std::max(map_.tile_k, weights.group);
+    plan.weight_packing =
+        stored_row_bytes(weights.type, depth, weights.group, weights.zero_points) /
+        (real(depth) * element_bytes);
+    const double row_bytes = real(map_.tile_k) * element_bytes;
+    const double packed_bytes = real(map_.tile_n) * row_bytes * plan.weight_packing;
+
+    const bool is_sync = plan.kind == MmaKind::mma_sync;
+    MmaTile tile = tile_for(plan.kind, !is_sync);
+    tile.a_in_smem = false;
+    if (is_sync) tile.warps = round_up(limits_.widening_warps, kGroupWarps);
+    plan.mma = mma_demand(tile, tensor_, type_);
+    const double reads = is_sync ? real(kGroupWarps * padded(tile, tensor_, type_).m) * row_bytes -
+                                       plan.mma[Resource::smem] + packed_bytes
+                                 : packed_bytes;  // besides those that mma_demand() has counted
+    plan.mma[Resource::smem] += reads;
+    plan.mma[Resource::issue] += reads / (kVectorBytes * real(kWarpThreads));
+    return tile;
+  }
+
   void place_in_tensor_memory(const MmaTile& tile, CtaPlan& plan) const {
     constexpr Count kColumnBytes = kTmemLanes * static_cast<Count>(kFloatBytes);
     const Count columns = ceil_div(tile.m * tile.n, kTmemLanes);
@@ -131,9 +183,12 @@ class Planner {
     const Count groups = tile.warps / kGroupWarps;
     // Promotion keeps a second accumulator for the rows in hand.
     const Count promoted_rows = plan.promotes ? std::min(tile.m, groups * tensor_.shape_m) : 0;
-    const Count held = (tile.m + promoted_rows) * tile.n;
+    // The groups of a widening mma.sync kernel split k, so each holds the whole tile.
+    const bool splits_k = operands_.widened && plan.kind == MmaKind::mma_sync;
+    const Count held = (tile.m + promoted_rows) * tile.n * (splits_k ? groups : 1);
     const Count room = limits_.thread_registers - limits_.own_registers;
-    plan.overlaps = limits_.overlap_epilogue && plan.persistent && held <= room * kWarpgroupThreads;
+    plan.overlaps = limits_.overlap_epilogue && plan.persistent &&
+                    held <= room * kWarpgroupThreads && (!operands_.widened || groups == 1);
     plan.math_groups = plan.overlaps ? 1 : groups;
     const Count sharing_threads = plan.math_groups * kWarpgroupThreads;
     plan.fits_registers = held <= room * sharing_threads;
@@ -151,8 +206,8 @@ class Planner {
 
   void place_stages(CtaPlan& plan) const {
     const Format& format = format_of(type_);
-    const double rows =
-        real(map_.tile_m) * plan.input_share + real(map_.tile_n) * plan.weight_share;
+    const double rows = real(map_.tile_m) * plan.input_share +
+                        real(map_.tile_n) * plan.weight_share * plan.weight_packing;
     plan.stage_bytes = rows * real(map_.tile_k) * format.element_bytes;
     if (format.microscaled) {
       plan.stage_bytes += scale_bytes(format, map_.tile_m, map_.tile_k) +
@@ -160,34 +215,48 @@ class Planner {
     }
     const Count stage = std::max<Count>(1, static_cast<Count>(plan.stage_bytes));
     const Count fitting = (limits_.smem_size - limits_.smem_reserved) / stage;
-    plan.stages = map_.stages > 0 ? map_.stages : std::clamp<Count>(fitting, 1, limits_.max_stages);
+    const Count most = operands_.through_registers ? 2 : limits_.max_stages;
+    plan.stages = map_.stages > 0 ? map_.stages : std::clamp<Count>(fitting, 1, most);
     plan.footprint.smem_bytes = plan.stages * stage + limits_.smem_reserved;
   }
 
   GemmMapping map_;
-  DataType type_ = DataType::count_;
-  TensorSpec tensor_;
+  PlanOperands operands_;
+  TensorSpec native_;
   PlanLimits limits_;
+  DataType type_ = DataType::count_;
+  TensorSpec tensor_;  ///< as the kernel's instructions see them
 };
 
-}  // namespace
-
-const CtaPlan& recent_cta_plan(const GemmMapping& mapping, DataType type, const GemmRecipe& recipe,
-                               const GpuSpec& gpu) {
+const CtaPlan& recent_plan(const GemmMapping& mapping, const PlanOperands& operands,
+                           const GemmRecipe& recipe, const GpuSpec& gpu) {
   constexpr unsigned kSlotBits = 8;
   thread_local std::vector<std::pair<Planner, CtaPlan>> recent(std::size_t{1} << kSlotBits);
 
   constexpr std::uint64_t kGolden = 0x9E3779B97F4A7C15U;  // 2^64 over the golden ratio
-  auto hash = static_cast<std::uint64_t>(type);
+  auto hash = static_cast<std::uint64_t>(operands.type);
   for (const Count size :
        {mapping.tile_m, mapping.tile_n, mapping.cluster_m, mapping.cluster_n, mapping.stages})
     hash = hash << 9U ^ static_cast<std::uint64_t>(size);
   auto& [planner, plan] = recent[hash * kGolden >> (64 - kSlotBits)];
-  if (!planner.is_for(mapping, type, recipe, gpu)) {
-    planner = Planner(mapping, type, recipe, gpu);
+  if (!planner.is_for(mapping, operands, recipe, gpu)) {
+    planner = Planner(mapping, operands, recipe, gpu);
     planner.fill(plan);
   }
   return plan;
+}
+
+}  // namespace
+
+const CtaPlan& recent_cta_plan(const GemmMapping& mapping, const GemmContext& context) {
+  return recent_plan(
+      mapping, {context.shape.dtype, context.widened, context.copy_bytes < kLeastAsyncCopyBytes},
+      context.recipe, context.gpu);
+}
+
+const CtaPlan& recent_cta_plan(const GemmMapping& mapping, DataType type, const GemmRecipe& recipe,
+                               const GpuSpec& gpu) {
+  return recent_plan(mapping, {type}, recipe, gpu);
 }
 
 CtaPlan plan_cta(const GemmMapping& mapping, DataType type, const GemmRecipe& recipe,

@@ -2,9 +2,7 @@
 #pragma once
 
 #include "models/tensor_core.hpp"
-#include "sim/machine.hpp"
-#include "workloads/kernels/gemm/problem.hpp"
-#include "workloads/kernels/gemm/recipe.hpp"
+#include "workloads/kernels/gemm/context.hpp"
 
 namespace warpline {
 
@@ -24,6 +22,8 @@ struct CtaPlan {
   double stage_bytes = 0;
   Demand mma;  ///< of one trip
   Footprint footprint;
+  bool legacy = false;        ///< as GemmContext::is_legacy()
+  double weight_packing = 1;  ///< a stored weight's bytes, over those of one that is multiplied
 };
 
 /// With no `mapping.stages`, the plan has as many as fit.
@@ -32,5 +32,7 @@ CtaPlan plan_cta(const GemmMapping& mapping, DataType type, const GemmRecipe& re
 /// The same without a copy, from the plans that this thread keeps. It lasts until the next call.
 const CtaPlan& recent_cta_plan(const GemmMapping& mapping, DataType type, const GemmRecipe& recipe,
                                const GpuSpec& gpu);
+/// The same for a problem whose weights may be widened, or whose rows may be unaligned.
+const CtaPlan& recent_cta_plan(const GemmMapping& mapping, const GemmContext& context);
 
 }  // namespace warpline

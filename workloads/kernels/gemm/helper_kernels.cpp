@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "workloads/kernels/gemm/epilogue.hpp"
 #include "workloads/kernels/stream.hpp"
 
 namespace warpline {
@@ -16,6 +17,8 @@ void add_split_sum(Kernels& kernels, Count parts, const GemmContext& context) {
   const Count elements = context.shape.rows * context.shape.n;
   const double partial_bytes = real(elements) * real(parts) * kFloatBytes;
   const Count ctas = ceil_div(elements, recipe.threads * kVectorFloats);
+  Instructions mix = epilogue_instructions(context.shape.gemm().epilogue);
+  mix.fma += real(parts);
   add_pass(add_stream_kernel(kernels, "split-K sum", ctas, recipe.threads),
            {.name = "sum",
             .trips = 1 + real(parts) / recipe.unroll,
@@ -23,8 +26,45 @@ void add_split_sum(Kernels& kernels, Count parts, const GemmContext& context) {
             .read_miss = miss_ratio(partial_bytes, context.gpu.l2),
             .write_bytes = context.shape.result_bytes() * context.result_traffic,
             .write_miss = context.cold,
-            .arithmetic = {.fma = real(elements) * real(parts)}},
+            .arithmetic = mix * real(elements)},
            context.gpu.l2);
+}
+
+void add_handover(Kernels& kernels, const Kernel& tiled, const Handover& handover,
+                  const GemmContext& context) {
+  Kernel& kernel = kernels.add();
+  kernel.name = "passing partial sums";
+  kernel.ctas = handover.tiles;
+  kernel.footprint = tiled.footprint;
+  kernel.fused = true;
+  Step& turn = kernel.add_phase("handover", Cadence::every_wave, handover.turns).steps.add();
+  turn.work = demand_of({.fma = handover.read_bytes / kFloatBytes,
+                         .other = (handover.read_bytes + handover.written_bytes) / kVectorBytes});
+  add_traffic(turn.work, {handover.read_bytes, handover.read_bytes, 0});
+  add_traffic(turn.work, writes(handover.written_bytes, 0, context.gpu.l2));
+  turn.chain[Wait::l2] = 3;  // the sums' store, the flag that follows it, and their load
+  turn.chain[Wait::cycle] = context.recipe.handover + handover.cycles;
+}
+
+void add_transpose(Kernels& kernels, double bytes, const GemmContext& context) {
+  const HelperRecipe& recipe = context.recipe.helpers;
+  const auto ctas =
+      static_cast<Count>(bytes / (real(recipe.threads) * kVectorBytes * recipe.unroll)) + 1;
+  // Bytes are regrouped in registers, with about one permutation for two.
+  add_pass(add_stream_kernel(kernels, "transpose", ctas, recipe.threads),
+           {.name = "transpose",
+            .read_bytes = bytes,
+            .read_miss = context.cold,
+            .write_bytes = bytes,
+            .write_miss = miss_ratio(2 * bytes, context.gpu.l2),
+            .arithmetic = {.alu = bytes / 2}},
+           context.gpu.l2);
+}
+
+void add_timing(Kernels& kernels, const GemmRecipe& recipe) {
+  Kernel& kernel = add_stream_kernel(kernels, "the benchmark's timing", 1, kWarpThreads);
+  kernel.fused = true;
+  kernel.add_phase("timing", Cadence::once).steps.add().chain[Wait::cycle] = recipe.timing;
 }
 
 void add_scale_layout(Kernels& kernels, const GemmContext& context) {

@@ -7,6 +7,7 @@
 #include "models/tensor_core.hpp"
 #include "sim/occupancy.hpp"
 #include "workloads/kernels/gemm/helper_kernels.hpp"
+#include "workloads/kernels/gemm/operands.hpp"
 #include "workloads/kernels/gemm/tile_choice.hpp"
 
 namespace warpline {
@@ -35,7 +36,45 @@ Roofline roofline_of(const GemmContext& context) {
           .peak_bytes = context.gpu.dram.bandwidth};
 }
 
+/// Of the BF16 input, if the operation casts it.
+double source_bytes(const GemmShape& shape) {
+  const bool casts = shape.gemm().quantize_input && format_of(shape.dtype).quantized();
+  return casts ? real(shape.rows) * real(shape.k) * kHalfBytes : 0;
+}
+
+double memory_bytes(const GemmContext& context) {
+  return context.input_bytes + context.weight_bytes + context.shape.result_bytes() +
+         source_bytes(context.shape);
+}
+
 }  // namespace
+
+GemmContext gemm_context(const GemmShape& shape, Count replay_copies, const GemmRecipe& recipe,
+                         const GpuSpec& gpu, const Machine& machine) {
+  const Gemm& gemm = shape.gemm();
+  GemmContext context{shape, recipe, gpu, machine, shape.input_bytes(), shape.weight_bytes()};
+  const double source = source_bytes(shape);
+  // The copies in a graph have their own operands, and take turns in one buffer for what they
+  // write.
+  const double written = shape.result_bytes() + (source > 0 ? context.input_bytes : 0);
+  const double own_bytes =
+      memory_bytes(context) - written + written / real(std::max<Count>(replay_copies, 1));
+  context.cold = cold_share(own_bytes, replay_copies, gpu.l2);
+  context.input_cold = source > 0 ? miss_ratio(source + context.input_bytes, gpu.l2) : context.cold;
+  if (gemm.accumulate)
+    context.result_traffic = 2 * kFloatBytes / format_of(gemm.dtype).result_bytes();
+  context.widened = weights_to_widen(gemm, gpu.tensor);
+  if (const double bytes = row_alignment_bytes(gemm);
+      bytes < kVectorBytes && has_narrow_kernels(recipe, gpu, gemm.dtype))
+    context.copy_bytes = bytes;
+  return context;
+}
+
+bool transposes_first(const GemmContext& context) {
+  const DataType type = context.shape.dtype;
+  return context.shape.gemm().layout != GemmLayout::nt && format_of(type).quantized() &&
+         needs_rows_along_k(type, context.mma_kind());
+}
 
 LoweredGemm lower_product(Kernels& kernels, const GemmMapping& mapping,
                           const GemmContext& context) {
@@ -54,33 +93,22 @@ LoweredGemm lower_gemm(Kernels& kernels, const Gemm& gemm, const GemmMapping& ma
                        Count replay_copies, const GemmRecipe& recipe, const GpuSpec& gpu,
                        const Machine& machine) {
   const GemmShape shape(gemm);
-  if (gemm.mapping.split_k > gemm.k) {
-    throw InputError(fmt::format("split_k '{}' is more than k, {}", gemm.mapping.split_k, gemm.k));
-  }
-  GemmContext context{shape, recipe, gpu, machine, shape.input_bytes(), shape.weight_bytes()};
-
-  const bool casts = gemm.quantize_input && format_of(gemm.dtype).quantized();
-  const double source_bytes = casts ? real(shape.rows) * real(shape.k) * kHalfBytes : 0;
-  const double memory_bytes =
-      context.input_bytes + context.weight_bytes + shape.result_bytes() + source_bytes;
-  // The copies in a graph have their own operands, and take turns in one buffer for what they
-  // write.
-  const double written = shape.result_bytes() + (casts ? context.input_bytes : 0);
-  const double own_bytes =
-      memory_bytes - written + written / real(std::max<Count>(replay_copies, 1));
-  context.cold = cold_share(own_bytes, replay_copies, gpu.l2);
-  context.input_cold = context.cold;
-  if (gemm.accumulate)
-    context.result_traffic = 2 * kFloatBytes / format_of(gemm.dtype).result_bytes();
+  check_gemm(gemm);
+  const GemmContext context = gemm_context(shape, replay_copies, recipe, gpu, machine);
+  const bool casts = source_bytes(shape) > 0;
   if (casts) {
     add_input_cast(kernels, {shape.rows, shape.k, gemm.dtype, context.cold}, recipe.quantize, gpu);
     if (!gemm.packed_scales) add_scale_layout(kernels, context);
-    context.input_cold = miss_ratio(source_bytes + context.input_bytes, gpu.l2);
+  }
+  if (transposes_first(context)) {  // a cast can write A either way
+    add_transpose(kernels, context.weight_bytes, context);
+    if (gemm.layout == GemmLayout::tn && !casts)
+      add_transpose(kernels, context.input_bytes, context);
   }
 
   LoweredGemm lowered = lower_product(kernels, mapping, context);
   start_cold(kernels, context.cold);
-  lowered.memory_bytes = memory_bytes;
+  lowered.memory_bytes = memory_bytes(context);
   return lowered;
 }
 

@@ -12,6 +12,13 @@ struct LoweredGemm {
   double memory_bytes = 0;  ///< footprint of one copy of the operation
 };
 
+/// What the GEMM's own kernels face, after any cast of its input.
+GemmContext gemm_context(const GemmShape& shape, Count replay_copies, const GemmRecipe& recipe,
+                         const GpuSpec& gpu, const Machine& machine);
+
+/// Whether a kernel of its own must first lay W's rows along k, and with layout tn A's too.
+bool transposes_first(const GemmContext& context);
+
 /// Appends only the GEMM's kernels, choosing whatever `mapping` leaves open. Throws InputError.
 LoweredGemm lower_product(Kernels& kernels, const GemmMapping& mapping, const GemmContext& context);
 

@@ -1,13 +1,15 @@
 #include "workloads/kernels/gemm/main_kernel.hpp"
 
 #include <algorithm>
-#include <cmath>
+#include <numeric>
 
-#include "models/memory.hpp"
 #include "models/sm.hpp"
 #include "sim/occupancy.hpp"
-#include "workloads/kernels/gemm/cta_plan.hpp"
+#include "workloads/kernels/gemm/cuda_core_kernel.hpp"
+#include "workloads/kernels/gemm/epilogue.hpp"
 #include "workloads/kernels/gemm/helper_kernels.hpp"
+#include "workloads/kernels/gemm/operands.hpp"
+#include "workloads/kernels/gemm/tile_grid.hpp"
 
 namespace warpline {
 namespace {
@@ -16,8 +18,8 @@ constexpr Lane kLoadLane = 0;
 constexpr Lane kMathLane = 1;
 constexpr Lane kIssueLane = 2;
 constexpr Lane kStoreLane = 3;
-/// A random walk grows as the root of its steps. A recipe states its drift for tiles of this many.
-constexpr double kDriftTrips = 64;
+/// Stream-K gives no CTA fewer trips than this (CUTLASS, min_iters_per_sk_unit).
+constexpr Count kLeastStreamedTrips = 8;
 
 /// Gives the kernel what decides whether it fits, and how many of its CTAs run at once.
 void place(Kernel& kernel, const GemmMapping& mapping, const CtaPlan& plan) {
@@ -36,116 +38,90 @@ class TiledKernel {
         recipe_(context.recipe),
         l2_(context.gpu.l2),
         format_(format_of(shape_.dtype)),
-        rows_(shape_.row_tiles(map_.tile_m, recipe_.pad_clusters ? map_.cluster_m : 1)),
-        columns_(shape_.column_tiles(map_.tile_n, recipe_.pad_clusters ? map_.cluster_n : 1)),
-        ctas_(rows_ * columns_ * map_.split_k),
-        trips_(real(ceil_div(shape_.k, map_.tile_k * map_.split_k))),
-        area_(real(map_.tile_m * map_.tile_n)),
-        result_bytes_(
-            real(shape_.rows) * real(shape_.n) / real(rows_ * columns_) *
-            (map_.split_k > 1 ? kFloatBytes : format_.result_bytes() * context.result_traffic)) {}
+        grid_(mapping, plan, context),
+        area_(real(map_.tile_m * map_.tile_n)) {}
 
-  TileFit lower(Kernel& kernel) const {
+  TileFit lower(Kernels& kernels) const {
+    Kernel& kernel = kernels.add();
     kernel.name = "GEMM";
-    kernel.ctas = ctas_;
+    kernel.ctas = grid_.ctas;
     place(kernel, map_, plan_);
     kernel.hidden_launch = recipe_.hidden_launch;
     if (!plan_.fits_registers) return TileFit::thread_registers;
     const Occupancy fit = occupancy(kernel, context_.machine);
     if (fit.misfit != Misfit::none) return TileFit::sm;
 
-    if (const double issued = plan_.mma[Resource::tensor] * trips_ * real(ctas_); issued > 0) {
-      // Padding multiplies zeros, which switch few transistors.
-      const double useful = pipe_work(shape_.flop(), context_.gpu.tensor, shape_.dtype);
-      kernel.tensor_activity = tensor_activity(context_.gpu, shape_.dtype) * useful / issued;
-    }
+    set_activity(kernel);
     // A persistent CTA fills its pipeline once; any other does so for each tile (see the epilogue).
     Step& start = kernel.add_phase("prologue", Cadence::once).steps.add();
     if (plan_.persistent) start.chain = copy_latency();
     start.chain[Wait::cycle] = recipe_.setup;
 
-    Phase& loop = kernel.add_phase("main loop", Cadence::every_wave, trips_);
-    add_loads(loop, real(std::min(ctas_, fit.wave)));
+    const Count slots = map_.stream_k ? streaming_ctas(fit.wave, kernel.cluster) : fit.wave;
+    Phase& loop = kernel.add_phase("main loop", Cadence::every_wave, grid_.trips);
+    add_loads(loop, slots);
     add_math(loop);
     if (recipe_.group_switch > 0) add_group_switch(loop, real(fit.wave));
     add_epilogue(kernel);
+    if (map_.stream_k) stream(kernels, kernel, slots);
+    if (map_.split_k > 1) add_sum_of_parts(kernels, kernel);
     return TileFit::fits;
   }
 
  private:
+  void set_activity(Kernel& kernel) const {
+    const double issued = plan_.mma[Resource::tensor] * grid_.trips * real(grid_.ctas);
+    if (issued <= 0) return;
+    // Padding multiplies zeros, which switch few transistors.
+    const double useful = pipe_work(shape_.flop(), context_.gpu.tensor, shape_.dtype);
+    kernel.tensor_activity = tensor_activity(context_.gpu, shape_.dtype) * useful / issued;
+    if (context_.widened) kernel.tensor_activity *= recipe_.widening.activity;
+    if (shape_.dtype == DataType::int8) kernel.tensor_activity *= recipe_.int8_activity;
+  }
+
   [[nodiscard]] Latency copy_latency() const {
     Latency chain = load_latency(context_.cold);
     chain[Wait::async_copy] = 1;
     return chain;
   }
 
-  /// The grid of one GEMM, in clusters, which share their loads and so move together.
-  [[nodiscard]] PanelGrid panel_grid(double input_panel, double weight_panel, double wave) const {
-    const double cluster_m = real(map_.cluster_m);
-    const double cluster_n = real(map_.cluster_n);
-    PanelGrid grid{.rows = std::max(1.0, real(rows_) / (real(shape_.products) * cluster_m)),
-                   .columns = std::max(1.0, real(columns_) / cluster_n),
-                   .row_bytes = input_panel * cluster_m,
-                   .column_bytes = weight_panel * cluster_n,
-                   .tile_bytes = result_bytes_ * cluster_m * cluster_n,
-                   .band = real(recipe_.band) / cluster_m,
-                   .wave = std::max(1.0, wave / (cluster_m * cluster_n))};
-    // CTAs start together and then walk apart at random, faster if some work past the edge of A.
-    const double edge = grid.rows * (1 - real(shape_.rows) / real(rows_ * map_.tile_m));
-    grid.drift = recipe_.drift * (1 + l2_.edge_cost * edge) *
-                 std::sqrt((real(ctas_) / wave - 1) * kDriftTrips / trips_);
-    if (recipe_.shorter_side_first && rows_ >= columns_ * shape_.products) {
-      std::swap(grid.rows, grid.columns);
-      std::swap(grid.row_bytes, grid.column_bytes);
-      grid.band = real(recipe_.band) / cluster_n;
-    }
-    if (recipe_.band == 0) grid.band = grid.rows;
-    return grid;
-  }
-
-  /// One tile's traffic. Panels have their mean size; the rest of a tile is past the matrix's edge.
-  [[nodiscard]] Traffic operand_traffic(double wave) const {
-    const double parts = real(map_.split_k);
-    const double input = context_.input_bytes / (real(rows_) * parts);
-    const double weights = context_.weight_bytes / (real(shape_.products * columns_) * parts);
-    const double edge_row = real(shape_.k) * format_.element_bytes / parts * l2_.edge_cost;
-    const double input_edge = (real(map_.tile_m) - real(shape_.rows) / real(rows_)) * edge_row;
-    const double weight_edge = (real(map_.tile_n) - real(shape_.n) / real(columns_)) * edge_row;
-    const double first_reads =
-        context_.input_bytes * context_.input_cold + context_.weight_bytes * context_.cold;
-    // One wave of whole clusters moves as one, and reads each panel once.
-    const bool together =
-        wave == real(ctas_) && (recipe_.pad_clusters || map_.cluster_m * map_.cluster_n == 1);
-    const double rereads = together ? 0
-                                    : real(shape_.products) * parts *
-                                          reread_bytes(panel_grid(input, weights, wave), l2_);
-    const double asked = input / real(map_.cluster_n) + weights / real(map_.cluster_m);
-    const double distinct = (context_.input_bytes + context_.weight_bytes) / real(ctas_);
-    return {.port = input * plan_.input_share + weights * plan_.weight_share,
-            .l2 = after_coalescing(asked, distinct, l2_) + input_edge / real(map_.cluster_n) +
-                  weight_edge / real(map_.cluster_m),
-            .dram = (first_reads + rereads) *
-                    (1 + (context_.gpu.dram.strided_cost - 1) * recipe_.strided_share) /
-                    real(ctas_)};
-  }
-
-  void add_loads(Phase& loop, double wave) const {
+  void add_loads(Phase& loop, Count slots) const {
     const bool pipelined = plan_.stages > 1;
     Step& load = loop.add_step(pipelined ? kLoadLane : kMathLane);
-    add_traffic(load.work, operand_traffic(wave), 1 / trips_);
-    load.work[Resource::smem] = plan_.stage_bytes * context_.gpu.smem.fill_share;
-    if (plan_.kind == MmaKind::mma_sync && !(plan_.persistent && context_.gpu.has_tma())) {
+    add_traffic(load.work, grid_.operand_traffic(slots), 1 / grid_.trips);
+    // A byte that a thread copies takes the banks as a read does.
+    load.work[Resource::smem] =
+        plan_.stage_bytes * (plan_.legacy ? 1 : context_.gpu.smem.fill_share);
+    if (plan_.kind == MmaKind::mma_sync && !(plan_.persistent && has_copy_engine())) {
       // Threads issue the copies, which in later kernels an engine does.
       load.work[Resource::issue] = plan_.stage_bytes / (kVectorBytes * real(kWarpThreads));
     }
     load.chain = copy_latency();
     load.in_flight = pipelined ? real(plan_.stages - 1) : 1;  // one stage is being multiplied
+
+    const GemmLayout layout = shape_.gemm().layout;
+    if (layout != GemmLayout::nt && !format_.quantized() &&
+        needs_rows_along_k(shape_.dtype, plan_.kind)) {
+      // The kernel transposes W's stage where it lies. A goes through registers, in any order.
+      load.work[Resource::smem] += 2 * real(map_.tile_n * map_.tile_k) * format_.element_bytes;
+    }
+  }
+
+  [[nodiscard]] bool has_copy_engine() const { return context_.gpu.has_tma() && !plan_.legacy; }
+
+  /// What moving these bytes in narrow pieces adds. Each piece has its own address and bounds
+  /// check, and holds the path to shared memory for as long as a whole vector would.
+  [[nodiscard]] Demand narrow_copies(double bytes) const {
+    const double more = bytes / context_.copy_bytes - bytes / kVectorBytes;
+    Demand work = demand_of({.alu = more * recipe_.narrow_copy, .other = more});
+    work[Resource::smem] = more * kVectorBytes;
+    return work;
   }
 
   /// A CTA's next tile is a wave further on, and may belong to another GEMM. Its loads then stall.
   void add_group_switch(Phase& loop, double wave) const {
-    const double chance = std::min(1.0, wave * real(shape_.products - 1) / real(ctas_));
-    loop.add_step(kLoadLane).chain[Wait::cycle] = recipe_.group_switch * chance / trips_;
+    const double chance = std::min(1.0, wave * real(shape_.products - 1) / real(grid_.ctas));
+    loop.add_step(kLoadLane).chain[Wait::cycle] = recipe_.group_switch * chance / grid_.trips;
   }
 
   void add_math(Phase& loop) const {
@@ -158,15 +134,26 @@ class TiledKernel {
     const double groups = real(plan_.math_groups);
     multiply.chain[Wait::cycle] = recipe_.trip * groups;
     multiply.in_flight = groups;
+    const auto add_work = [&](const Demand& work) {
+      Step& step = loop.add_step(kMathLane);
+      step.work = work;
+      step.in_flight = groups;
+    };
     if (plan_.promotes) {
       const double blocks = real(map_.tile_k) / real(format_.scale_block);
       // A tile that straddles two blocks of W has two scales, and selects one for each accumulator.
       const bool straddles = format_.weight_scale_rows % map_.tile_n != 0;
       const double scaled = area_ * blocks;
-      Step& promote = loop.add_step(kMathLane);
-      promote.work = demand_of({.fma = scaled, .alu = straddles ? scaled : 0});
-      promote.in_flight = groups;
+      add_work(demand_of({.fma = scaled, .alu = straddles ? scaled : 0}));
     }
+    if (context_.widened) {
+      Instructions mix = widening_instructions(*context_.widened, shape_.dtype);
+      mix.fma += recipe_.widening.instructions / 2;
+      mix.alu += recipe_.widening.instructions / 2;
+      add_work(demand_of(mix * real(map_.tile_n * map_.tile_k)));
+    }
+    // The warps that multiply also issue these copies, and wait while the path is busy.
+    if (context_.is_narrow()) loop.add_step(kMathLane).work = narrow_copies(plan_.stage_bytes);
     if (plan_.spills) {  // stored and loaded again; shared memory leaves L1 no room for them
       const double bytes = recipe_.spill_registers * kRegisterBytes * groups * kWarpgroupThreads;
       Step& spill = loop.add_step(kMathLane);
@@ -175,10 +162,14 @@ class TiledKernel {
     }
   }
 
+  [[nodiscard]] double drain_cycles() const { return recipe_.epilogue * area_ / kWarpgroupThreads; }
+
   /// Accumulators are scaled, converted and staged in shared memory, and then written out. The
   /// writes always run beside the next tile; the rest does if there is a second accumulator.
   void add_epilogue(Kernel& kernel) const {
-    const double staged_bytes = area_ * format_.result_bytes();
+    const bool writes_parts = map_.split_k > 1 && !recipe_.serial_split;
+    const GemmEpilogue fused = writes_parts ? GemmEpilogue::none : shape_.gemm().epilogue;
+    const double staged_bytes = area_ * stored_bytes_per_sum(fused, shape_.dtype);
     Step& store = kernel.add_phase("epilogue", Cadence::trailing).add_step(kStoreLane);
     Step& drain = plan_.overlaps
                       ? store
@@ -188,12 +179,54 @@ class TiledKernel {
     if (plan_.kind == MmaKind::tcgen05) drain.work[Resource::tmem] = area_ * kFloatBytes;
     if (!plan_.persistent) drain.chain = copy_latency();
     drain.chain[Wait::mma] = 1;
-    drain.chain[Wait::cycle] = recipe_.epilogue * area_ / kWarpgroupThreads;
+    drain.chain[Wait::cycle] = drain_cycles();
+    if (context_.is_narrow()) drain.work += narrow_copies(staged_bytes);
+    if (fused != GemmEpilogue::none) drain.work += demand_of(epilogue_instructions(fused) * area_);
+    if (has_bias(fused)) {
+      const double bytes = real(map_.tile_n) * format_.result_bytes();
+      add_traffic(store.work, {bytes, bytes, bytes * context_.cold / real(grid_.rows)});
+    }
 
-    const double miss =
-        map_.split_k > 1 ? miss_ratio(result_bytes_ * real(ctas_), l2_) : context_.cold;
-    add_traffic(store.work, writes(result_bytes_, miss, l2_));
+    // Parts that take turns write the same place, which goes to DRAM once.
+    const double miss = writes_parts ? miss_ratio(grid_.result_bytes * real(grid_.ctas), l2_)
+                                     : context_.cold / real(map_.split_k);
+    add_traffic(store.work, writes(grid_.result_bytes, miss, l2_));
     store.work[Resource::smem] += staged_bytes;
+  }
+
+  /// CTAs that stream-K starts: a wave of them, unless that leaves each too little to do.
+  [[nodiscard]] Count streaming_ctas(Count wave, Count cluster) const {
+    const double most = real(grid_.ctas) * grid_.trips / real(kLeastStreamedTrips * cluster);
+    return std::min(wave,
+                    std::max(grid_.ctas, static_cast<Count>(smaller(most, real(wave))) * cluster));
+  }
+
+  /// Deals the same trips out evenly, over whole waves of `slots` CTAs. Wherever one CTA's share
+  /// ends within a tile, it hands its FP32 sums to the next.
+  void stream(Kernels& kernels, Kernel& kernel, Count slots) const {
+    kernel.ctas = std::max<Count>(grid_.ctas / slots, 1) * slots;
+    const double tiles_each = real(grid_.ctas) / real(kernel.ctas);
+    for (Phase& phase : kernel.phases) {
+      if (phase.cadence != Cadence::once) phase.trips *= tiles_each;
+    }
+    const Count cuts = slots - std::gcd(slots, grid_.ctas);
+    if (cuts == 0) return;
+    const Count tiles = std::min(cuts, grid_.ctas);
+    const double turns = real(cuts) / real(tiles);
+    const double bytes = grid_.useful_area() * kFloatBytes;
+    // A tile's last CTA drains all of it, which is more than an even share if tiles are few.
+    add_handover(kernels, kernel,
+                 {tiles, turns, bytes, bytes, drain_cycles() * larger(0, 1 - tiles_each) / turns},
+                 context_);
+  }
+
+  void add_sum_of_parts(Kernels& kernels, const Kernel& kernel) const {
+    if (!recipe_.serial_split) return add_split_sum(kernels, map_.split_k, context_);
+    // Each part waits for the one before it, reads C, and only then runs its own epilogue.
+    add_handover(
+        kernels, kernel,
+        {grid_.rows * grid_.columns, real(map_.split_k - 1), grid_.result_bytes, 0, drain_cycles()},
+        context_);
   }
 
   const GemmMapping& map_;
@@ -203,27 +236,28 @@ class TiledKernel {
   const GemmRecipe& recipe_;
   const L2Spec& l2_;
   const Format& format_;
-  Count rows_;     ///< tile rows, over all GEMMs
-  Count columns_;  ///< tile columns
-  Count ctas_;
-  double trips_;
+  TileGrid grid_;
   double area_;
-  double result_bytes_;  ///< of the mean tile
 };
 
 }  // namespace
 
 [[gnu::flatten]] TileFit add_gemm_kernels(Kernels& kernels, GemmMapping& mapping,
                                           const GemmContext& context) {
-  const CtaPlan& plan = recent_cta_plan(mapping, context.shape.dtype, context.recipe, context.gpu);
+  if (runs_on_cuda_cores(mapping, context.recipe))
+    return add_cuda_core_kernel(kernels, mapping, context);
+  const CtaPlan& plan = recent_cta_plan(mapping, context);
   mapping.stages = plan.stages;
-  const TileFit fit = TiledKernel(mapping, plan, context).lower(kernels.add());
-  if (fit == TileFit::fits && mapping.split_k > 1) add_split_sum(kernels, mapping.split_k, context);
-  return fit;
+  return TiledKernel(mapping, plan, context).lower(kernels);
 }
 
 TileFit tile_fit(const GemmMapping& mapping, const GemmContext& context) {
-  const CtaPlan& plan = recent_cta_plan(mapping, context.shape.dtype, context.recipe, context.gpu);
+  if (runs_on_cuda_cores(mapping, context.recipe)) {
+    Kernels kernels;
+    GemmMapping copy = mapping;
+    return add_cuda_core_kernel(kernels, copy, context);
+  }
+  const CtaPlan& plan = recent_cta_plan(mapping, context);
   if (!plan.fits_registers) return TileFit::thread_registers;
   Kernel kernel;
   place(kernel, mapping, plan);

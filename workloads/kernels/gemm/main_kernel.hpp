@@ -8,7 +8,7 @@ namespace warpline {
 
 enum class TileFit : std::uint8_t { fits, thread_registers, sm };
 
-/// Appends the tiled kernel and, for a split k, the one that sums the parts. If `mapping.stages`
+/// Appends the tiled kernel and, if k is divided, whatever sums the parts. If `mapping.stages`
 /// is 0, it becomes as many as fit. A kernel that does not fit has its footprint and no phases.
 TileFit add_gemm_kernels(Kernels& kernels, GemmMapping& mapping, const GemmContext& context);
 

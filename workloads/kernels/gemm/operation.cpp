@@ -2,12 +2,14 @@
 
 #include <fmt/core.h>
 
-#include "models/sm.hpp"
-#include "models/tensor_core.hpp"
 #include "sim/occupancy.hpp"
 #include "workloads/kernels/gemm/cta_plan.hpp"
+#include "workloads/kernels/gemm/cuda_core_kernel.hpp"
+#include "workloads/kernels/gemm/helper_kernels.hpp"
 #include "workloads/kernels/gemm/lower.hpp"
-#include "workloads/kernels/gemm/recipe.hpp"
+#include "workloads/kernels/gemm/notes.hpp"
+#include "workloads/kernels/gemm/operands.hpp"
+#include "workloads/kernels/gemm/recipe_choice.hpp"
 #include "workloads/kernels/gemm/tile_choice.hpp"
 
 namespace warpline {
@@ -15,37 +17,48 @@ namespace {
 
 constexpr auto kGemmOf = [](auto& item) -> auto& { return std::get<Gemm>(item.problem); };
 
-/// The fast kernels copy rows that start on 16 bytes.
-bool is_aligned(const Gemm& gemm) {
-  const Format& format = format_of(gemm.dtype);
-  const auto whole = [](double bytes) {
-    return static_cast<Count>(2 * bytes) % static_cast<Count>(2 * kVectorBytes) == 0;
-  };
-  return whole(real(gemm.k) * format.element_bytes) && whole(real(gemm.n) * format.result_bytes());
-}
-
 Counts gemm_sizes(const Case& item) {
   const Gemm& gemm = kGemmOf(item);
   return {gemm.m, gemm.n, gemm.k};
 }
 
+/// Whether the problem is of the kind that measurements cover.
+bool is_plain(const Gemm& gemm, const GemmRecipe& recipe) {
+  return recipe.builtin && gemm.mapping == GemmMapping{} && gemm.batch == 1 && !gemm.accumulate &&
+         (!gemm.packed_scales || recipe.helpers.layout_kernels == 0) && gemm.groups == 1 &&
+         gemm.group_m.size() <= 1 && gemm.layout == GemmLayout::nt &&
+         gemm.epilogue == GemmEpilogue::none && gemm.weight_group == 0 && !gemm.zero_points &&
+         row_alignment_bytes(gemm) == kVectorBytes;
+}
+
+/// Each type of narrower weights has kernels of its own, which are scored apart.
+std::string_view weights_regime(DataType stored) {
+  static const auto regimes = [] {
+    std::array<std::string, kCountOf<DataType>> all;
+    for (const DataType type : kEvery<DataType>)
+      all[static_cast<std::size_t>(type)] = fmt::format("{}_weights", name(type));
+    return all;
+  }();
+  return regimes[static_cast<std::size_t>(stored)];
+}
+
 void lower_gemm_case(const Case& item, const Platform& platform, KernelChoice& choice,
                      Lowered& lowered) {
   const Gemm& gemm = kGemmOf(item);
-  const auto& recipe = platform.recipe_for<GemmRecipe>(item.impl, gemm.dtype);
+  const GemmRecipe& recipe = gemm_recipe_for(gemm, item.impl, platform);
   const auto* chosen = std::get_if<GemmMapping>(&choice);
   const LoweredGemm result =
       lower_gemm(lowered.kernels, gemm, chosen != nullptr ? *chosen : gemm.mapping,
                  item.run.replay_copies, recipe, platform.gpu(), platform.machine());
+  if (is_timed_alone(recipe, item.run)) add_timing(lowered.kernels, recipe);
   choice = portable(result.mapping, gemm.mapping, recipe);
   lowered.main = result.main;
   lowered.roofline = result.roofline;
   lowered.memory_bytes = result.memory_bytes;
   lowered.impl = recipe.name;
   lowered.dtype = gemm.dtype;
-  lowered.plain = recipe.builtin && gemm.mapping == GemmMapping{} && gemm.batch == 1 &&
-                  !gemm.accumulate && (!gemm.packed_scales || recipe.helpers.layout_kernels == 0) &&
-                  gemm.groups == 1 && gemm.group_m.size() <= 1 && is_aligned(gemm);
+  if (has_narrower_weights(gemm)) lowered.regime = weights_regime(*gemm.weight_dtype);
+  lowered.plain = is_plain(gemm, recipe);
   lowered.spills = recipe.spill_from > 0 &&
                    recent_cta_plan(result.mapping, gemm.dtype, recipe, platform.gpu()).spills;
   lowered.mapping = result.mapping;
@@ -55,8 +68,8 @@ std::vector<KernelChoice> gemm_rivals(const Case& item, const Platform& platform
                                       const KernelChoice& current, bool wide) {
   const Gemm& gemm = kGemmOf(item);
   const GemmShape shape(gemm);
-  const GemmContext context{shape, platform.recipe_for<GemmRecipe>(item.impl, gemm.dtype),
-                            platform.gpu(), platform.machine()};
+  const GemmContext context = gemm_context(shape, 0, gemm_recipe_for(gemm, item.impl, platform),
+                                           platform.gpu(), platform.machine());
   std::vector<KernelChoice> rivals;
   for (const GemmMapping& mapping : promising_mappings(gemm.mapping, context, wide)) {
     if (mapping != std::get<GemmMapping>(current)) rivals.emplace_back(mapping);
@@ -69,70 +82,14 @@ std::string describe_gemm(const Case& item) {
   const GemmShape shape(gemm);
   std::string text = fmt::format("GEMM {} x {} x {} {}", shape.rows / gemm.batch, gemm.n, gemm.k,
                                  name(gemm.dtype));
+  if (has_narrower_weights(gemm)) text += fmt::format(", {} weights", name(*gemm.weight_dtype));
+  if (gemm.layout != GemmLayout::nt) text += fmt::format(", layout {}", name(gemm.layout));
+  if (gemm.epilogue != GemmEpilogue::none)
+    text += fmt::format(", {} epilogue", name(gemm.epilogue));
   if (shape.products > gemm.batch) text += fmt::format(", {} groups", shape.products / gemm.batch);
   if (gemm.batch > 1) text += fmt::format(", batch {}", gemm.batch);
   if (gemm.quantize_input && format_of(gemm.dtype).quantized()) text += ", input quantised";
   return text;
-}
-
-/// Says so where the usual library for a type is much slower on this shape than cuBLAS.
-std::optional<std::string> slow_library_note(const Case& item, const Lowered& lowered,
-                                             const GemmRecipe& usual, const Platform& platform) {
-  constexpr double kWorthNaming = 1.2;
-  const Gemm& gemm = kGemmOf(item);
-  const auto& cublas = platform.recipe_named<GemmRecipe>("cublas");
-  if (!item.impl.empty() || &usual == &cublas || gemm.mapping != GemmMapping{} ||
-      !contains(cublas.types, gemm.dtype))
-    return std::nullopt;
-  Case other = item;
-  other.impl = cublas.name;
-  try {
-    const double ratio = solve(lowered.kernels, platform.machine(), item.run).seconds /
-                         predict(other, platform).estimate.seconds;
-    if (ratio < kWorthNaming) return std::nullopt;
-    return fmt::format(
-        "{}, the usual library for {}, takes {:.1f}x as long as cublas on this shape. To change "
-        "it, give --impl cublas, or for a model --gemm-impl cublas.",
-        usual.name, name(gemm.dtype), ratio);
-  } catch (const InputError&) {  // on changed hardware, no tile of cuBLAS may fit
-    return std::nullopt;
-  }
-}
-
-std::vector<std::string> gemm_speed_notes(const Case& item, const Lowered& lowered,
-                                          const Platform& platform) {
-  const Gemm& gemm = kGemmOf(item);
-  const auto& recipe = platform.recipe_for<GemmRecipe>(item.impl, gemm.dtype);
-  const GpuSpec& gpu = platform.gpu();
-  std::vector<std::string> notes;
-  if (lowered.spills) {
-    notes.emplace_back(
-        "This tile spills registers, which shows as L2 traffic. Another --tile-m or --tile-n is "
-        "likely far faster.");
-  }
-  if (const auto note = slow_library_note(item, lowered, recipe, platform)) notes.push_back(*note);
-  if (!is_aligned(gemm)) {
-    notes.emplace_back(
-        "Rows of n or k are not whole 16-byte units. This is the time if they are padded; if not, "
-        "libraries are far slower or refuse.");
-  }
-  if (is_fp4(gemm.dtype) && gpu.tensor.wide_fp4_gain > 1 && !recipe.wide_fp4) {
-    notes.emplace_back(
-        "The datasheet's peak needs the deeper FP4 instruction, which this recipe does not use.");
-  }
-  return notes;
-}
-
-std::vector<std::string> gemm_notes(const Case& item, const Lowered& lowered,
-                                    const Platform& platform) {
-  const Gemm& gemm = kGemmOf(item);
-  std::vector<std::string> notes = gemm_speed_notes(item, lowered, platform);
-  if (format_of(gemm.dtype).quantized() && !gemm.quantize_input) {
-    notes.emplace_back(
-        "The input is taken as quantised already. The measurements include its cast "
-        "(--quantize-input), so they do not back the GEMM alone.");
-  }
-  return notes;
 }
 
 /// dA[m,k] = dC W, and dW[n,k] = dC^T A, which sums over each group's rows in FP32.
@@ -149,7 +106,16 @@ Gradient gemm_gradient(const Case& item, DataType /*wide*/) {
                             .accumulate = true},
                        "", item.impl},
                   GemmShape(forward).input_bytes()};
-  std::swap(kGemmOf(*result.input).n, kGemmOf(*result.input).k);
+  Gemm& input = kGemmOf(*result.input);
+  Gemm& weights = kGemmOf(*result.weights);
+  std::swap(input.n, input.k);
+  input.epilogue = GemmEpilogue::none;
+  weights.alignment = forward.alignment;
+  // Casts write transposed copies for the narrow types, and packed weights have one layout.
+  if (!format_of(forward.dtype).quantized()) {
+    if (!has_narrower_weights(forward)) input.layout = GemmLayout::nn;
+    weights.layout = GemmLayout::tn;
+  }
   result.saves_input_as_is = !format_of(forward.dtype).quantized();
   return result;
 }
@@ -160,11 +126,28 @@ void keep_gemm_tile(Case& item, const Lowered& lowered, bool with_stages) {
   if (!with_stages) mapping.stages = asked.stages;
 }
 
+std::vector<ChosenColumn> gemm_columns() {
+  std::vector<ChosenColumn> columns = chosen_columns<GemmMapping>();
+  columns.push_back({"used_stream_k", &Gemm::schema().at("stream_k"), [](const Lowered& lowered) {
+                       return Value(std::get<GemmMapping>(lowered.mapping).stream_k);
+                     }});
+  return columns;
+}
+
 }  // namespace
 
 std::string describe_tiles(const Lowered& lowered, const Machine& machine) {
   const auto& map = std::get<GemmMapping>(lowered.mapping);
   const Kernel& kernel = lowered.kernels[lowered.main];
+  if (kernel.name == kCudaCoreKernelName) {
+    return fmt::format("{} x {} x {} on CUDA cores; {}", map.tile_m, map.tile_n, map.tile_k,
+                       describe_grid(lowered, machine));
+  }
+  if (map.stream_k) {
+    return fmt::format("{} x {} x {}, cluster {} x {}, {} stages; stream-K over {} CTAs",
+                       map.tile_m, map.tile_n, map.tile_k, map.cluster_m, map.cluster_n, map.stages,
+                       std::min(kernel.ctas, occupancy(kernel, machine).wave));
+  }
   const std::string split = map.split_k > 1 ? fmt::format(", split-K {}", map.split_k) : "";
   return fmt::format("{} x {} x {}, cluster {} x {}, {} stages{}; {} tiles in {:.2f} waves",
                      map.tile_m, map.tile_n, map.tile_k, map.cluster_m, map.cluster_n, map.stages,
@@ -177,7 +160,7 @@ Operation gemm_operation() {
           .example = "--hw h100 --m 4096 --n 8192 --k 8192 --dtype fp8 --quantize-input",
           .blank = {Gemm{}},
           .parameters = with_common_parameters(Schema<Case>().nest("", kGemmOf, Gemm::schema())),
-          .chosen = chosen_columns<GemmMapping>(),
+          .chosen = gemm_columns(),
           .prepare = prepare_impl<GemmRecipe>,
           .sizes = gemm_sizes,
           .lower = lower_as_library<lower_gemm_case>,

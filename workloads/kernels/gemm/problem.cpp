@@ -5,6 +5,8 @@
 
 #include <fmt/core.h>
 
+#include "workloads/kernels/gemm/epilogue.hpp"
+
 namespace warpline {
 namespace {
 
@@ -55,7 +57,8 @@ const Choices& choices_of(GemmEpilogue /*tag*/) {
 const Schema<Gemm>& Gemm::schema() {
   static const auto schema =
       Schema<Gemm>()
-          .add("dtype", &Gemm::dtype, "type of both operands")
+          .add("dtype", &Gemm::dtype,
+               "type of A and of the products; of W too, unless weight_dtype is given")
           .add("m", &Gemm::m, "rows of A and C (tokens), over all groups", required(kLength))
           .add("n", &Gemm::n, "columns of C (output features)", required(kLength))
           .add("k", &Gemm::k, "depth of the sum (input features)", required(kLength))
@@ -76,8 +79,14 @@ const Schema<Gemm>& Gemm::schema() {
           .add("weight_group", &Gemm::weight_group,
                "integer weights along k that share a scale (default a whole row)",
                automatic(kLength))
-          .add("zero_points", &Gemm::zero_points,
-               "each such group has a zero point too, as in AWQ");
+          .add("zero_points", &Gemm::zero_points, "each such group has a zero point too, as in AWQ")
+          .add("alignment", &Gemm::alignment,
+               "elements to which all rows are padded or aligned, as in CUTLASS's align8 (default "
+               "packed rows)",
+               automatic(between(1, 4096)))
+          .nest("", &Gemm::mapping,
+                Schema<GemmMapping>().add("stream_k", &GemmMapping::stream_k,
+                                          "share all tiles' steps along k evenly among the SMs"));
   return schema;
 }
 
@@ -124,7 +133,7 @@ double GemmShape::weight_bytes() const {
 }
 
 double GemmShape::result_bytes() const {
-  return real(rows) * real(n) * format_of(dtype).result_bytes();
+  return real(rows) * real(n) * stored_bytes_per_sum(gemm_->epilogue, dtype);
 }
 
 }  // namespace warpline

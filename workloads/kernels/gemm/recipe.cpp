@@ -19,12 +19,46 @@ Schema<HelperRecipe> helper_schema() {
       .add("layout_latency", &H::layout_latency, "delay of each layout kernel", kCycles);
 }
 
-/// One [[tiles]] table: every tile_m with every tile_n.
+Schema<WideningRecipe> widening_schema() {
+  using W = WideningRecipe;
+  return Schema<W>()
+      .add("inputs", &W::inputs, "those of `types` whose kernels need narrower weights")
+      .add("weights", &W::weights, "values of weight_dtype that those kernels take")
+      .add("default_for", &W::default_for,
+           "values of weight_dtype for which this recipe is the default")
+      .add("warps", &W::warps, "warps of an mma.sync kernel; four split n, and more split k",
+           between(4, 32))
+      .add("instructions", &W::instructions,
+           "thread instructions for a weight, besides unpacking it and a group's scale",
+           between(0, 1e3))
+      .add("activity", &W::activity, "energy of the products, relative to 16-bit weights'",
+           between(0.01, 100));
+}
+
+Schema<CudaCoreRecipe> cuda_core_schema() {
+  using C = CudaCoreRecipe;
+  return Schema<C>()
+      .add("max_rows", &C::max_rows, "a tile of at most this many rows runs on CUDA cores",
+           between(0, 64))
+      .add("threads", &C::threads, "threads in a CTA of that kernel", between(32, 1024))
+      .add("registers", &C::registers, "a thread's registers besides weights and sums", kRegisters)
+      .add("instructions", &C::instructions,
+           "thread instructions for a widened weight, besides widening and multiplying it",
+           between(0, 1e3))
+      .add("waits", &C::waits, "loads that a thread waits for in a trip, one after another",
+           between(0.1, 1024));
+}
+
+/// One [[tiles]] table: every tile_m with every tile_n and every count of stages.
 struct TileFamily {
   Counts tile_m;
   Counts tile_n;
   TileOption common;
-  std::optional<bool> tma;  ///< the tiles are only for GPUs with TMA, or only for those without
+  std::optional<bool> tma;    ///< the tiles are only for GPUs with TMA, or only for those without
+  std::optional<bool> wgmma;  ///< the same for that instruction
+  std::vector<DataType> types;
+  std::vector<DataType> weight_types;
+  Counts stages;
   std::string source;
   std::string table;  ///< its key, with its index
   std::string place;
@@ -37,13 +71,16 @@ const Schema<TileFamily>& family_schema() {
           .add("tile_m", &TileFamily::tile_m, "", kTile)
           .add("tile_n", &TileFamily::tile_n, "", kTile)
           .add("tma", &TileFamily::tma, "", {.optional = true})
+          .add("wgmma", &TileFamily::wgmma, "", {.optional = true})
+          .add("types", &TileFamily::types, "")
+          .add("weight_types", &TileFamily::weight_types, "")
+          .add("stages", &TileFamily::stages, "", between(1, 64))
           .add("source", &TileFamily::source, "")
           .nest("", &TileFamily::common,
                 Schema<TileOption>()
-                    .add("depth", &TileOption::depth, "", between(4, 4096, Dimension::bytes))
+                    .add("depth", &TileOption::depth, "", between(4, 8192, Dimension::bytes))
                     .add("cluster_m", &TileOption::cluster_m, "", between(1, 64))
                     .add("cluster_n", &TileOption::cluster_n, "", between(1, 64))
-                    .add("stages", &TileOption::stages, "", between(1, 64))
                     .add("min_m", &TileOption::min_m, "")
                     .add("max_m", &TileOption::max_m, "")
                     .add("min_n", &TileOption::min_n, "")
@@ -57,13 +94,20 @@ std::vector<TileOption> expand(const std::vector<TileFamily>& families, const Gp
     if (family.tile_m.empty() || family.tile_n.empty() || family.common.depth == 0) {
       throw InputError(family.place + ": a tiles table needs tile_m, tile_n and depth");
     }
-    if (family.tma.value_or(gpu.has_tma()) != gpu.has_tma()) continue;
+    const bool has_wgmma = gpu.tensor.instruction == MmaKind::wgmma;
+    if (family.tma == !gpu.has_tma() || family.wgmma == !has_wgmma) continue;
     TileOption option = family.common;
+    for (const DataType type : family.types) option.types.set(static_cast<std::size_t>(type));
+    for (const DataType type : family.weight_types)
+      option.weight_types.set(static_cast<std::size_t>(type));
     for (const Count tile_m : family.tile_m) {
       option.tile_m = tile_m;
       for (const Count tile_n : family.tile_n) {
         option.tile_n = tile_n;
-        options.push_back(option);
+        for (const Count stages : family.stages.empty() ? Counts{0} : family.stages) {
+          option.stages = stages;
+          options.push_back(option);
+        }
       }
     }
   }
@@ -114,7 +158,8 @@ class RecipeReader {
 }  // namespace
 
 const Choices& choices_of(TileRule /*tag*/) {
-  static const Choices choices{{"fastest", "least_traffic", "fewest_waves", "fullest_wave"}};
+  static const Choices choices{
+      {"fastest", "least_traffic", "fewest_waves", "fullest_wave", "timed"}};
   return choices;
 }
 
@@ -165,7 +210,32 @@ const Schema<GemmRecipe>& GemmRecipe::schema() {
           .add("group_switch", &R::group_switch, "delay to point TMA at another group's operands",
                kCycles)
           .nest("quantize.", &R::quantize, InputCastRecipe::schema())
-          .nest("helpers.", &R::helpers, helper_schema());
+          .nest("helpers.", &R::helpers, helper_schema())
+          .add("sync_types", &R::sync_types, "types whose kernels use mma.sync on every GPU")
+          .add("unaligned_impl", &R::unaligned_impl,
+               "built-in recipe that takes over when rows do not start on 16 bytes")
+          .add("narrow_copy", &R::narrow_copy,
+               "instructions for the address and bounds of a copy of under 16 bytes; 0 if the "
+               "library has no such kernels",
+               between(0, 1e3))
+          .add("stream_k", &R::stream_k, "the library weighs stream-K too")
+          .add("serial_split", &R::serial_split,
+               "the parts of a split k add to C in turn, with no second kernel")
+          .add("even_splits", &R::even_splits,
+               "the timed rule splits k only into equal parts of whole stages")
+          .add("split_types", &R::split_types,
+               "types for which the timed rule splits k; empty for all")
+          .add("timed_at_powers_of_two", &R::timed_at_powers_of_two,
+               "the timed rule sees m rounded up to a power of two")
+          .add("handover", &R::handover,
+               "delay for a CTA to pass its sums to the next, besides L2's latency", kCycles)
+          .add("int8_activity", &R::int8_activity, "energy of an INT8 tensor cycle over BF16's",
+               between(0.01, 100))
+          .add("timing", &R::timing,
+               "delay that the library's benchmark adds when it times one call with no graph",
+               kCycles)
+          .nest("widening.", &R::widening, widening_schema())
+          .nest("cuda_cores.", &R::cuda_cores, cuda_core_schema());
   return schema;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <bitset>
 #include <limits>
 #include <string>
 #include <vector>
@@ -20,6 +21,7 @@ enum class TileRule : std::uint8_t {
   least_traffic,  ///< DeepGEMM's rule for Hopper
   fewest_waves,   ///< DeepGEMM's rule for Blackwell
   fullest_wave,   ///< FlashInfer's rule for block-scaled types
+  timed,          ///< by solving every mapping, as a library does that times its kernels
 };
 const Choices& choices_of(TileRule);
 
@@ -35,6 +37,9 @@ struct TileOption {
   Count min_n = 1;
   Count max_n = std::numeric_limits<Count>::max();
   Count stages = 0;  ///< 0 for as many as fit
+  /// The types of A, and of the stored weights, that it is for. Empty stands for any.
+  std::bitset<kCountOf<DataType>> types;
+  std::bitset<kCountOf<DataType>> weight_types;
 };
 
 struct TileTable;
@@ -45,6 +50,25 @@ struct HelperRecipe {
   Count layout_kernels = 0;   ///< kernels that lay out the weight scales
   Count layout_rows = 1;      ///< rows of scales per CTA
   double layout_latency = 0;  ///< SM cycles
+};
+
+/// A library's kernels for weights that are stored in a narrower type than is multiplied.
+struct WideningRecipe {
+  std::vector<DataType> inputs;       ///< those of the recipe's types whose kernels widen
+  std::vector<DataType> weights;      ///< stored types that they take
+  std::vector<DataType> default_for;  ///< stored types
+  Count warps = 4;                    ///< of an mma.sync kernel
+  double instructions = 0;            ///< for a weight, besides those of models/widening.hpp
+  double activity = 1;                ///< energy of the products, relative to 16-bit weights'
+};
+
+/// A library's kernel for a few rows; see cuda_core_kernel.hpp.
+struct CudaCoreRecipe {
+  Count max_rows = 0;  ///< a tile of at most this many rows runs on CUDA cores
+  Count threads = 128;
+  Count registers = 32;     ///< of a thread, besides weights and sums
+  double instructions = 0;  ///< for a widened weight, besides widening and multiplying
+  double waits = 1;         ///< loads that a thread waits for in a trip, one after another
 };
 
 /// One library's GEMM kernels. Delays are in SM cycles; a trip is one main-loop iteration.
@@ -89,6 +113,20 @@ struct GemmRecipe {
   /// `tiles` as a search reads them, for each type. To change `tiles` after use, change a copy.
   std::array<Lazy<TileTable>, kCountOf<DataType>> tables;
 
+  std::vector<DataType> sync_types;  ///< whose kernels use mma.sync on every GPU
+  std::string unaligned_impl;        ///< the built-in recipe that takes over unaligned rows
+  double narrow_copy = 0;            ///< instructions for each copy of under 16 B; 0 if it has none
+  bool stream_k = false;
+  bool serial_split = false;
+  bool even_splits = false;
+  std::vector<DataType> split_types;  ///< whose kernels can split k; empty for all
+  bool timed_at_powers_of_two = false;
+  double handover = 0;       ///< delay for one CTA to pass its sums to the next
+  double int8_activity = 1;  ///< energy of an INT8 tensor cycle, relative to BF16's
+  double timing = 0;         ///< delay that the library's benchmark adds to what it measures
+  WideningRecipe widening;
+  CudaCoreRecipe cuda_cores;
+
   static const Schema<GemmRecipe>& schema();
   static const RecipeFamily& family() { return recipe_family("gemm"); }
   /// Loads a built-in recipe or a TOML file as it stands on `gpu`, whose own entries for the recipe
@@ -96,5 +134,21 @@ struct GemmRecipe {
   /// instructions comes back with no types. Throws InputError.
   static GemmRecipe load(std::string_view reference, GpuFile& gpu);
 };
+
+/// Whether the recipe's kernel uses mma.sync although the GPU has a later instruction. One that
+/// widens weights has them in registers, which tcgen05 cannot read.
+inline bool runs_legacy(const GemmRecipe& recipe, const GpuSpec& gpu, DataType type, bool widens) {
+  const MmaKind native = gpu.tensor.instruction;
+  return native != MmaKind::mma_sync &&
+         (contains(recipe.sync_types, type) || (widens && native == MmaKind::tcgen05));
+}
+
+/// Whether the recipe has kernels that copy unaligned rows of the type in pieces of under 16 bytes.
+/// Only mma.sync kernels can. FP32's copy single elements anyway, and narrower types need padding.
+inline bool has_narrow_kernels(const GemmRecipe& recipe, const GpuSpec& gpu, DataType type) {
+  return recipe.narrow_copy > 0 && type != DataType::fp32 && !format_of(type).quantized() &&
+         contains(recipe.types, type) &&
+         (gpu.tensor.instruction == MmaKind::mma_sync || runs_legacy(recipe, gpu, type, false));
+}
 
 }  // namespace warpline

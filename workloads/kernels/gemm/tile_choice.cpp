@@ -9,6 +9,7 @@
 #include "sim/outline.hpp"
 #include "sim/solver.hpp"
 #include "workloads/kernels/gemm/tile_rules.hpp"
+#include "workloads/kernels/gemm/timed_choice.hpp"
 
 namespace warpline {
 namespace {
@@ -35,16 +36,19 @@ class RoughTime {
         k_(real(context.shape.k)),
         parts_(real(parts)),
         element_bytes_(format_of(context.shape.dtype).element_bytes),
-        product_work_(pipe_work(2, context.gpu.tensor, context.shape.dtype)),
+        product_work_(pipe_work(2, context.gpu.tensor, context.shape.dtype) /
+                      (context.is_legacy() && context.shape.dtype != DataType::fp32
+                           ? context.gpu.tensor.sync_ratio
+                           : 1)),
         store_cycles_(1 / context.gpu.l2.port_write_bandwidth),
         sum_traffic_(1 + context.gpu.l2.write_cost),
         sum_unroll_(context.recipe.helpers.unroll),
-        smem_traffic_(1 + context.gpu.smem.fill_share),
+        smem_traffic_(kVectorBytes / context.copy_bytes + context.gpu.smem.fill_share),
         l2_traffic_(1 - context.gpu.l2.coalescing),
         trip_(context.recipe.trip),
         drain_(context.recipe.epilogue / kWarpgroupThreads),
         overlaps_(context.recipe.overlap_epilogue ? 1 : 0),
-        paired_share_(context.gpu.tensor.instruction == MmaKind::tcgen05 ? 0.5 : 1) {}
+        paired_share_(context.mma_kind() == MmaKind::tcgen05 ? 0.5 : 1) {}
 
   double operator()(const Tile& tile) const { return seconds(tile, parts_); }
 
@@ -306,14 +310,19 @@ bool is_complete(const GemmMapping& map) {
 std::vector<GemmMapping> promising_mappings(const GemmMapping& request, const GemmContext& context,
                                             bool wide) {
   if (is_complete(request)) return {};
+  if (is_chosen_by_timing(request, context)) return timed_mappings(request, context);
   return Chooser(request, context).promising(wide);
 }
 
 TileFit add_chosen_gemm_kernels(Kernels& kernels, GemmMapping& mapping,
                                 const GemmContext& context) {
   const GemmMapping request = mapping;
-  return is_complete(request) ? add_gemm_kernels(kernels, mapping, context)
-                              : Chooser(request, context).choose(kernels, mapping);
+  if (!is_complete(request)) {
+    if (!is_chosen_by_timing(request, context))
+      return Chooser(request, context).choose(kernels, mapping);
+    mapping = fastest_timed(request, context);
+  }
+  return add_gemm_kernels(kernels, mapping, context);
 }
 
 }  // namespace warpline

@@ -19,7 +19,8 @@ GemmMapping mapping_of(const TileOption& option, const GemmMapping& request, Dat
           .cluster_m = or_else(request.cluster_m, clusters ? option.cluster_m : 1),
           .cluster_n = or_else(request.cluster_n, clusters ? option.cluster_n : 1),
           .stages = or_else(request.stages, option.stages),
-          .split_k = or_else(request.split_k, 1)};
+          .split_k = or_else(request.split_k, 1),
+          .stream_k = request.stream_k};
 }
 
 TileList list_tiles(const GemmMapping& request, const GemmContext& context, Count m,
@@ -32,18 +33,31 @@ TileList list_tiles(const GemmMapping& request, const GemmContext& context, Coun
     return or_else(request.tile_m, o.tile_m) == o.tile_m &&
            or_else(request.tile_n, o.tile_n) == o.tile_n;
   };
+  const auto has = [](const auto& types, DataType type) {
+    return types.none() || types[static_cast<std::size_t>(type)];
+  };
+  const auto is_usable = [&](const TileOption& o) {
+    const DataType type = context.shape.dtype;
+    const bool on_cuda_cores = o.tile_m <= context.recipe.cuda_cores.max_rows;
+    // The kernel for a few rows lends its sizes to no other, and cannot divide k.
+    const bool suits = !on_cuda_cores || (request.tile_m <= o.tile_m && request.split_k <= 1 &&
+                                          !request.stream_k && request.stages <= 1);
+    return suits && has(o.types, type) &&
+           has(o.weight_types, context.widened ? context.widened->type : type);
+  };
   std::vector<GemmMapping> mappings;
   mappings.reserve(context.recipe.tiles.size());
   const auto take_all = [&](auto wanted) {
     for (const TileOption& option : context.recipe.tiles) {
-      if (wanted(option))
+      if (is_usable(option) && wanted(option))
         mappings.push_back(mapping_of(option, request, context.shape.dtype, largest_cluster));
     }
     return !mappings.empty();
   };
   // A tile that the user names takes its other settings from the library's kernel of that size.
   if (take_all([&](const TileOption& o) { return in_range(o) && as_asked(o); }) ||
-      take_all(as_asked) || take_all(in_range))
+      take_all(as_asked) || take_all(in_range) ||
+      (request != GemmMapping{} && take_all([](const TileOption&) { return true; })))
     return TileList(std::move(mappings));
   throw InputError(
       fmt::format("impl '{}' has no tile for m '{}' and n '{}'", context.recipe.name, m, n));
@@ -124,7 +138,7 @@ const TileList& tiles_for(const GemmMapping& request, const GemmContext& context
   const auto make_list = [&] { return list_tiles(request, context, m, largest_cluster); };
   const TileTable& table = context.recipe.tables[static_cast<std::size_t>(shape.dtype)].get(
       [&] { return TileTable(context.recipe.tiles); });
-  if (request != GemmMapping{} || table.largest_cluster > largest_cluster)
+  if (request != GemmMapping{} || context.widened || table.largest_cluster > largest_cluster)
     return storage.emplace(make_list());
   return table.lists[table.m.of(m) * table.n.count() + table.n.of(shape.n)].get(make_list);
 }

@@ -1,0 +1,36 @@
+// A GEMM cut into tiles, and what the mean tile reads from memory.
+#pragma once
+
+#include "models/memory.hpp"
+#include "workloads/kernels/gemm/cta_plan.hpp"
+
+namespace warpline {
+
+class TileGrid {
+ public:
+  TileGrid(const GemmMapping& mapping, const CtaPlan& plan, const GemmContext& context);
+
+  /// One tile's loads, when the GPU holds `slots` CTAs at once.
+  [[nodiscard]] Traffic operand_traffic(Count slots) const;
+  /// The sums of the mean tile that lie within C.
+  [[nodiscard]] double useful_area() const {
+    return real(context_.shape.rows) * real(context_.shape.n) / real(rows * columns);
+  }
+
+  Count rows;           ///< of tiles, over all GEMMs
+  Count columns;        ///< of tiles
+  Count ctas;           ///< tiles, times the parts of k
+  double trips;         ///< of each of those
+  double result_bytes;  ///< that each of those writes, on average
+
+ private:
+  [[nodiscard]] PanelGrid panel_grid(double input_panel, double weight_panel, double wave) const;
+  [[nodiscard]] double rereads(double input_panel, double weight_panel, Count slots) const;
+
+  const GemmMapping& map_;
+  const CtaPlan& plan_;
+  const GemmContext& context_;
+  double edge_cost_;  ///< of a byte past a matrix's edge
+};
+
+}  // namespace warpline

@@ -1,0 +1,26 @@
+// Chooses a mapping by solving every one that the library has, as a library's tuner times them.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "workloads/kernels/gemm/context.hpp"
+
+namespace warpline {
+
+/// Whether the mapping is chosen that way. The `fastest` rule is too, where its outlines would
+/// leave out what matters most: widening or stream-K.
+inline bool is_chosen_by_timing(const GemmMapping& request, const GemmContext& context) {
+  const TileRule rule = context.recipe.tile_rule;
+  return rule == TileRule::timed ||
+         (rule == TileRule::fastest &&
+          (context.widened || request.stream_k || context.recipe.stream_k));
+}
+
+/// The library's tiles with each way to divide k that `request` allows. They may not fit.
+std::vector<GemmMapping> timed_mappings(const GemmMapping& request, const GemmContext& context);
+
+/// The fastest of those under the tuner's conditions, or the first if none fits.
+GemmMapping fastest_timed(const GemmMapping& request, const GemmContext& context);
+
+}  // namespace warpline
