@@ -1,6 +1,7 @@
 // GEMMs a second on one core. Shapes run from launch-bound to power-limited.
 #include <string>
 
+#include "bench/command.hpp"
 #include "bench/sweep.hpp"
 
 namespace warpline {
@@ -47,6 +48,11 @@ void predict_fixed_tile(benchmark::State& state, const char* gpu) {
   state.SetItemsProcessed(predictions);
 }
 
+/// One whole `search gemm`. Few tiles leave the most ways to split k.
+void search_one_shape(benchmark::State& state, const char* flags) {
+  time_command(state, std::string("search gemm --format csv ") + flags, "", 1);
+}
+
 BENCHMARK_CAPTURE(sweep_to_csv, a100_bf16, "a100", "bf16", false);
 BENCHMARK_CAPTURE(sweep_to_csv, h100_bf16, "h100", "bf16", false);
 BENCHMARK_CAPTURE(sweep_to_csv, h100_fp8, "h100", "fp8", false);
@@ -58,6 +64,8 @@ BENCHMARK_CAPTURE(sweep_to_csv, h100_fixed_tile, "h100", "bf16", true);
 BENCHMARK_CAPTURE(sweep_to_csv, b200_fixed_tile, "b200", "bf16", true);
 BENCHMARK_CAPTURE(predict_fixed_tile, h100, "h100");
 BENCHMARK_CAPTURE(predict_fixed_tile, b200, "b200");
+BENCHMARK_CAPTURE(search_one_shape, h100_large, "--hw h100 --m 4096 --n 8192 --k 8192");
+BENCHMARK_CAPTURE(search_one_shape, b200_few_tiles, "--hw b200 --m 512 --n 1024 --k 16384");
 
 }  // namespace
 }  // namespace warpline

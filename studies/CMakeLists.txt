@@ -1,5 +1,5 @@
 warpline_folder(studies
-  HOT "accuracy/(family|record|sizes|traits)|evidence[.]|question|kernel[.]|study[.]|sweep/(axis|grid|runner)|search/(scorer|search|space)"
+  HOT "accuracy/(family|record|sizes|traits)|evidence[.]|question|kernel[.]|study[.]|sweep/(axis|grid|runner)|search/(scorer|search|space|gemm)"
       "models/(block|deployed_model|dropout)"
   COLD models/ compare/ .)
 warpline_embed(warpline_studies builtin_accuracy_files accuracy *.csv)

@@ -1,11 +1,12 @@
-// `warpline search`: the fastest variants of an attention kernel.
+// `warpline search`: the fastest variants of an attention kernel, or mappings of a GEMM.
 
 #include <fmt/core.h>
 
 #include "studies/commands.hpp"
 #include "studies/options.hpp"
 #include "studies/question.hpp"
-#include "studies/search/variant_rows.hpp"
+#include "studies/search/gemm_search.hpp"
+#include "studies/search/variant_findings.hpp"
 #include "studies/sweep/axis.hpp"
 
 namespace warpline {
@@ -30,15 +31,34 @@ std::vector<Value> values_of(const FieldInfo& field, std::string_view text, Coun
   return values;
 }
 
-/// Moves the variant's settings out of `parameters`.
-SearchSpace take_space(std::vector<Assignment>& parameters) {
+/// Moves the setting's values out of `parameters`; there are none if it is not given.
+std::vector<Value> take_values(std::vector<Assignment>& parameters, const FieldInfo& field) {
+  const auto given = std::ranges::find(parameters, field.name, &Assignment::name);
+  if (given == parameters.end()) return {};
+  std::vector<Value> values = values_of(field, given->text, SearchSpace::kMostValues);
+  parameters.erase(given);
+  return values;
+}
+
+SearchSpace take_variant_space(std::vector<Assignment>& parameters) {
   SearchSpace space;
   const auto& fields = VariantSettings::schema().fields();
   for (std::size_t i = 0; i < fields.size(); ++i) {
-    const auto given = std::ranges::find(parameters, fields[i].name, &Assignment::name);
-    if (given == parameters.end()) continue;
-    space.restrict_to(i, values_of(fields[i], given->text, SearchSpace::kMostValues));
-    parameters.erase(given);
+    if (auto values = take_values(parameters, fields[i]); !values.empty())
+      space.restrict_to(i, std::move(values));
+  }
+  return space;
+}
+
+GemmSpace take_gemm_space(std::vector<Assignment>& parameters) {
+  GemmSpace space;
+  for (std::size_t i = 0; i < space.size(); ++i) {
+    for (const Value& value : take_values(parameters, Gemm::schema().at(kGemmSettings[i]))) {
+      const Count setting =
+          i == kStreamSetting ? static_cast<Count>(std::get<bool>(value)) : std::get<Count>(value);
+      const bool is_automatic = setting == 0 && i != kStreamSetting;
+      if (!is_automatic && !contains(space[i], setting)) space[i].push_back(setting);
+    }
   }
   return space;
 }
@@ -68,7 +88,8 @@ Table table_of(const Operation& operation, const std::vector<Assignment>& parame
 }
 
 std::vector<BoundCase> shapes_of(const Operation& operation, Overrides overrides,
-                                 const Arguments& arguments, const Context& context) {
+                                 const Arguments& arguments, const Context& context,
+                                 void (*check)(const BoundCase&)) {
   Table table;
   if (const std::optional<std::string> path = arguments.find("cases")) {
     table = parse_cases(read_input(*path, context), input_name(*path));
@@ -82,36 +103,49 @@ std::vector<BoundCase> shapes_of(const Operation& operation, Overrides overrides
   std::vector<BoundCase> shapes;
   for (const TableRow& row : table.rows) {
     shapes.push_back(reader.read(table, row));
-    at_place(table.place(row), [&] { Scorer::check(shapes.back()); });
+    at_place(table.place(row), [&] { check(shapes.back()); });
   }
   return shapes;
 }
 
-Answer run_search(const Operation& operation, const Arguments& arguments, const Context& context) {
+Findings find_best(const Operation& operation, const Arguments& arguments, const Context& context) {
   const Count top = arguments.count("top", kUsualTop, between(1, 1e6));
   Overrides overrides = overrides_of(arguments);
-  const SearchSpace space = take_space(overrides.parameters);
-  Scorer scorer(shapes_of(operation, std::move(overrides), arguments, context));
-  const SearchResult result = search_variants(scorer, space);
-  if (arguments.flag("lineage")) return {lineage_rows(result, scorer)};
-  return {
-      .rows = variant_rows(result, scorer, top),
-      .explain = [=](const Rows&, Explanation& out) { explain_search(result, scorer, top, out); },
-      .evidence =
-          "Measured error: none. No measurement backs a changed variant, and gains under 3% are "
-          "finer than the model can resolve."};
+  if (operation.name == "gemm") {
+    const GemmSpace space = take_gemm_space(overrides.parameters);
+    return search_gemm(
+        shapes_of(operation, std::move(overrides), arguments, context, check_gemm_shape), space,
+        top);
+  }
+  const SearchSpace space = take_variant_space(overrides.parameters);
+  Scorer scorer(shapes_of(operation, std::move(overrides), arguments, context, Scorer::check));
+  return variant_findings(search_variants(scorer, space), scorer, top);
+}
+
+Answer run_search(const Operation& operation, const Arguments& arguments, const Context& context) {
+  const Findings findings = find_best(operation, arguments, context);
+  if (arguments.flag("lineage")) return {step_rows(findings)};
+  return {.rows = finding_rows(findings),
+          .explain = [=](const Rows&, Explanation& out) { explain_findings(findings, out); },
+          .evidence = fmt::format(
+              "Measured error: none. No measurement backs a changed {}, and gains under 3% are "
+              "finer than the model can resolve.",
+              findings.noun)};
 }
 
 }  // namespace
 
 Command search_command() {
-  Command search{"search",
-                 "Find the fastest variants of an attention kernel, and the steps to the best",
-                 {"search attention --hw b200 --q-len 8192 --heads 32 --head-dim 128 --causal",
-                  "search attention --hw h100 --impl fa2 --q-len 1024:16384:x4 --heads 32 "
-                  "--head-dim 64,128 --tile-m 128,192",
-                  "search mla_decode --hw b200 --batch 64 --kv-len 8192 --heads 128"}};
-  for (const std::string_view name : {"attention", "mla_decode"}) {
+  Command search{
+      "search",
+      "Find the fastest variants of an attention kernel or a GEMM, and the steps to the best",
+      {"search attention --hw b200 --q-len 8192 --heads 32 --head-dim 128 --causal",
+       "search attention --hw h100 --impl fa2 --q-len 1024:16384:x4 --heads 32 "
+       "--head-dim 64,128 --tile-m 128,192",
+       "search mla_decode --hw b200 --batch 64 --kv-len 8192 --heads 128",
+       "search gemm --hw h100 --m 512 --n 7168 --k 16384 --dtype bf16",
+       "search gemm --hw b200 --m 64:4096:x4 --n 8192 --k 8192 --stream-k false"}};
+  for (const std::string_view name : {"attention", "mla_decode", "gemm"}) {
     const Operation& operation = operation_named(name);
     Command command = study_command(study_named(name));
     for (Option& option : command.options) option.kind = Kind::text;  // any may be a list
@@ -119,6 +153,9 @@ Command search_command() {
         "Search variants. Lists or ranges of sizes make a set of shapes; a variant's setting is "
         "held to the values given";
     command.examples = search.examples;
+    std::erase_if(command.examples, [&](const std::string& words) {
+      return words.starts_with("search gemm") != (name == "gemm");
+    });
     command.options.insert(
         command.options.end(),
         {{"cases", "the shapes, as a CSV file of cases; - for standard input", "FILE"},
