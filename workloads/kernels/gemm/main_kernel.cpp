@@ -70,7 +70,8 @@ class TiledKernel {
 
  private:
   void set_activity(Kernel& kernel) const {
-    const double issued = plan_.mma[Resource::tensor] * grid_.trips * real(grid_.ctas);
+    const double waiting = context_.widened ? widening()[Resource::tensor] : 0;
+    const double issued = (plan_.mma[Resource::tensor] + waiting) * grid_.trips * real(grid_.ctas);
     if (issued <= 0) return;
     // Padding multiplies zeros, which switch few transistors.
     const double useful = pipe_work(shape_.flop(), context_.gpu.tensor, shape_.dtype);
@@ -124,6 +125,17 @@ class TiledKernel {
     loop.add_step(kLoadLane).chain[Wait::cycle] = recipe_.group_switch * chance / grid_.trips;
   }
 
+  /// Of one stage's weights. The warps that widen also multiply, so the tensor cores wait for them.
+  [[nodiscard]] Demand widening() const {
+    const GpuSpec& gpu = context_.gpu;
+    Instructions mix = widening_instructions(*context_.widened, shape_.dtype);
+    mix.fma += recipe_.widening.instructions;
+    Demand work = demand_of(mix * real(map_.tile_n * map_.tile_k));
+    const double cycles = work[Resource::issue] * context_.machine.cost[Resource::issue];
+    work[Resource::tensor] = recipe_.widening.stall * cycles * gpu.tensor.rate;
+    return work;
+  }
+
   void add_math(Phase& loop) const {
     Step& multiply = loop.add_step(kMathLane);
     multiply.work = plan_.mma;
@@ -146,12 +158,7 @@ class TiledKernel {
       const double scaled = area_ * blocks;
       add_work(demand_of({.fma = scaled, .alu = straddles ? scaled : 0}));
     }
-    if (context_.widened) {
-      Instructions mix = widening_instructions(*context_.widened, shape_.dtype);
-      mix.fma += recipe_.widening.instructions / 2;
-      mix.alu += recipe_.widening.instructions / 2;
-      add_work(demand_of(mix * real(map_.tile_n * map_.tile_k)));
-    }
+    if (context_.widened) add_work(widening());
     // The warps that multiply also issue these copies, and wait while the path is busy.
     if (context_.is_narrow()) loop.add_step(kMathLane).work = narrow_copies(plan_.stage_bytes);
     if (plan_.spills) {  // stored and loaded again; shared memory leaves L1 no room for them

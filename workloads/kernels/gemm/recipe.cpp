@@ -31,6 +31,9 @@ Schema<WideningRecipe> widening_schema() {
       .add("instructions", &W::instructions,
            "thread instructions for a weight, besides unpacking it and a group's scale",
            between(0, 1e3))
+      .add("stall", &W::stall,
+           "cycles that the tensor cores wait for their operands, for each issue cycle of widening",
+           between(0, 100))
       .add("activity", &W::activity, "energy of the products, relative to 16-bit weights'",
            between(0.01, 100));
 }

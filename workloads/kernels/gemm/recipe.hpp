@@ -59,7 +59,8 @@ struct WideningRecipe {
   std::vector<DataType> default_for;  ///< stored types
   Count warps = 4;                    ///< of an mma.sync kernel
   double instructions = 0;            ///< for a weight, besides those of models/widening.hpp
-  double activity = 1;                ///< energy of the products, relative to 16-bit weights'
+  double stall = 0;     ///< cycles that the tensor cores wait, for each issue cycle of widening
+  double activity = 1;  ///< energy of the products, relative to 16-bit weights'
 };
 
 /// A library's kernel for a few rows; see cuda_core_kernel.hpp.
