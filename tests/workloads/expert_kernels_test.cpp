@@ -98,9 +98,9 @@ TEST(ExpertKernels, EachLibraryLaunchesItsOwn) {
   EXPECT_THAT(kernel_names("h100", "triton", wide_layer(8, 32, DataType::int8)),
               ElementsAre("top-k", "count", "sort", "quantise input", kGemm, "idle tiles",
                           "activation", "quantise rows", kGemm, "idle tiles", "sum"));
-  EXPECT_THAT(
-      kernel_names("h100", "marlin", wide_layer(8, 32, DataType::bf16, DataType::int4)),
-      ElementsAre("top-k", "count", "sort", kGemm, "activation", "zero results", kGemm, "sum"));
+  EXPECT_THAT(kernel_names("h100", "marlin", wide_layer(8, 32, DataType::bf16, DataType::int4)),
+              ElementsAre("top-k", "count", "sort", "stream-K grouped GEMM", "activation",
+                          "zero results", "stream-K grouped GEMM", "sum"));
 }
 
 TEST(ExpertKernels, TheThreePartsOfALayerAddUpToIt) {

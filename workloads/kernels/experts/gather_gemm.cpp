@@ -44,8 +44,11 @@ class GatherGemm {
     Kernel& kernel = kernels.add();
     kernel.name = "grouped GEMM";
     kernel.ctas = row_tiles_ * column_tiles_;
-    if (recipe_.schedule == TileSchedule::stream_k)
-      kernel.ctas = rounded(std::clamp(tiles_ * trips_ / kLeastStreamTrips, 1.0, sms()));
+    if (recipe_.schedule == TileSchedule::stream_k) {
+      kernel.name = kStreamKGemm;
+      kernel.ctas =
+          rounded(std::clamp(tiles_ * trips_ / kLeastStreamTrips, 1.0, real(layer_.gpu.sm.count)));
+    }
     place(kernel);
     kernel.hidden_launch = recipe_.hidden_launch;
     kernel.tensor_activity = activity();
@@ -72,8 +75,6 @@ class GatherGemm {
   }
 
  private:
-  [[nodiscard]] double sms() const { return real(layer_.gpu.sm.count); }
-
   void place(Kernel& kernel) const {
     kernel.cluster = tile_.cluster_n;
     kernel.footprint = cta_.footprint;
@@ -173,11 +174,15 @@ class GatherGemm {
   /// A tile's sums are finished and stored, and the CTA looks up the next tile's expert and rows.
   void add_tile_change(Kernel& kernel, Phase& loop, double times) const {
     const bool overlaps = recipe_.schedule == TileSchedule::persistent;
-    if (overlaps)
-      loop.add_step(gather_lane::kMultiply).chain[Wait::cycle] = recipe_.tile_change / trips_;
+    // The warps that promote hold the sums, so they are also the ones that finish a tile.
+    const bool promotes = problem_.dtype == DataType::fp8_block;
+    if (overlaps) {
+      loop.add_step(promotes ? gather_lane::kPromote : gather_lane::kMultiply).chain[Wait::cycle] =
+          recipe_.tile_change / trips_;
+    }
     Step& store =
         kernel.add_phase("epilogue", overlaps ? Cadence::trailing : Cadence::between, times)
-            .add_step(gather_lane::kStore);
+            .add_step(promotes ? gather_lane::kPromote : gather_lane::kStore);
     store.work = demand_of({.fma = area_, .alu = area_ / 2});
     if (is_up_ && layer_.fuses_activation()) store.work += demand_of(kFusedActivation * area_);
     store.work[Resource::smem] = 2 * area_ * kHalfBytes;  // staged, and read back

@@ -6,6 +6,9 @@
 
 namespace warpline {
 
+/// The name of a GEMM's kernel if its CTAs are SMs' runs of trips, and not tiles.
+inline constexpr std::string_view kStreamKGemm = "stream-K grouped GEMM";
+
 enum class ExpertProduct : std::uint8_t {
   up,    ///< gate and up, which gathers the tokens
   down,  ///< reads the rows that the activation wrote

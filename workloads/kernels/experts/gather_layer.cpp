@@ -1,6 +1,7 @@
 #include "workloads/kernels/experts/gather_layer.hpp"
 
 #include <algorithm>
+#include <stdexcept>
 
 #include <fmt/core.h>
 

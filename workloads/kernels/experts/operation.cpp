@@ -4,6 +4,7 @@
 
 #include "workloads/catalogue.hpp"
 #include "workloads/kernels/experts/engine_choice.hpp"
+#include "workloads/kernels/experts/gather_gemm.hpp"
 #include "workloads/kernels/experts/gather_lower.hpp"
 #include "workloads/kernels/experts/lower.hpp"
 #include "workloads/kernels/experts/recipe.hpp"
@@ -178,13 +179,13 @@ std::vector<std::string> gather_notes(const Case& item, const Lowered& lowered,
   }
   if (!runs_as_untuned(layer, used.tile_m, used.tile_n)) {
     notes.push_back(
-        fmt::format("No measurement backs {}'s tuned kernels: it was measured without its tuner.",
+        fmt::format("No measurement backs this tuned kernel, since {} was only measured untuned.",
                     recipe.name));
   }
   if (problem.tuned) return notes;
   if (const double gain = gain_with(&Experts::tuned, item, lowered, platform); gain > 0) {
     notes.push_back(fmt::format(
-        "This is the library without its tuner, as it was measured. Tuned as in a server "
+        "This is the library untuned, as it was measured. With the kernel that suits the load "
         "(--tuned), the layer would be {:.2f}x as fast.",
         gain));
   }
@@ -215,6 +216,14 @@ std::string describe_experts(const Case& item) {
                      counted(problem.routed_tokens, "row"), counted(problem.tokens, "token"));
 }
 
+std::string describe_expert_tiles(const Lowered& lowered, const Machine& machine) {
+  const Kernel& kernel = lowered.kernels[lowered.main];
+  if (kernel.name != kStreamKGemm) return describe_tiles(lowered, machine);
+  const auto& map = std::get<GemmMapping>(lowered.mapping);
+  return fmt::format("{} x {} x {}, {} stages; stream-K over {}", map.tile_m, map.tile_n,
+                     map.tile_k, map.stages, counted(kernel.ctas, "SM"));
+}
+
 }  // namespace
 
 Operation experts_operation() {
@@ -236,7 +245,7 @@ Operation experts_operation() {
           },
       .lower = lower_as_library<lower_experts_case>,
       .describe_problem = describe_experts,
-      .describe_mapping = describe_tiles,
+      .describe_mapping = describe_expert_tiles,
       .notes = experts_notes,
       .category = always<Category::experts>,
       .tuner = {lower_experts_case, experts_rivals}};
