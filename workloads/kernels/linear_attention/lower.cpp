@@ -68,7 +68,8 @@ class ChunkedDeltaRule {
         head_keys_(shape.tokens() * real(shape.heads * shape.head_dim) * kHalfBytes),
         triangles_(shape.tokens() * real(shape.heads * side_) * kHalfBytes),
         chunk_states_(shape.state_bytes() / kFloatBytes * kHalfBytes * real(chunks_)),
-        series_(kernels, cold_share(memory_bytes(), replay_copies, gpu.l2), recipe.tiles, gpu) {}
+        series_(kernels, cold_share(memory_bytes(), replay_copies, gpu.l2),
+                real(shape.seq_len) / real(chunks_ * side_), recipe.tiles, gpu) {}
 
   /// With the normalised Q and K, the summed decays, the inverses, W, U, the corrected V and every
   /// chunk's state. Backward has a gradient of each.
@@ -164,9 +165,9 @@ class ChunkedDeltaRule {
              own_keys + shape_.value_bytes() + shape_.gate_bytes() + shape_.state_bytes(),
          .reread_bytes = products_in_chunk * head_keys_ * real(slices) - own_keys,
          .written_bytes = chunk_states_ + shape_.value_bytes() + shape_.state_bytes(),
+         .state_bytes = chunk_states_ + 2 * shape_.state_bytes(),
          .products = products(products_in_chunk * real(slices), side_, columns, shape_.head_dim),
-         .arithmetic = mix,
-         .serial_cycles = real(chunks_) * recipe_.state_trip});
+         .arithmetic = mix});
   }
 
   /// Q times the chunk's first state, and attention within the chunk over the corrected V.
@@ -185,6 +186,7 @@ class ChunkedDeltaRule {
                      keys + shape_.gate_bytes() + times * (shape_.value_bytes() + chunk_states_),
                  .reread_bytes = 2 * head_keys_ * real(slices) - keys,
                  .written_bytes = shape_.value_bytes() + (shape_.backward() ? 3 * head_keys_ : 0),
+                 .state_bytes = times * chunk_states_,
                  .products = products(each, side_, columns + side_, shape_.head_dim) +
                              products(each, side_, columns, side_),
                  .arithmetic = mix * times});

@@ -18,8 +18,7 @@ const Schema<LinearAttentionRecipe>& LinearAttentionRecipe::schema() {
                kSide)
           .add("solve_row", &R::solve_row, "delay for each row of a chunk's triangular system",
                kCycles)
-          .add("state_trip", &R::state_trip, "delay that passing the state on adds to each chunk",
-               kCycles)
+
           .nest("tiles.", &R::tiles, TileKernelRecipe::schema())
           .nest("update.", &R::update, StateUpdateRecipe::schema());
   return schema;

@@ -23,7 +23,7 @@ struct LinearAttentionRecipe {
   Count state_columns = 32;   ///< value columns of a CTA that passes the state on
   Count output_columns = 64;  ///< value columns of a CTA that makes the output
   double solve_row = 0;       ///< delay for each row of a chunk's triangular system
-  double state_trip = 0;      ///< delay that passing the state on adds to each chunk
+
   TileKernelRecipe tiles;
   StateUpdateRecipe update;
 

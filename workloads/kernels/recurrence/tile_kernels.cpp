@@ -42,7 +42,10 @@ void TileKernels::add(const TileWork& work) {
   copies.chain = load_latency(miss);
 
   Instructions mix = work.arithmetic;
-  mix.other += (read + work.written_bytes) / kHalfBytes * recipe_.instructions;
+  // A masked element moves no bytes, but takes the same instructions.
+  const double tile_bytes =
+      (read + work.written_bytes - work.state_bytes) / filled_ + work.state_bytes;
+  mix.other += tile_bytes / kHalfBytes * recipe_.instructions;
   const double cycles = recipe_.trip + (recipe_.setup + work.serial_cycles) / work.trips;
   phase.steps.add({0, demand_of(mix * share), {{Wait::cycle, cycles}}});
   if (work.products[Resource::tensor] > 0)

@@ -27,6 +27,7 @@ struct TileWork {
   double distinct_bytes = 0;  ///< that it reads
   double reread_bytes = 0;    ///< that neighbouring CTAs read again, from L2
   double written_bytes = 0;
+  double state_bytes = 0;  ///< of those three, the bytes that do not shrink in a part-filled chunk
   Demand products;
   Instructions arithmetic;
   double serial_cycles = 0;  ///< of a CTA, besides the recipe's
@@ -37,8 +38,10 @@ class TileKernels {
  public:
   /// `cold` is the share of all the operation's tensors that go to or come from DRAM at first
   /// touch.
-  TileKernels(Kernels& kernels, double cold, const TileKernelRecipe& recipe, const GpuSpec& gpu)
-      : kernels_(kernels), cold_(cold), recipe_(recipe), gpu_(gpu) {}
+  /// `filled` is the share of the chunks' places that hold tokens.
+  TileKernels(Kernels& kernels, double cold, double filled, const TileKernelRecipe& recipe,
+              const GpuSpec& gpu)
+      : kernels_(kernels), cold_(cold), filled_(filled), recipe_(recipe), gpu_(gpu) {}
 
   /// The demand of `count` products of an m x k matrix and a k x n one, in 16 bits.
   [[nodiscard]] Demand products(double count, Count m, Count n, Count k) const;
@@ -50,6 +53,7 @@ class TileKernels {
  private:
   Kernels& kernels_;
   double cold_;
+  double filled_;
   const TileKernelRecipe& recipe_;
   const GpuSpec& gpu_;
 };

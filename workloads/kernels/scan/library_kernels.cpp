@@ -73,7 +73,7 @@ void add_tiled_scan(Kernels& kernels, const Scan& problem, Count replay_copies,
   const double cold =
       cold_share(problem.token_bytes() + 2 * states + scores + decays, replay_copies, gpu.l2);
   const std::size_t first = kernels.size();
-  TileKernels series(kernels, cold, triton, gpu);
+  TileKernels series(kernels, cold, real(problem.seq_len) / real(size.chunks * side), triton, gpu);
   series.add_stream("sum decays", size.steps, decays, {.sfu = size.steps});
   series.add({.name = "chunk states",
               .ctas = tiles * state_blocks,
@@ -81,6 +81,7 @@ void add_tiled_scan(Kernels& kernels, const Scan& problem, Count replay_copies,
               .distinct_bytes = size.x + size.b + decays,
               .reread_bytes = size.x * real(state_blocks - 1) + size.head_b - size.b,
               .written_bytes = states,
+              .state_bytes = states,
               .products = series.products(real(tiles), problem.state, problem.head_dim, side),
               .arithmetic = {.fma = size.head_b / kHalfBytes}});
   const Count slices = ceil_div(problem.head_dim * problem.state, kPassedElements);
@@ -108,6 +109,7 @@ void add_tiled_scan(Kernels& kernels, const Scan& problem, Count replay_copies,
               .reread_bytes = larger(weights * kFloatBytes - scores, 0) + size.head_b - size.b +
                               (states / 2 + size.x / 2) * real(row_blocks - 1),
               .written_bytes = size.x,
+              .state_bytes = states / 2 * real(row_blocks),
               .products = series.products(real(tiles), side, problem.head_dim, problem.state) +
                           series.products(real(tiles) * earlier, side, problem.head_dim, side),
               .arithmetic = {.fma = weights * recipe.decay_instructions, .sfu = weights}});

@@ -5,27 +5,24 @@
 #include "models/memory.hpp"
 #include "models/peaks.hpp"
 #include "models/tensor_core.hpp"
-#include "workloads/kernels/sparse_attention/kernels.hpp"
+#include "workloads/kernels/sparse_attention/gather_plan.hpp"
 #include "workloads/kernels/stream.hpp"
 
 namespace warpline {
 namespace {
 
 constexpr double kCacheLineBytes = 128;
-constexpr double kMostGatherStages = 4;
 /// For a score: a scale and shift, a maximum, an exponential, a sum and a rounding.
-constexpr Instructions kGatherSoftmax{.fma = 2, .alu = 1.5, .sfu = 1};
+constexpr Instructions kScoreSoftmax{.fma = 2, .alu = 1.5, .sfu = 1};
 
-DataType gather_math_type(const GatherRecipe& recipe, const SparseContext& context) {
-  const DataType type = context.shape.cache_type();
-  const bool widens = recipe.widening_instructions > 0 || !supports(context.gpu, type);
-  return type == DataType::fp8 && widens ? DataType::bf16 : type;
-}
+constexpr Lane kGatherLoads = 0;
+constexpr Lane kGatherProducts = 1;
+constexpr Lane kGatherSoftmax = 2;
+constexpr Lane kGatherProducer = 3;
 
-/// A kernel with FP8 products keeps the whole entry in FP8.
-double stored_entry_bytes(const GatherRecipe& recipe, const SparseContext& context) {
-  return gather_math_type(recipe, context) == DataType::fp8 ? real(context.shape.entry_elements())
-                                                            : context.shape.entry_bytes();
+/// A kernel without special warps does everything between its products.
+Lane lane_of(Lane role, const GatherRecipe& recipe) {
+  return recipe.overlap_softmax ? role : kGatherProducts;
 }
 
 /// Entries and recent tokens of one sequence and KV head that some query reads. Each query is taken
@@ -35,69 +32,13 @@ double distinct_entries(const SparseContext& context) {
   const double entries = real(shape.kv_len) / real(shape.compression);
   const double picked = smaller(real(shape.topk) / entries, 1);
   const double draws = context.same_picks ? 1 : real(shape.q_len);
-  const Count recent =
-      shape.window > 0 ? std::min(shape.window + shape.q_len - 1, shape.kv_len) : 0;
-  return entries * (1 - std::pow(1 - picked, draws)) + real(recent);
-}
 
-/// How the work is divided among CTAs.
-struct GatherPlan {
-  Count rows = 0;       ///< heads of a CTA, with padding
-  Count row_tiles = 0;  ///< CTAs that read the same entries
-  Count pair = 1;       ///< of those, the ones that load half each and share it
-  Count entries = 0;    ///< of a trip
-  Count parts = 1;      ///< of a query's entries, each in its own CTA
-  Count ctas = 0;
-  double trips = 0;
-  double stages = 0;
-  double smem_bytes = 0;
-};
-
-GatherPlan plan_gather(const GatherRecipe& recipe, const SparseContext& context) {
-  const SparseShape& shape = context.shape;
-  const GpuSpec& gpu = context.gpu;
-  const double element = format_of(gather_math_type(recipe, context)).element_bytes;
-  const auto room = real(gpu.smem.size - gpu.smem.reserved);
-  GatherPlan plan{.rows = std::min(round_up(shape.group(), recipe.row_step), recipe.rows),
-                  .entries = recipe.entries};
-  // The queries may take half of shared memory, and the output half of the registers.
-  const auto query_bytes = [&] { return real(plan.rows * shape.head_dim) * element; };
-  while (plan.rows > recipe.row_step &&
-         (query_bytes() > room / 2 || plan.rows * shape.v_head_dim > gpu.sm.registers / 2))
-    plan.rows = round_up(plan.rows / 2, recipe.row_step);
-  plan.row_tiles = ceil_div(shape.group(), plan.rows);
-
-  const bool prompt = !shape.is_decode() && shape.picks_tokens();
-  if (prompt) plan.row_tiles = round_up(plan.row_tiles, recipe.prompt_group);
-  const bool widens = shape.cache_type() != gather_math_type(recipe, context);
-  const bool shares = recipe.prompt_group > 1 || (widens && recipe.overlap_softmax);
-  if (shares && plan.row_tiles % 2 == 0 && gpu.sm.max_cluster > 1) plan.pair = 2;
-
-  const auto stage_bytes = [&] { return real(plan.entries * shape.entry_elements()) * element; };
-  while (plan.entries > 1 && query_bytes() + 2 * stage_bytes() > room) plan.entries /= 2;
-  const double most = recipe.overlap_softmax ? kMostGatherStages : 2;
-  plan.stages = std::clamp(std::floor((room - query_bytes()) / stage_bytes()), 1.0, most);
-  plan.smem_bytes = query_bytes() + plan.stages * stage_bytes() + real(gpu.smem.reserved);
-
-  const bool full = recipe.walks_all_slots && shape.picks_tokens();
-  const double longest = real(ceil_div(full ? shape.topk : shape.most_attended(), plan.entries));
-  const double spare = (real(shape.most_attended()) - shape.mean_attended()) / real(plan.entries);
-  plan.trips = full ? longest : larger(longest - spare, 1);
-  plan.ctas = shape.queries() * shape.kv_heads * plan.row_tiles;
-  if (!shape.is_decode() && !(recipe.splits_prompts && !shape.backward())) return plan;
-
-  // The entries are split until every SM has a CTA.
-  const auto whole = static_cast<Count>(longest);
-  const Count each = ceil_div(whole, std::clamp<Count>(gpu.sm.count / plan.ctas, 1, whole));
-  plan.parts = ceil_div(whole, each);
-  plan.ctas *= plan.parts;
-  if (plan.parts > 1) plan.trips = real(each);
-  return plan;
+  return entries * (1 - std::pow(1 - picked, draws)) + real(shape.recent_tokens());
 }
 
 /// The FP32 results of all parts, if the entries are split.
 double partial_bytes(const GatherPlan& plan, const SparseShape& shape) {
-  return real(shape.queries()) * real(shape.heads * shape.v_head_dim * plan.parts) * kFloatBytes;
+  return real(shape.queries()) * real(plan.heads * shape.v_head_dim * plan.parts) * kFloatBytes;
 }
 
 /// The entries that all CTAs gather. Backward also adds their FP32 gradients to sums in L2.
@@ -111,15 +52,36 @@ Traffic gather_traffic(const GatherPlan& plan, const GatherRecipe& recipe,
       smaller(real(shape.batch * shape.kv_heads) * distinct_entries(context), gathered);
   const double asked = gathered * real(plan.row_tiles / plan.pair);
   const double miss = gather_miss(context);
-  const bool scattered = shape.block == 1 && shape.entries() > shape.topk && !context.same_picks;
+  const bool in_pieces = shape.block == 1;  // each entry is a request of its own
+  const bool scattered = shape.entries() > shape.topk && !context.same_picks;
 
-  const double sums = asked * real(shape.entry_elements()) * kFloatBytes;
+  // A kernel may instead keep a whole block, and add to the gradients of the queries that pick it.
+  const double sums = asked * kFloatBytes *
+                      smaller(real(shape.entry_elements()),
+                              real(shape.group() * shape.head_dim) / real(shape.block));
   Traffic traffic = writes(shape.backward() ? sums : 0, miss, gpu.l2);
   traffic.port += asked * bytes;
   traffic.l2 += after_coalescing(asked, scattered ? gathered : distinct, gpu.l2) * bytes;
   traffic.dram += (distinct * context.cold + (gathered - distinct) * miss) * bytes *
-                  (scattered ? gpu.dram.strided_cost : 1);
+                  (in_pieces ? gpu.dram.strided_cost : 1);
   return traffic;
+}
+
+/// The queries that all CTAs read, and the outputs that they write.
+Traffic query_traffic(const GatherPlan& plan, const SparseContext& context) {
+  const SparseShape& shape = context.shape;
+  const double rows = real(shape.queries()) * real(plan.heads) * (shape.backward() ? 2 : 1);
+  const double query_bytes = rows * real(shape.head_dim) * kHalfBytes;
+  const double parts = real(plan.parts);
+  const double partial = partial_bytes(plan, shape);
+  Traffic ends =
+      plan.parts > 1
+          ? writes(partial, miss_ratio(partial, context.gpu.l2), context.gpu.l2)
+          : writes(rows * real(shape.v_head_dim) * kHalfBytes, context.cold, context.gpu.l2);
+  ends.port += query_bytes * parts;
+  ends.l2 += query_bytes * parts;
+  ends.dram += query_bytes * context.cold;
+  return ends;
 }
 
 /// Scores and output for one trip. Backward has the scores again, and four gradients.
@@ -143,40 +105,59 @@ Demand gather_products(const GatherPlan& plan, const GatherRecipe& recipe,
   return work;
 }
 
-void add_gather_trip(Phase& loop, const GatherPlan& plan, const GatherRecipe& recipe,
-                     const SparseContext& context) {
-  constexpr Lane kLoads = 0;
-  constexpr Lane kProducts = 1;
-  const Lane softmax_lane = recipe.overlap_softmax ? 2 : kProducts;
-  const Lane producer_lane = recipe.overlap_softmax ? 3 : kProducts;
-  const SparseShape& shape = context.shape;
-  const GpuSpec& gpu = context.gpu;
-  const double own_entries = real(plan.entries) / real(plan.pair);
-  const double own_bytes = own_entries * stored_entry_bytes(recipe, context);
+/// Asks for a trip's entries, and widens them if need be. `traffic` is that of one trip.
+void add_gather_loads(Phase& loop, const Traffic& traffic, const GatherPlan& plan,
+                      const GatherRecipe& recipe, const SparseContext& context) {
+  const double own_bytes =
+      real(plan.entries) / real(plan.pair) * stored_entry_bytes(recipe, context);
 
-  const Traffic traffic = gather_traffic(plan, recipe, context);
-  Step& load = loop.add_step(kLoads);
-  add_traffic(load.work, traffic, 1 / (real(plan.ctas) * plan.trips));
-  load.work[Resource::smem] = own_bytes * gpu.smem.fill_share;
+  Step& load = loop.add_step(kGatherLoads);
+  load.work = demand_of(traffic);
+  load.work[Resource::smem] = own_bytes * context.gpu.smem.fill_share;
   load.chain = load_latency(smaller(traffic.dram / traffic.port, 1));
   load.chain[Wait::async_copy] = 1;
   load.in_flight = plan.stages;
 
-  Step& producer = loop.add_step(producer_lane);
-  producer.chain[Wait::cycle] = recipe.line * own_bytes / kCacheLineBytes;
+  loop.add_step(lane_of(kGatherProducer, recipe)).chain[Wait::cycle] =
+      recipe.line * traffic.port / kCacheLineBytes;
+}
+
+/// What a trip does whether or not its slots hold entries.
+void add_gather_arithmetic(Phase& loop, const GatherPlan& plan, const GatherRecipe& recipe,
+                           const SparseContext& context) {
+  const SparseShape& shape = context.shape;
+  const GpuSpec& gpu = context.gpu;
   if (shape.cache_type() != gather_math_type(recipe, context)) {
-    producer.work = demand_of(
-        {.alu = own_entries * real(shape.entry_elements()) * recipe.widening_instructions});
+    const double elements = real(plan.entries * shape.entry_elements()) / real(plan.pair);
+    loop.steps.add({lane_of(kGatherProducer, recipe),
+                    demand_of({.alu = elements * recipe.widening_instructions})});
   }
 
-  loop.steps.add({kProducts,
+  loop.steps.add({kGatherProducts,
                   gather_products(plan, recipe, context),
                   {{Wait::mma, recipe.overlap_softmax ? 0 : 2}, {Wait::cycle, recipe.trip}}});
   // In registers, the output is scaled to the new maxima in every trip.
   Instructions softmax =
-      kGatherSoftmax * real(plan.rows * plan.entries * (shape.backward() ? 2 : 1));
+      kScoreSoftmax * real(plan.rows * plan.entries * (shape.backward() ? 2 : 1));
   if (gpu.tensor.instruction != MmaKind::tcgen05) softmax.fma += real(plan.rows * shape.v_head_dim);
-  loop.steps.add({softmax_lane, demand_of(softmax)});
+  loop.steps.add({lane_of(kGatherSoftmax, recipe), demand_of(softmax)});
+}
+
+/// Copies the entries that the queries can see into a 16-bit buffer, a CTA for each.
+void add_widened_copy(Kernels& kernels, const SparseContext& context) {
+  const SparseShape& shape = context.shape;
+  const Count entries =
+      shape.batch * shape.kv_heads *
+      std::max<Count>((shape.topk > 0 ? shape.entries() : 0) + shape.recent_tokens(), 1);
+  const double elements = real(entries) * real(shape.entry_elements());
+  add_pass(add_stream_kernel(kernels, "widen cache", entries, kWarpgroupThreads),
+           {.name = "copy",
+            .read_bytes = real(entries) * shape.entry_bytes(),
+            .read_miss = context.cold,
+            .write_bytes = elements * kHalfBytes,
+            .write_miss = context.cold,
+            .arithmetic = {.fma = elements, .alu = elements}},
+           context.gpu.l2);
 }
 
 /// Sums the parts of each head's output.
@@ -185,7 +166,7 @@ void add_gather_combine(Kernels& kernels, const GatherPlan& plan, const SparseCo
   constexpr double kPartsInFlight = 8;
   const SparseShape& shape = context.shape;
   const double bytes = partial_bytes(plan, shape);
-  add_pass(add_stream_kernel(kernels, "combine", shape.queries() * shape.heads, kThreads),
+  add_pass(add_stream_kernel(kernels, "combine", shape.queries() * plan.heads, kThreads),
            {.name = "sum parts",
             .trips = std::ceil(real(plan.parts) / kPartsInFlight),
             .read_bytes = bytes,
@@ -229,6 +210,13 @@ Roofline gather_roofline(const GatherRecipe& recipe, const SparseContext& contex
 std::size_t add_gather(Kernels& kernels, const GatherRecipe& recipe, const SparseContext& context) {
   const SparseShape& shape = context.shape;
   const GpuSpec& gpu = context.gpu;
+  if (recipe.prompt_kernel && !shape.is_decode() && shape.cache_type() == DataType::fp8) {
+    SparseShape wide = shape;
+    wide.kv_dtype = DataType::bf16;
+    add_widened_copy(kernels, context);
+    return add_gather(kernels, recipe,
+                      {wide, gpu, context.machine, context.cold, context.same_picks});
+  }
   const GatherPlan plan = plan_gather(recipe, context);
   const std::size_t main = kernels.size();
   Kernel& kernel = kernels.add();
@@ -241,30 +229,29 @@ std::size_t add_gather(Kernels& kernels, const GatherRecipe& recipe, const Spars
   kernel.footprint = {recipe.threads, std::min(registers, gpu.sm.registers),
                       rounded(plan.smem_bytes)};
   kernel.add_phase("prologue", Cadence::once).add_step(0).chain[Wait::cycle] =
-      shape.is_decode() ? recipe.decode_setup : 0;
+      shape.is_decode() ? recipe.decode_setup : recipe.setup;
   Phase& loop = kernel.add_phase("main loop", Cadence::every_wave, plan.trips);
-  add_gather_trip(loop, plan, recipe, context);
+  const double share = 1 / (real(plan.ctas) * plan.trips);
+  const auto [port, l2, dram] = gather_traffic(plan, recipe, context);
+  add_gather_loads(loop, {port * share, l2 * share, dram * share}, plan, recipe, context);
+  add_gather_arithmetic(loop, plan, recipe, context);
+  if (plan.empty_trips > 0)
+    add_gather_arithmetic(kernel.add_phase("empty slots", Cadence::every_wave, plan.empty_trips),
+                          plan, recipe, context);
 
-  // Padding and empty slots multiply zeros, which switch few transistors.
-  const double issued =
-      gather_products(plan, recipe, context)[Resource::tensor] * plan.trips * real(plan.ctas);
+  // Padding multiplies zeros, which switch few transistors. So do empty slots, if they are cleared.
+  const double useful = gather_roofline(recipe, context).pipe_work * share /
+                        gather_products(plan, recipe, context)[Resource::tensor];
   kernel.tensor_activity = tensor_activity(gpu, gather_math_type(recipe, context)) *
-                           recipe.tensor_activity * gather_roofline(recipe, context).pipe_work /
-                           issued;
+                           recipe.tensor_activity * useful *
+                           (recipe.clears_slots ? plan.trips / (plan.trips + plan.empty_trips) : 1);
 
-  // The queries and their picks come first, and the output last.
-  const double rows = real(shape.queries()) * real(shape.heads) * (shape.backward() ? 2 : 1);
-  const double query_bytes = rows * real(shape.head_dim) * kHalfBytes;
-  const double parts = real(plan.parts);
-  const double partial = partial_bytes(plan, shape);
-  Traffic ends = plan.parts > 1
-                     ? writes(partial, miss_ratio(partial, gpu.l2), gpu.l2)
-                     : writes(rows * real(shape.v_head_dim) * kHalfBytes, context.cold, gpu.l2);
-  ends.port += query_bytes * parts;
-  ends.l2 += query_bytes * parts;
-  ends.dram += query_bytes * context.cold;
-  Step& change = kernel.add_phase("query changes", Cadence::between).add_step(0);
-  add_traffic(change.work, ends, 1 / real(plan.ctas));
+  // The queries come first and the output last, and both hold up their own SM. But SMs fall out of
+  // step, so L2 and DRAM serve them while other SMs loop.
+  const Traffic ends = query_traffic(plan, context);
+  add_traffic(loop.steps[0].work, {0, ends.l2, ends.dram}, share);
+  Step& change = kernel.add_phase("query changes", Cadence::every_wave).add_step(0);
+  change.work[Resource::l2_port] = ends.port / real(plan.ctas);
   change.chain = load_latency(context.cold) + Latency{{Wait::cycle, recipe.tile}};
 
   if (plan.parts > 1) add_gather_combine(kernels, plan, context);

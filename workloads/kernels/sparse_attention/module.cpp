@@ -1,9 +1,9 @@
 #include "workloads/kernels/sparse_attention/module.hpp"
 
 #include "models/memory.hpp"
+#include "models/sm.hpp"
 #include "workloads/kernels/gemm/lower.hpp"
 #include "workloads/kernels/gemm/recipe.hpp"
-#include "workloads/kernels/stream.hpp"
 
 namespace warpline {
 namespace {
@@ -70,9 +70,8 @@ class ModuleLowering {
     add_product(projections_.queries);
     add_product(projections_.index_queries);
     add_product(projections_.index_key);
-    add_indexer(kernels, sparse_recipe(platform_, "", SparsePart::indexer, shape_).indexer,
-                context_);
-    count(indexer_roofline(shape_, gpu_));
+    const SparseRecipe& scoring = sparse_recipe(platform_, "", SparsePart::indexer, shape_);
+    count(indexer_roofline(shape_, gpu_), add_indexer(kernels, scoring.indexer, context_));
     if (!shape_.backward()) {
       SparseContext fresh = context_;
       fresh.cold = spilled(shape_.score_bytes());
@@ -80,8 +79,8 @@ class ModuleLowering {
     }
     add_product(projections_.absorb);
     add_join();
-    lowered_.main = add_gather(kernels, attention_.gather, context_);
-    count(gather_roofline(attention_.gather, context_));
+    count(gather_roofline(attention_.gather, context_),
+          add_gather(kernels, attention_.gather, context_));
     add_product(projections_.expand);
     add_product(projections_.output);
     start_cold(kernels, context_.cold);
@@ -97,7 +96,12 @@ class ModuleLowering {
     return context_.cold * miss_ratio(bytes, gpu_.l2);
   }
 
-  void count(const Roofline& part, double times = 1) {
+  /// Adds a kernel's useful work to the module's. The kernel with the most becomes the main one.
+  void count(const Roofline& part, std::size_t kernel, double times = 1) {
+    if (part.seconds() * times > largest_) {
+      largest_ = part.seconds() * times;
+      lowered_.main = kernel;
+    }
     lowered_.roofline.flop += part.flop * times;
     lowered_.roofline.pipe_work += part.pipe_work * times;
     lowered_.roofline.bytes += part.bytes * times;
@@ -120,7 +124,7 @@ class ModuleLowering {
     for (std::size_t i = product.main; i < lowered_.kernels.size(); ++i)
       lowered_.kernels[i].launches *= times;
     product.roofline.bytes = shape.weight_bytes();
-    count(product.roofline, real(times));
+    count(product.roofline, product.main, real(times));
   }
 
   /// Norms, rotations, the Hadamard transform, casts and cache writes, all at their mean size. They
@@ -130,9 +134,8 @@ class ModuleLowering {
     if (recipe.small_kernels == 0) return;
     const Count columns = shape_.q_rank + shape_.head_dim + shape_.hidden +
                           shape_.heads * kUnabsorbedDim + 3 * shape_.index_heads * shape_.index_dim;
-    Kernel& kernel = add_copy("norms and casts", ceil_div(columns, recipe.small_kernels));
-    kernel.launches = recipe.small_kernels;
-    kernel.phases[0].steps[0].chain[Wait::cycle] += recipe.small_delay;
+    add_copy("norms and casts", ceil_div(columns, recipe.small_kernels)).launches =
+        recipe.small_kernels;
   }
 
   /// The absorbed queries are copied beside their rotary parts.
@@ -161,7 +164,9 @@ class ModuleLowering {
   Lowered& lowered_;
   Projections projections_;
   SparseContext context_;
-  double peak_seconds_ = 0;  ///< of all products at the datasheet's rates
+  // Seconds at the datasheet's rates: of all products, and of the main kernel.
+  double peak_seconds_ = 0;
+  double largest_ = 0;
 };
 
 }  // namespace

@@ -54,15 +54,23 @@ Schema<GatherRecipe> gather_schema() {
       .add("overlap_softmax", &R::overlap_softmax, "the softmax runs beside the products")
       .add("walks_all_slots", &R::walks_all_slots,
            "a query with fewer than topk tokens takes as many trips as a full one")
-      .add("splits_prompts", &R::splits_prompts, "prefill divides a query's entries among SMs too")
+      .add("clears_slots", &R::clears_slots,
+           "unused slots are zeroed, and so take no tensor energy")
+      .add("split_trips", &R::split_trips,
+           "fewest trips of a part, where a query's entries are split", kTileSide)
+      .add("pads_queries", &R::pads_queries, "the padded heads are read and written too")
+      .add("prompt_kernel", &R::prompt_kernel,
+           "prefill has its own kernel, which reads a 16-bit cache and never splits the entries")
       .add("widening_instructions", &R::widening_instructions,
            "instructions to cast an element of an FP8 cache to 16 bits; 0 if the products are FP8",
            kInstructionCount)
       .add("line", &R::line, "delay to ask for 128 bytes of an entry", kCycles)
       .add("trip", &R::trip, "delay of a trip's barriers and row maxima", kCycles)
       .add("tile", &R::tile, "delay to start and finish a query", kCycles)
-      .add("decode_setup", &R::decode_setup,
-           "delay of decode's planning, and of its other work around the kernel", kCycles)
+      .add("setup", &R::setup, "delay before the kernel's first load", kCycles)
+
+      .add("decode_setup", &R::decode_setup, "as setup, in decode, with the work around the kernel",
+           kCycles)
       .add("tensor_activity", &R::tensor_activity, "MMA energy relative to a GEMM's", kActivity);
 }
 
@@ -72,7 +80,7 @@ Schema<ModuleRecipe> module_schema() {
       .add("small_kernels", &R::small_kernels,
            "norms, rotations, casts and cache writes on the module's critical path",
            between(0, 1000))
-      .add("small_delay", &R::small_delay, "delay of each of those kernels", kCycles)
+
       .add("join_instructions", &R::join_instructions,
            "instructions to copy an element of a query beside its rotary part", kInstructionCount);
 }

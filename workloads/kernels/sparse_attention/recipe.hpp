@@ -54,21 +54,25 @@ struct GatherRecipe {
   Count prompt_group = 1;  ///< CTAs that share a prompt's picked tokens, whatever the heads
   Count entries = 64;      ///< of a trip
   Count threads = 384;
-  bool overlap_softmax = true;       ///< it runs beside the products
-  bool walks_all_slots = false;      ///< with picked tokens, unused slots take as long as used ones
-  bool splits_prompts = false;       ///< as in the indexer
+  Count split_trips = 1;         ///< fewest trips of a part, where a query's entries are split
+  bool overlap_softmax = true;   ///< it runs beside the products
+  bool walks_all_slots = false;  ///< with picked tokens, unused slots take their trips too
+  bool clears_slots = true;      ///< unused slots are zeroed, and so take no tensor energy
+  bool pads_queries = false;   ///< the caller pads the heads in memory, and not the kernel on chip
+  bool prompt_kernel = false;  ///< prefill has its own kernel, which reads 16 bits and never splits
   double widening_instructions = 0;  ///< for an FP8 element; 0 if the products are FP8
   double line = 0;                   ///< delay to ask for 128 bytes of an entry
   double trip = 0;
   double tile = 0;
-  double decode_setup = 0;
+  double setup = 0;
+  double decode_setup = 0;  ///< in place of `setup`
   double tensor_activity = 1;
 };
 
 /// The kernels between the module's products.
 struct ModuleRecipe {
-  Count small_kernels = 0;       ///< on the critical path, each over a few vectors of a token
-  double small_delay = 0;        ///< of each
+  Count small_kernels = 0;  ///< on the critical path, each over a few vectors of a token
+
   double join_instructions = 0;  ///< to copy an element of a query beside its rotary part
 };
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "workloads/kernels/sparse_attention/problem.hpp"
 
 namespace warpline {
@@ -25,6 +27,10 @@ struct SparseShape : SparseAttention {
   /// Entries and recent tokens that the mean query attends to, and that the last one does.
   [[nodiscard]] double mean_attended() const;
   [[nodiscard]] Count most_attended() const;
+  /// Of a sequence, that lie in some query's window.
+  [[nodiscard]] Count recent_tokens() const {
+    return window > 0 ? std::min(window + q_len - 1, kv_len) : 0;
+  }
 
   [[nodiscard]] DataType cache_type() const { return kv_dtype.value_or(DataType::bf16); }
   /// Elements of one entry in the cache of one KV head, and their size as stored.
