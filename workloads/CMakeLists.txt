@@ -5,6 +5,7 @@ warpline_folder(workloads HOT numerics/ kernels/gemm kernels/attention "kernels/
   "recipe_file|routing/(load_file|plan_file|records)")
 warpline_embed(warpline_workloads builtin_recipe_files recipes *.toml)
 warpline_embed(warpline_workloads builtin_model_files transformer/presets *.toml)
+warpline_embed(warpline_workloads builtin_family_files transformer/hugging_face *.json)
 target_link_libraries(warpline_workloads PUBLIC warpline_models
   PRIVATE Threads::Threads "$<BUILD_INTERFACE:Boost::headers;Eigen3::Eigen;nlohmann_json::nlohmann_json>")
 # The emulation rounds after every operation, which a fused multiply-add would not. It reads no

@@ -32,6 +32,22 @@ class Config {
   [[nodiscard]] Counts counts(Keys keys) const;
   [[nodiscard]] std::vector<std::string> texts(Keys keys) const;
 
+  /// Whether the key is written, with the value null.
+  [[nodiscard]] bool is_null(std::string_view key) const;
+  /// Whether its value is more than null, false, zero, or a list or an object of only those.
+  [[nodiscard]] bool is_set(std::string_view key) const;
+  [[nodiscard]] bool is_text(std::string_view key) const;
+  [[nodiscard]] bool is_object(std::string_view key) const;
+  /// The start of the value as JSON, for messages.
+  [[nodiscard]] std::string quoted(std::string_view key) const;
+  /// As it is written; empty if absent.
+  [[nodiscard]] std::string text(Keys keys) const;
+  [[nodiscard]] std::optional<double> number(Keys keys) const;
+  /// The objects of a list.
+  [[nodiscard]] std::vector<Config> children(Keys keys) const;
+  /// The texts of a list that may also hold lists of texts.
+  [[nodiscard]] std::vector<std::string> nested_texts(Keys keys) const;
+
  private:
   struct Node;
   explicit Config(std::shared_ptr<const Node> node) : node_(std::move(node)) {}

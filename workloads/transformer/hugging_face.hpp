@@ -1,5 +1,5 @@
-// Reads a stock Hugging Face config. Mechanisms are recognised by their keys, and `model_type` only
-// supplies a family's defaults.
+// Reads a stock Hugging Face config. Mechanisms are recognised by their keys. `model_type` supplies
+// the defaults, and what a family's code fixes.
 #pragma once
 
 #include "workloads/transformer/model.hpp"
