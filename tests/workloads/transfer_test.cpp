@@ -6,6 +6,8 @@
 #include "tests/support/predictions.hpp"
 #include "tests/support/property.hpp"
 #include "workloads/kernels/collective/operation.hpp"
+#include "workloads/kernels/collective/recipe.hpp"
+#include "workloads/kernels/exchange/recipe.hpp"
 #include "workloads/plan/operation_graph.hpp"
 
 namespace warpline {
@@ -73,8 +75,10 @@ TEST(Collective, EachAlgorithmSendsWhatItsPathSays) {
   const Demand pairs = sent(all_to_all, 16, Algorithm::pairwise, kSimple);
   EXPECT_NEAR(pairs[Resource::nvlink], 7.0 / 16, 1e-9);
   EXPECT_NEAR(pairs[Resource::network], 8.0 / 16, 1e-9);
-  EXPECT_NEAR(demand({all_reduce, 8, 4096}, "low_latency")[Resource::nvlink], 7, 1e-9);
-  EXPECT_NEAR(demand({all_reduce, 8, kMebibyte}, "low_latency")[Resource::nvlink], 14.0 / 8, 1e-9);
+  const double cost = hopper().recipe_named<CollectiveRecipe>("low_latency").direct_link_cost;
+  EXPECT_NEAR(demand({all_reduce, 8, 4096}, "low_latency")[Resource::nvlink], 7 * cost, 1e-9);
+  EXPECT_NEAR(demand({all_reduce, 8, kMebibyte}, "low_latency")[Resource::nvlink], 14.0 / 8 * cost,
+              1e-9);
 }
 
 TEST(Collective, FollowsNcclsTable) {

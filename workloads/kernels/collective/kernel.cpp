@@ -98,13 +98,29 @@ class Channels {
     if (fenced) add("last copy", 1, {}, {{Wait::cycle, last_slice(share)}});
   }
 
-  /// In one shot, the data is its own flag. With two shots, each has a barrier before and after.
-  void direct(double shots) {
+  /// Each GPU stores into all of its peers, and polls what they store: the data is its own flag.
+  /// An all-reduce that is too large for that is copied into a shared buffer and out of it.
+  void one_shot() {
     const double share = start(bytes_, recipe_.setup);
-    const bool whole = shots == 1 && context_.problem.kind == CollectiveKind::all_reduce;
+    const bool whole = context_.problem.kind == CollectiveKind::all_reduce;
     const double sent = share * (gpus_ - 1) / (whole ? 1 : gpus_);
-    add("transfer", shots, moving(std::max(sent, share), sent, 0), {});
-    add("signal", 2 * shots - 1, {}, topology_.hop() + load_latency(0));
+    add("transfer", 1, straight_to_peers(std::max(sent, share), sent), {});
+    add("signal", 1, {}, hearing_from_peers());
+    if (!whole || recipe_.direct_staged_above == 0 || bytes_ <= recipe_.direct_staged_above) return;
+    const double miss = miss_ratio(4 * bytes_, context_.gpu.l2);
+    Demand copy = demand_of(writes(share, miss, context_.gpu.l2));
+    add_traffic(copy, {share, share, share * miss});
+    add("staging copies", 2, copy, load_latency(miss));
+  }
+
+  /// Each GPU loads its own slice from every peer and sums it, and then loads the others' sums. A
+  /// barrier comes before each shot. A thread has one vector of each peer in flight.
+  void two_shot() {
+    const double slice = start(bytes_ / gpus_, recipe_.setup);
+    const double trips = std::ceil(slice / (real(kernel_.footprint.threads) * kVectorBytes));
+    add("barriers", 2, {}, hearing_from_peers() + Latency{{Wait::cycle, recipe_.direct_sync}});
+    add("transfer", 2 * trips, straight_to_peers(slice * gpus_, slice * (gpus_ - 1)) * (1 / trips),
+        topology_.hop() * 2 + load_latency(0));
   }
 
  private:
@@ -163,6 +179,19 @@ class Channels {
     return moving(memory, {.nvlink = near, .network = far, .remote = remote});
   }
 
+  /// The same, within one domain, where every GPU sends to all others at once.
+  [[nodiscard]] Demand straight_to_peers(double memory, double sent) const {
+    Demand work = moving(memory, sent, 0);
+    work[Resource::nvlink] *= recipe_.direct_link_cost;
+    return work;
+  }
+
+  /// The wait until a thread has seen a store from each peer. It polls them in turn.
+  [[nodiscard]] Latency hearing_from_peers() const {
+    return topology_.hop() + load_latency(0) +
+           Latency{{Wait::cycle, recipe_.direct_peer * (gpus_ - 1)}};
+  }
+
   /// The first piece meets each stage in turn; the others follow at the slowest stage's pace.
   void pipeline(double rounds, const Demand& round, double local_stages, double stage_bytes,
                 PipelineCycles cycles) {
@@ -218,8 +247,10 @@ void add_collective_kernel(Kernels& kernels, CollectiveMapping& mapping,
       return channels.in_switch();
     case Algorithm::pairwise:
       return channels.pairwise();
+    case Algorithm::two_shot:
+      return channels.two_shot();
     default:
-      return channels.direct(mapping.algorithm == Algorithm::two_shot ? 2 : 1);
+      return channels.one_shot();
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "workloads/kernels/collective/norm.hpp"
 #include "workloads/kernels/collective/tuner.hpp"
 
 namespace warpline {
@@ -30,8 +31,27 @@ Roofline roofline_of(const CollectiveContext& context) {
       bytes, context.gpu);
 }
 
-const CollectiveRecipe& collective_recipe(const Case& item, const Platform& platform) {
+const CollectiveRecipe& named_collective_recipe(const Case& item, const Platform& platform) {
   return platform.recipe_named<CollectiveRecipe>(item.impl.empty() ? "nccl" : item.impl);
+}
+
+/// An engine leaves a buffer that is too large for its own to NCCL.
+bool is_left_to_nccl(const Collective& problem, const CollectiveRecipe& recipe) {
+  return recipe.nccl_from > 0 && real(problem.bytes) >= recipe.nccl_from &&
+         !problem.mapping.algorithm;
+}
+
+/// The recipe whose kernel runs.
+const CollectiveRecipe& collective_recipe(const Case& item, const Platform& platform) {
+  const CollectiveRecipe& named = named_collective_recipe(item, platform);
+  return is_left_to_nccl(kCollectiveOf(item), named)
+             ? platform.recipe_named<CollectiveRecipe>("nccl")
+             : named;
+}
+
+/// Only the engines' own kernels can end with the norm.
+bool fuses_norm(const CollectiveMapping& mapping) {
+  return mapping.algorithm == Algorithm::one_shot || mapping.algorithm == Algorithm::two_shot;
 }
 
 void lower_collective_case(const Case& item, const Platform& platform, KernelChoice& choice,
@@ -40,6 +60,8 @@ void lower_collective_case(const Case& item, const Platform& platform, KernelCho
   const bool is_free = problem.mapping == CollectiveMapping{};
   if (const auto* chosen = std::get_if<CollectiveMapping>(&choice)) problem.mapping = *chosen;
   require_given("a collective", {{"gpus", problem.gpus}, {"bytes", problem.bytes}});
+  check_norm(problem);
+  const CollectiveRecipe& named = named_collective_recipe(item, platform);
   const CollectiveRecipe& recipe = collective_recipe(item, platform);
   if (problem.mapping.channels > platform.gpu().sm.count) {
     throw InputError(fmt::format("channels '{}' is more than sm.count, {}",
@@ -49,11 +71,16 @@ void lower_collective_case(const Case& item, const Platform& platform, KernelCho
   CollectiveMapping mapping = choose_mapping(context, platform.machine());
   choice = mapping;
   add_collective_kernel(lowered.kernels, mapping, context);
+  const bool has_norm = problem.norm_width > 0;
+  if (has_norm) {
+    add_norm_kernel(lowered.kernels, problem, fuses_norm(mapping),
+                    platform.recipe_named<ElementwiseRecipe>("fused"), platform.gpu());
+  }
   lowered.roofline = roofline_of(context);
-  lowered.memory_bytes = 2 * real(problem.bytes);
-  lowered.impl = recipe.name;
+  lowered.memory_bytes = (has_norm ? 4 : 2) * real(problem.bytes);
+  lowered.impl = named.name;
   lowered.regime = name(problem.kind);
-  lowered.plain = recipe.builtin && is_free && problem.gpus > 1 &&
+  lowered.plain = named.builtin && is_free && !has_norm && problem.gpus > 1 &&
                   problem.gpus <= kMostMeasuredGpus && context.topology.domains == 1 &&
                   context.topology.link == Resource::nvlink;
   mapping.domain = context.topology.local;
@@ -80,9 +107,10 @@ std::vector<KernelChoice> collective_rivals(const Case& item, const Platform& pl
 
 std::string describe_collective(const Case& item) {
   const Collective& problem = kCollectiveOf(item);
-  return fmt::format("{} of {} over {}", name(problem.kind),
+  return fmt::format("{} of {} over {}{}", name(problem.kind),
                      format_quantity(real(problem.bytes), Dimension::bytes, 4),
-                     counted(problem.gpus, "GPU"));
+                     counted(problem.gpus, "GPU"),
+                     problem.norm_width > 0 ? ", with residual and norm" : "");
 }
 
 std::string describe_collective_mapping(const Lowered& lowered, const Machine& /*machine*/) {
@@ -96,6 +124,16 @@ std::vector<std::string> collective_notes(const Case& item, const Lowered& lower
   const Collective& problem = kCollectiveOf(item);
   const auto& mapping = std::get<CollectiveMapping>(lowered.mapping);
   std::vector<std::string> notes = topology_notes(problem.gpus * problem.stride, platform);
+  if (const auto& named = named_collective_recipe(item, platform);
+      is_left_to_nccl(problem, named)) {
+    notes.push_back(fmt::format("From {} up, an engine on this GPU calls NCCL.",
+                                format_quantity(named.nccl_from, Dimension::bytes, 4)));
+  }
+  if (problem.norm_width > 0) {
+    notes.push_back(fmt::format(
+        "The residual and the norm {}. No measurement backs their time.",
+        fuses_norm(mapping) ? "are fused into the all-reduce" : "are a kernel of their own"));
+  }
   if (mapping.domain < layout_of(problem, platform.gpu()).local) {
     notes.push_back(fmt::format(
         "It runs as if a domain had {}, with the network between those, which is faster here.",

@@ -51,7 +51,12 @@ const Schema<Collective>& Collective::schema() {
           .add("stride", &Collective::stride,
                "distance between the group's GPUs, as for data-parallel ranks",
                between(1, kMostGpus))
-          .nest("", &Collective::mapping, CollectiveMapping::schema());
+          .nest("", &Collective::mapping, CollectiveMapping::schema())
+          .add("norm_width", &Collective::norm_width,
+               "an all-reduce also adds the residual, and normalises rows of this many 16-bit "
+               "elements",
+               automatic(kLength))
+          .add("norm_dtype", &Collective::norm_dtype, "type to which those rows are cast");
   return schema;
 }
 

@@ -5,6 +5,7 @@ namespace warpline {
 namespace {
 
 constexpr Rule kPiece = between(1, 1e12, Dimension::bytes);
+constexpr Rule kLimit = between(0, 1e15, Dimension::bytes);
 constexpr Rule kRate = between(1e-3, 1e9, Dimension::bytes_per_cycle);
 constexpr Rule kTiedRate = between(0, 1e9, Dimension::bytes_per_cycle);
 constexpr Rule kDelay = between(0, 1, Dimension::duration);
@@ -68,6 +69,15 @@ const Schema<CollectiveRecipe>& CollectiveRecipe::schema() {
                  kPiece)
             .add("in_switch.sync", &R::switch_sync,
                  "sync delay per in-switch step; 0 for one fence", kCycles)
+            .add("direct.peer", &R::direct_peer,
+                 "one or two shots: delay for each peer that a thread polls", kCycles)
+            .add("direct.sync", &R::direct_sync, "two shots: delay of a barrier's fence", kCycles)
+            .add("direct.link_cost", &R::direct_link_cost,
+                 "one or two shots: NVLink time per byte relative to a ring", between(1, 100))
+            .add("direct.staged_above", &R::direct_staged_above,
+                 "bytes above which one shot goes through a staging buffer; 0 for never", kLimit)
+            .add("direct.nccl_from", &R::nccl_from,
+                 "bytes from which the library calls nccl instead; 0 for never", kLimit)
             .add("rule.bandwidth", &R::rule_bandwidth, "NVLink bandwidth that the tuner assumes",
                  between(1e6, 1e18, Dimension::byte_rate))
             .add("rule.switch_step", &R::rule_switch_step, "tuner's NVLink switch latency", kDelay)

@@ -56,6 +56,12 @@ struct CollectiveRecipe {
   double pairwise_ll_up_to = 16384;     ///< most bytes for a peer that travel with flags
   double spread = 0;                    ///< standard deviation of a channel's start
 
+  double direct_peer = 0;          ///< delay for each peer's flag or data that a thread polls
+  double direct_sync = 0;          ///< delay of the fence in a barrier
+  double direct_link_cost = 1;     ///< NVLink time per byte, relative to a ring
+  double direct_staged_above = 0;  ///< 0 for never
+  double nccl_from = 0;            ///< 0 for never
+
   [[nodiscard]] const ProtocolRecipe& of(Protocol protocol) const {
     return protocols[static_cast<std::size_t>(protocol)];
   }

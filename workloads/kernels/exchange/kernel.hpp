@@ -1,39 +1,56 @@
 // The all-to-all that takes tokens to their experts' GPUs, and the one that brings results back.
 #pragma once
 
-#include "models/data_type.hpp"
 #include "models/interconnect.hpp"
 #include "sim/kernel.hpp"
-#include "workloads/kernels/exchange/problem.hpp"
-#include "workloads/recipe_file.hpp"
+#include "workloads/kernels/exchange/recipe.hpp"
 
 namespace warpline {
 
-struct ExchangePhaseRecipe {
-  double setup = 0;         ///< cycles
-  double message = 0;       ///< cycles for a warp to copy one KiB
-  double network_hops = 0;  ///< network latencies per phase
-  double nvlink_cost = 0;   ///< NVLink time per byte, relative to a ring
+/// What the kernels of every design are built from. The loads count the messages of the dispatch,
+/// which the combine sends back.
+struct ExchangeContext {
+  const Exchange& problem;
+  const ExchangeRecipe& recipe;
+  const GpuSpec& gpu;
+  LinkLoad pairs;     ///< of a token and an expert
+  LinkLoad messages;  ///< fewer, where a token goes to each GPU only once
+  Topology topology = topology_of(problem.gpus, gpu);
+
+  [[nodiscard]] bool dispatches() const { return problem.phase == ExchangePhase::dispatch; }
+  [[nodiscard]] const ExchangePhaseRecipe& phase() const { return recipe.of(problem.phase); }
+  /// Of the GPU that has most.
+  [[nodiscard]] double tokens() const { return pairs.sent / real(problem.topk); }
+  [[nodiscard]] double elements() const { return tokens() * real(problem.hidden); }
+  /// A token with all that is sent along with it.
+  [[nodiscard]] double message_bytes() const;
+  /// The chance that a message has left L2 when it is read.
+  [[nodiscard]] double miss() const;
+  /// All messages' demand on the busiest links.
+  [[nodiscard]] Demand link_work() const;
+  /// Instructions that cast the tokens for a dispatch; none if they travel in 16 bits.
+  [[nodiscard]] double cast_instructions() const;
+  /// The wait for a flag, which follows the data once that has landed.
+  [[nodiscard]] Latency flag_wait() const;
+  /// SMs that the kernel may use.
+  [[nodiscard]] Count sms() const;
+  /// Starts a kernel of the recipe's CTAs, cut down to what an SM of this GPU holds.
+  Kernel& add_kernel(Kernels& kernels, Count ctas) const;
 };
 
-struct ExchangeRecipe {
-  std::string name;
-  bool builtin = false;
-  Count threads = 0;
-  Count thread_registers = 0;
-  double header = 0;  ///< bytes sent with each token
-  double cast_instructions = 0;
-  ExchangePhaseRecipe dispatch;
-  ExchangePhaseRecipe combine;
+/// These add the kernels of one ExchangeDesign each, and return the place of the one that moves the
+/// tokens.
+std::size_t add_per_expert_kernels(Kernels& kernels, const ExchangeContext& context);
+std::size_t add_channel_kernels(Kernels& kernels, const ExchangeContext& context);
+std::size_t add_one_sided_kernels(Kernels& kernels, const ExchangeContext& context);
 
-  static const Schema<ExchangeRecipe>& schema();
-  static const RecipeFamily& family() { return recipe_family("exchange"); }
-  static ExchangeRecipe load(std::string_view reference, GpuFile& gpu) {
-    return load_plain_recipe<ExchangeRecipe>(reference, gpu);
-  }
-};
+/// For `end_to_end`, where a token goes to each GPU once: the cast that comes before a dispatch, or
+/// the sum over a GPU's own experts that comes before a combine.
+void add_kernels_before_exchange(Kernels& kernels, const ExchangeContext& context);
+/// The copy that groups a dispatch's rows by expert.
+void add_kernels_after_exchange(Kernels& kernels, const ExchangeContext& context);
 
-/// `links` counts the messages of the dispatch, which the combine sends back.
+/// add_per_expert_kernels(), for these token-expert pairs.
 void add_exchange_kernel(Kernels& kernels, const Exchange& problem, const LinkLoad& links,
                          const ExchangeRecipe& recipe, const GpuSpec& gpu);
 
