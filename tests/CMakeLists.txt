@@ -56,7 +56,8 @@ if(TARGET warpline-measure)
 endif()
 
 # Other scripts build these; this tells the linter how.
-add_library(warpline_linted OBJECT EXCLUDE_FROM_ALL fuzz/import_fuzzer.cpp ../examples/library/what_if.cpp
+add_library(warpline_linted OBJECT EXCLUDE_FROM_ALL fuzz/import_fuzzer.cpp fuzz/dump_fuzzer.cpp
+  ../examples/library/what_if.cpp
   ../examples/study/prefill.cpp)
 target_link_libraries(warpline_linted PRIVATE warpline::warpline)
 
@@ -73,7 +74,7 @@ add_test(NAME published COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/validation/published
 set_tests_properties(published PROPERTIES SKIP_RETURN_CODE 77)
 
 # scripts/test makes this environment. A test skips if a package that it needs is missing.
-foreach(path validation/aiconfigurator cli/docs cli/pages)
+foreach(path validation/aiconfigurator cli/docs cli/pages workloads/dumps)
   get_filename_component(name ${path} NAME)
   add_test(NAME ${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${path}_test.py $<TARGET_FILE:warpline>)
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 COST 10

@@ -2,12 +2,12 @@ warpline_folder(workloads HOT numerics/ kernels/gemm kernels/attention "kernels/
   "kernels/(user|counted)" "kernels/(tensor|convolution)"
   "kernels/(scan|recurrence|linear_attention|sparse_attention)" kernels/ "transformer/(layer[s_]|lower|census)" plan/
   COLD "transformer/(config|hugging|quant)" transformer/
-  "recipe_file|routing/(load_file|plan_file|records)")
+  "recipe_file|routing/(load_dump|load_file|pickle|plan_file|records|torch_file|zip_archive)")
 warpline_embed(warpline_workloads builtin_recipe_files recipes *.toml)
 warpline_embed(warpline_workloads builtin_model_files transformer/presets *.toml)
 warpline_embed(warpline_workloads builtin_family_files transformer/hugging_face *.json)
 target_link_libraries(warpline_workloads PUBLIC warpline_models
-  PRIVATE Threads::Threads "$<BUILD_INTERFACE:Boost::headers;Eigen3::Eigen;nlohmann_json::nlohmann_json>")
+  PRIVATE Threads::Threads ZLIB::ZLIB "$<BUILD_INTERFACE:Boost::headers;Eigen3::Eigen;nlohmann_json::nlohmann_json>")
 # The emulation rounds after every operation, which a fused multiply-add would not. It reads no
 # floating-point flags, and so its loops can be vectorised.
 target_compile_options(warpline_workloads PRIVATE -ffp-contract=off -fno-trapping-math)

@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "workloads/numerics/stored_array.hpp"
 #include "workloads/numerics/tensor.hpp"
 
 namespace warpline {
@@ -11,5 +12,11 @@ namespace warpline {
 /// which ml_dtypes saves bfloat16. The last axis gives the columns, and the others the rows. Throws
 /// an InputError that names the file and the cause.
 Tensor read_npy(const std::string& path);
+
+/// Whether a file that starts so is a .npy file.
+bool is_npy(std::string_view start);
+
+/// The array in a file's bytes, as it is stored. It takes integers too. Throws InputError.
+StoredArray parse_npy(std::string bytes);
 
 }  // namespace warpline

@@ -6,7 +6,6 @@
 
 #include <fmt/core.h>
 
-#include "base/file.hpp"
 #include "base/random.hpp"
 #include "hw/inheritance.hpp"
 #include "workloads/routing/load_file.hpp"
@@ -100,7 +99,7 @@ ExpertLoad load_for(const Model& model, const std::string& reference, double ske
   std::error_code ignored;
   if (!is_path(reference) && !std::filesystem::exists(reference, ignored))
     throw InputError(unknown("load", reference, Names{"uniform", "zipf"}) + ", or a file", "load");
-  ExpertLoad load = parse_load(read_text(reference), reference);
+  ExpertLoad load = read_load(reference, model);
   at_place(reference, [&] { match(load, model); });
   for (std::string& warning : load.warnings) warning.insert(0, reference + ": ");
   return load;

@@ -1,10 +1,15 @@
 #include "workloads/routing/load_file.hpp"
 
 #include <algorithm>
+#include <filesystem>
+#include <fstream>
 #include <map>
 
 #include <fmt/core.h>
 
+#include "base/file.hpp"
+#include "base/interrupt.hpp"
+#include "workloads/routing/load_dump.hpp"
 #include "workloads/routing/records.hpp"
 
 namespace warpline {
@@ -12,6 +17,8 @@ namespace {
 
 class LoadBuilder {
  public:
+  static constexpr Count kMostCells = 1 << 24;
+
   /// Rows for the same expert, as from several ranks or steps, add up.
   void add_count(Count layer, Count expert, double tokens) {
     std::vector<double>& weights = layers_[layer].weights;
@@ -58,8 +65,6 @@ class LoadBuilder {
   }
 
  private:
-  static constexpr Count kMostCells = 1 << 24;
-
   std::map<Count, LayerLoad> layers_;
   ExpertLoad load_;
   Count cells_ = 0;
@@ -132,7 +137,148 @@ ExpertLoad from_lines(std::string_view text, const std::string& source) {
   return load;
 }
 
+/// The axes are (step, layer, expert), and the steps add up.
+void add_counts(LoadBuilder& builder, const StoredArray& counts) {
+  constexpr double kMostTokens = 1e18;
+  for (Count layer = 0; layer < counts.shape[1]; ++layer) {
+    std::vector<double> sums(as_size(counts.shape[2]));
+    for (Count step = 0; step < counts.shape[0]; ++step) {
+      InterruptCheck::poll();
+      for (Count expert = 0; expert < counts.shape[2]; ++expert) {
+        const double tokens = counts.at(step, layer, expert);
+        sums[as_size(expert)] += tokens;
+        if (tokens >= 0 && tokens <= kMostTokens) continue;
+        throw InputError(
+            fmt::format("step {}, layer {}, expert {}: a count must be from 0 to 1e18, not '{}'",
+                        step, layer, expert, tokens));
+      }
+    }
+    for (Count expert = counts.shape[2] - 1; expert >= 0; --expert)
+      builder.add_count(layer, expert, sums[as_size(expert)]);
+  }
+}
+
+/// Adds one layer of an array of (token, layer, top-k), and returns how many of its tokens were
+/// never recorded. An engine's buffer starts as zeros or as -1, and a dense layer stays so.
+Count add_layer_of_picks(LoadBuilder& builder, const StoredArray& picks, Count layer) {
+  const Count tokens = picks.shape[0];
+  const Count topk = picks.shape[2];
+  const auto is_all = [&](Count token, double id) {
+    Count same = 0;
+    while (same < topk && picks.at(token, layer, same) == id) ++same;
+    return same == topk;
+  };
+  Count blank = 0;
+  while (blank < tokens && (is_all(blank, 0) || is_all(blank, -1))) ++blank;
+  if (blank == tokens) return 0;
+
+  Count missing = 0;
+  Counts experts(as_size(topk));
+  for (Count token = 0; token < tokens; ++token) {
+    InterruptCheck::poll();
+    if (is_all(token, -1) || (topk > 1 && is_all(token, 0))) {
+      ++missing;
+      continue;
+    }
+    try {
+      for (Count pick = 0; pick < topk; ++pick)
+        experts[as_size(pick)] = as_id("expert", picks.at(token, layer, pick));
+      builder.add_token(layer, experts);
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("token {}, layer {}: {}", token, layer, error.what()));
+    }
+  }
+  return missing;
+}
+
+/// Returns how many tokens were left out of the layer that lacks most.
+Count add_picks(LoadBuilder& builder, const StoredArray& picks) {
+  constexpr Count kMostPicks = 1 << 26;
+  if (picks.shape[0] * picks.shape[1] * picks.shape[2] > kMostPicks) {
+    throw InputError(
+        fmt::format("its shape {} is over the limit of 2^26 expert ids", picks.shape_text()));
+  }
+  Count missing = 0;
+  for (Count layer = 0; layer < picks.shape[1]; ++layer)
+    missing = std::max(missing, add_layer_of_picks(builder, picks, layer));
+  return missing;
+}
+
+/// Gives the array three axes, and returns whether it holds counts.
+bool arrange(LoadDump& dump, const Model& model) {
+  constexpr Count kMostLayers = 1 << 16;
+  StoredArray& array = dump.array;
+  const std::string shape = array.shape_text();
+  const std::size_t axes = array.shape.size();
+  if (axes < 1 || axes > 3) {
+    throw InputError(
+        fmt::format("its shape {} is neither (step, layer, expert), (layer, expert) "
+                    "nor (token, layer, top-k)",
+                    shape));
+  }
+  const Count last = array.shape.back();
+  const bool is_counts = dump.is_counts || last != model.topk || !array.type.is_integer();
+  if (!dump.is_counts && is_counts && last != model.experts) {
+    throw InputError(fmt::format("its shape {} ends in {}, but {} picks {} for each token, of {}",
+                                 shape, last, model.name, model.topk,
+                                 counted(model.experts, "expert")));
+  }
+  array.make_three_dimensional();
+  if (!is_counts && axes == 2) {  // the tokens of one layer
+    std::swap(array.shape[0], array.shape[1]);
+    std::swap(array.strides[0], array.strides[1]);
+  }
+  if (array.shape[1] > kMostLayers || last > LoadBuilder::kMostCells) {
+    throw InputError(
+        fmt::format("its shape {} is over the limit of 2^16 layers or 2^24 experts", shape));
+  }
+  return is_counts;
+}
+
+void check_load_size(const std::string& path, std::uintmax_t bytes) {
+  if (bytes > kLongestText) throw InputError(path + ": it is over the limit of 1 GiB");
+}
+
 }  // namespace
+
+ExpertLoad parse_load_dump(std::string bytes, const std::string& source, const Model& model) {
+  LoadBuilder builder;
+  Count experts = 0;
+  Count missing = 0;
+  at_place(source, [&] {
+    LoadDump dump = read_dump(std::move(bytes));
+    if (arrange(dump, model)) {
+      add_counts(builder, dump.array);
+      experts = dump.array.shape[2];
+    } else {
+      missing = add_picks(builder, dump.array);
+    }
+  });
+  ExpertLoad load = builder.finish(experts, source);
+  if (missing > 0) {
+    load.warnings.push_back(
+        fmt::format("left out {} whose experts were not recorded: all 0, or all -1",
+                    counted(missing, "token")));
+  }
+  return load;
+}
+
+ExpertLoad read_load(const std::string& path, const Model& model) {
+  std::ifstream stream = open_input(path);
+  std::error_code has_no_size;  // as a pipe
+  const std::uintmax_t size = std::filesystem::file_size(path, has_no_size);
+  if (!has_no_size) check_load_size(path, size);
+  std::string bytes = read_bytes(stream, kDumpMarkBytes);
+  if (!is_dump(bytes)) return parse_load(read_text(stream, path, bytes), path);
+  if (!has_no_size) bytes.reserve(size);
+  constexpr std::size_t kPiece = 1 << 20;
+  while (stream) {
+    InterruptCheck::poll();
+    bytes += read_bytes(stream, kPiece);
+    check_load_size(path, bytes.size());
+  }
+  return parse_load_dump(std::move(bytes), path, model);
+}
 
 ExpertLoad parse_load(std::string_view text, const std::string& source) {
   if (!is_json(text)) return from_table(text, source);

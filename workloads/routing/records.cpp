@@ -1,6 +1,7 @@
 #include "workloads/routing/records.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
@@ -148,6 +149,7 @@ double Records::amount(const TableRow& row, std::string_view column) const {
 }
 
 Count as_id(std::string_view what, double number) {
+  if (number >= 0 && number <= kId.max && number == std::floor(number)) return rounded(number);
   const FieldInfo field{std::string(what), "", Kind::count, kId};
   return std::get<Count>(field.from_number(number, fmt::format("{}", number)));
 }
