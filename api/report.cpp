@@ -111,6 +111,7 @@ Command page_command(const Command& other, const std::string& path) {
     command.children.push_back(page_command(child, path + ' ' + other.name));
   if (!other.run) return command;
 
+  command.further_options = other.further_options;
   const bool is_sweep = path.ends_with("sweep");
   std::ranges::copy_if(
       other.options, std::back_inserter(command.options), [](const Option& option) {

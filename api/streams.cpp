@@ -26,7 +26,7 @@ std::string unused(const Table& table, const Columns& answered, const StudyInfo&
   std::string text;
   for (const std::string& column : table.columns) {
     if (contains(answered, column) || is_answer_list(column) || is_setting(column) ||
-        info.has(column))
+        info.has(column) || (info.has("sizes") && column.starts_with("sizes.")))
       continue;
     if (!text.empty()) text += ", ";
     append_json(text, column);

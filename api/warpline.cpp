@@ -8,6 +8,7 @@
 #include "report/answer_text.hpp"
 #include "report/html/page.hpp"
 #include "report/trace.hpp"
+#include "studies/kernel_sizes.hpp"
 #include "studies/options.hpp"
 #include "studies/sweep/sweep.hpp"
 #include "studies/sweep/sweep_file.hpp"
@@ -36,7 +37,9 @@ struct Call {
       throw InputError("'" + std::string(name) +
                        "' is more than a command's name; give the parameters separately");
     if (!command->run) throw InputError(missing_command(*command, path));
-    const std::vector<Option>& options = command->options;
+    std::vector<Option> extended;  // a copy, which few commands need
+    if (command->further_options) extended = options_for(*command, arguments);
+    const std::vector<Option>& options = extended.empty() ? command->options : extended;
     for (const Assignment& given : arguments.given) {
       if (std::ranges::find(options, given.name, &Option::name) != options.end()) continue;
       Names known;

@@ -9,6 +9,7 @@
 #include "api/commands.hpp"
 #include "cli/output.hpp"
 #include "report/version.hpp"
+#include "studies/kernel_sizes.hpp"
 #include "studies/options.hpp"
 #include "studies/wording.hpp"
 
@@ -17,9 +18,9 @@ namespace {
 
 constexpr std::size_t kHelpColumn = 30;
 
-const Option& option_for(const Command& command, std::string_view flag) {
+const Option& option_for(const std::vector<Option>& options, std::string_view flag) {
   std::vector<std::string> flags;
-  for (const Option& option : command.options) {
+  for (const Option& option : options) {
     if (option.name == canonical_name(flag.substr(2))) return option;
     if (!option.is_positional()) flags.push_back(flag_of(option.name));
   }
@@ -28,8 +29,9 @@ const Option& option_for(const Command& command, std::string_view flag) {
 
 /// Spells each flag as CLI11 knows it, and gives a bare boolean its value. The word after a boolean
 /// is its value unless the command could take it as a file.
-std::vector<std::string> normalised(const Command& command, std::span<const std::string> words) {
-  const bool takes_files = std::ranges::any_of(command.options, &Option::is_positional);
+std::vector<std::string> normalised(const std::vector<Option>& options,
+                                    std::span<const std::string> words) {
+  const bool takes_files = std::ranges::any_of(options, &Option::is_positional);
   const auto is_boolean_value = [&](const std::string& word) {
     const Names booleans{"true", "false", "yes", "no", "1", "0"};
     return takes_files ? contains(booleans, lowercase(word)) : !word.starts_with('-');
@@ -42,7 +44,7 @@ std::vector<std::string> normalised(const Command& command, std::span<const std:
       continue;
     }
     const std::size_t equals = word.find('=');
-    const Option& option = option_for(command, std::string_view(word).substr(0, equals));
+    const Option& option = option_for(options, std::string_view(word).substr(0, equals));
     const bool more = i + 1 < words.size() && !words[i + 1].starts_with("--");
     std::string value = "true";
     if (equals != std::string::npos) {
@@ -56,6 +58,23 @@ std::vector<std::string> normalised(const Command& command, std::span<const std:
     result.push_back(value);
   }
   return result;
+}
+
+/// Each flag with the word after it: enough to find the files that a command's options depend on.
+Arguments first_reading(std::span<const std::string> words) {
+  Arguments arguments;
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    const std::string& word = words[i];
+    if (!word.starts_with("--")) continue;
+    const std::size_t equals = word.find('=');
+    const std::string name = canonical_name(word.substr(2, equals - 2));
+    if (equals != std::string::npos) {
+      arguments.given.push_back({name, word.substr(equals + 1)});
+    } else if (i + 1 < words.size() && !words[i + 1].starts_with("--")) {
+      arguments.given.push_back({name, words[i + 1]});
+    }
+  }
+  return arguments;
 }
 
 CLI::Option* declare(CLI::App& app, const Option& option) {
@@ -91,9 +110,10 @@ int dispatch(const Command& root, std::vector<std::string> words, const Console&
     app.add_subcommand(child.name, child.summary)->group("Commands");
   }
   std::map<const CLI::Option*, const Option*> declared;
-  for (const Option& option : command->options) declared[declare(app, option)] = &option;
+  const std::vector<Option> options = options_for(*command, first_reading(words));
+  for (const Option& option : options) declared[declare(app, option)] = &option;
 
-  words = normalised(*command, words);
+  words = normalised(options, words);
   std::ranges::reverse(words);  // CLI11 takes words from the back
   try {
     app.parse(words);

@@ -4,6 +4,8 @@
 
 #include "studies/evidence_text.hpp"
 #include "studies/kernel_explanation.hpp"
+#include "studies/kernel_sizes.hpp"
+#include "workloads/kernels/user/sizes.hpp"
 #include "workloads/tuning.hpp"
 
 namespace warpline {
@@ -30,13 +32,21 @@ void put_own_summary(const Prediction& prediction, const Evidence& evidence, Put
 /// It keeps little of a prediction, which is large and quick to make again.
 class KernelStudy final : public Study {
  public:
-  explicit KernelStudy(Case item) : operation_(operation_of(item)), item_(std::move(item)) {}
+  /// `sizes` are those of a user's kernel. They follow the operation's own parameters.
+  KernelStudy(Case item, std::span<const FieldInfo> sizes)
+      : operation_(operation_of(item)), item_(std::move(item)), sizes_(sizes) {}
 
   void set(std::size_t parameter, const Value& value) override {
-    operation_.parameters.fields()[parameter].set(item_, value);
+    const auto& own = operation_.parameters.fields();
+    if (parameter < own.size()) return own[parameter].set(item_, value);
+    set_size(std::get<UserKernel>(item_.problem), sizes_[parameter - own.size()], value);
   }
   [[nodiscard]] Value get(std::size_t parameter) const override {
-    return operation_.parameters.fields()[parameter].get(item_);
+    const auto& own = operation_.parameters.fields();
+    if (parameter >= own.size())
+      return get_size(std::get<UserKernel>(item_.problem), sizes_[parameter - own.size()]);
+    return !sizes_.empty() && own[parameter].name == "sizes" ? Value(std::string())
+                                                             : own[parameter].get(item_);
   }
   void prepare(Platform& platform) override { operation_.prepare(item_, platform); }
 
@@ -72,7 +82,18 @@ class KernelStudy final : public Study {
   }
 
  private:
+  /// A default may depend on the GPU and on other sizes, so a sweep's last point does not tell it.
+  void show_sizes(StudyRow& row) const {
+    const std::size_t first = operation_.parameters.fields().size();
+    for (std::size_t i = 0; i < sizes_.size(); ++i)
+      row.show_input(first + i, sizes_[i], get(first + i));
+    const std::vector<Value> used =
+        used_sizes(std::get<UserKernel>(item_.problem), sizes_, platform());
+    for (std::size_t i = 0; i < sizes_.size(); ++i) row.show_input(first + i, sizes_[i], used[i]);
+  }
+
   Verdict solve(StudyRow& row) override {
+    if (!sizes_.empty()) show_sizes(row);
     const Prediction prediction = predict(item_, platform());
     const auto& [lowered, estimate] = prediction;
     evidence_ = evidence_for(item_, lowered, platform());
@@ -100,6 +121,7 @@ class KernelStudy final : public Study {
 
   const Operation& operation_;
   Case item_;
+  std::span<const FieldInfo> sizes_;
   Evidence evidence_;
   double memory_bytes_ = 0;
 };
@@ -127,16 +149,20 @@ void fill_summary(std::span<Cell> cells, const Case& item, const Prediction& pre
   });
 }
 
-StudyInfo kernel_study(const Operation& operation) {
-  StudyInfo info{.name = std::string(operation.name),
-                 .summary = std::string(operation.summary),
-                 .examples = {fmt::format("{} {}", operation.name, operation.example)},
-                 .results = summary_columns(),
-                 .headline = {"impl", "time_us", "limiter", "runner_up", "tflops", "clock_mhz",
-                              "validated", "used_tile_m", "used_tile_n", "used_split_k"},
-                 .make = [&operation] { return std::make_unique<KernelStudy>(operation.blank); },
-                 .is_kernel = true};
+StudyInfo kernel_study(const Operation& operation) { return kernel_study(operation, {}); }
+
+StudyInfo kernel_study(const Operation& operation, std::span<const FieldInfo> sizes) {
+  StudyInfo info{
+      .name = std::string(operation.name),
+      .summary = std::string(operation.summary),
+      .examples = {fmt::format("{} {}", operation.name, operation.example)},
+      .results = summary_columns(),
+      .headline = {"impl", "time_us", "limiter", "runner_up", "tflops", "clock_mhz", "validated",
+                   "used_tile_m", "used_tile_n", "used_split_k"},
+      .make = [&operation, sizes] { return std::make_unique<KernelStudy>(operation.blank, sizes); },
+      .is_kernel = true};
   for (const FieldInfo& field : operation.parameters.fields()) info.parameters.push_back(&field);
+  for (const FieldInfo& size : sizes) info.parameters.push_back(&size);
   for (const ChosenColumn& chosen : operation.chosen) info.results.push_back(chosen.name);
   for (const ResourceInfo& resource : kResources)
     info.results.push_back(std::string(resource.name) + "_pct");
@@ -144,8 +170,12 @@ StudyInfo kernel_study(const Operation& operation) {
 }
 
 Question kernel_question(const BoundCase& bound) {
-  return {&studies()[bound.item.problem.index()], std::make_shared<KernelStudy>(bound.item),
-          bound.platform};
+  const StudyInfo& usual = studies()[bound.item.problem.index()];
+  const StudyInfo& info = with_kernel_sizes(usual, bound.item);
+  const std::size_t size_count = info.parameters.size() - usual.parameters.size();
+  const std::span sizes(size_count == 0 ? nullptr : info.parameters[usual.parameters.size()],
+                        size_count);
+  return {&info, std::make_shared<KernelStudy>(bound.item, sizes), bound.platform};
 }
 
 }  // namespace warpline

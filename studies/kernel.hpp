@@ -6,6 +6,8 @@
 namespace warpline {
 
 StudyInfo kernel_study(const Operation& operation);
+/// With the sizes of a user's kernel as further parameters. They must outlive the study.
+StudyInfo kernel_study(const Operation& operation, std::span<const FieldInfo> sizes);
 Question kernel_question(const BoundCase& bound);
 
 /// The results that every kernel has, from time_us and limiter on.

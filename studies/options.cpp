@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "hw/contradictions.hpp"
+#include "workloads/kernels/user/sizes.hpp"
 
 namespace warpline {
 namespace {
@@ -82,6 +83,8 @@ Overrides overrides_of(const Arguments& arguments,
                        const std::function<bool(std::string_view)>& is_parameter) {
   Overrides overrides{.hw = arguments.find("hw").value_or("")};
   for (const Assignment& given : arguments.given) {
+    // `file` is also the name of the cases that predict and its like read.
+    if (given.name == "file" && !is_kernel_reference(given.text)) continue;
     if (given.name != "hw" && is_parameter(given.name)) assign(overrides.parameters, given);
     if (given.name != "set") continue;
     const std::size_t equals = given.text.find('=');

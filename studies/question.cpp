@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "studies/kernel.hpp"
+#include "studies/kernel_sizes.hpp"
 #include "studies/options.hpp"
 #include "studies/wording.hpp"
 #include "workloads/transformer/model_file.hpp"
@@ -73,11 +74,12 @@ Answer answer_of(const Question& question, std::span<const Platform::Key> settin
   return answer;
 }
 
-Answer run_study(const StudyInfo& info, Arguments arguments, const Context& context) {
+Answer run_study(const StudyInfo& declared, Arguments arguments, const Context& context) {
+  const StudyInfo& info = with_kernel_sizes(declared, arguments.given);
   const std::shared_ptr<Study> study = info.make();
   study->take_options(arguments, context);
-  const Overrides overrides =
-      overrides_of(arguments, [&](std::string_view name) { return info.has(name); });
+  Overrides overrides = overrides_of(arguments, [](std::string_view) { return false; });
+  overrides.parameters = study_parameters(info, arguments.given);
   for (const auto& [name, text] : overrides.parameters)
     study->set(info.find(name), info.parameters[info.find(name)]->parse(text));
   const auto platform = study->load_platform(overrides);
@@ -132,6 +134,7 @@ Command study_command(const StudyInfo& info) {
                 [](const std::string& words) { return words.starts_with("sweep"); });
   add_hardware_options(command, " (required)");
   add_parameter_options(command, info);
+  add_size_options(command, info);
   command.run = [&info](Arguments arguments, const Context& context) {
     return run_study(info, std::move(arguments), context);
   };
@@ -141,8 +144,9 @@ Command study_command(const StudyInfo& info) {
 
 bool names_files(std::string_view parameter) {
   return parameter.ends_with("impl") || parameter.ends_with("load") ||
-         contains(Names{"model", "placement", "assignment", "engine", "recipe", "operations"},
-                  parameter);
+         contains(
+             Names{"model", "placement", "assignment", "engine", "recipe", "operations", "file"},
+             parameter);
 }
 
 const StudyInfo* whole_study_in(const Table& table, const TableRow& row) {

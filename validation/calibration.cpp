@@ -12,6 +12,7 @@
 namespace warpline {
 namespace {
 
+constexpr std::string_view kOwnConstants = "recipes.kernel.";
 constexpr double kDefaultReach = 4;
 constexpr int kExactDigits = 15;
 constexpr int kDigits = 4;  // finer than any measurement, and stable from one machine to the next
@@ -146,6 +147,18 @@ class Unknowns {
   std::vector<std::vector<Platform::Key>> moved_;
 };
 
+/// Rows of users' own kernels alone say little about the GPU, so they fit their files' constants.
+bool fits_only_own_constants(std::span<const Measurement> rows, const Platform& platform) {
+  const auto is_own = [](const Measurement& row) {
+    return std::holds_alternative<UserKernel>(row.item.problem);
+  };
+  return std::ranges::all_of(rows, is_own) &&
+         std::ranges::any_of(platform.keys(), [&](const Platform::Key& key) {
+           const Provenance* given = platform.provenance(key);
+           return key.name.starts_with(kOwnConstants) && given != nullptr && !given->fit.empty();
+         });
+}
+
 /// The rows' one platform, with every recipe that they name.
 Platform common_platform(std::span<const Measurement> rows) {
   Platform platform = *rows.front().platform;
@@ -174,7 +187,9 @@ Calibration calibrate(std::span<const Measurement> rows, std::span<const std::st
   for (const Measurement& row : rows) (is_held_out(row.item) ? held_out : fitted).push_back(&row);
   if (fitted.empty()) throw InputError("every shape is a held-out one; measure more shapes");
 
-  const std::vector<Platform::Key> keys = keys_to_fit(start, names);
+  const std::vector<Platform::Key> keys = names.empty() && fits_only_own_constants(rows, start)
+                                              ? fittable_keys(start, kOwnConstants)
+                                              : keys_to_fit(start, names);
   FitProblem problem;
   for (const Platform::Key& key : keys) add_unknown(problem, start, key);
   const Platform measured = with_library_tuning(start);  // the rows ran on a real GPU

@@ -2,11 +2,15 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 #include <iterator>
 #include <sstream>
 
 #include <fmt/core.h>
 
+#include "workloads/kernels/user/columns.hpp"
+#include "workloads/kernels/user/constants.hpp"
+#include "workloads/kernels/user/sizes.hpp"
 #include "workloads/plan/operation_graph.hpp"
 #include "workloads/unread_columns.hpp"
 
@@ -28,6 +32,12 @@ constexpr auto kLookalikes = std::to_array<Alias>({{"precision", "dtype"},
 std::string parameter_text(const FieldInfo& field, const Table& table, std::string_view cell) {
   if (cell.empty() || !field.is_numeric()) return std::string(cell);
   return at_key(field.name, [&] { return table.plain_number(cell, field.kind == Kind::count); });
+}
+
+/// What tells the files that the case loads into its platform from others; empty if it loads none.
+std::string recipe_files_of(const Case& item) {
+  if (const auto* kernel = std::get_if<UserKernel>(&item.problem)) return constants_path(*kernel);
+  return is_path(item.impl) ? fmt::format("{} {}", operation_of(item).name, item.impl) : "";
 }
 
 }  // namespace
@@ -68,15 +78,23 @@ Table table_of_words(const std::string& text, const Names& extra) {
     const std::size_t start = word->starts_with("--") ? 2 : 0;
     const std::size_t equals = word->find('=');
     const std::string name = canonical_name(word->substr(start, equals - start));
-    if (!contains(known, name)) throw InputError(unknown("parameter", name, known));
     std::string value = "true";
     if (equals != std::string::npos) {
       value = word->substr(equals + 1);
-    } else if (word + 1 != words.end() && !word[1].starts_with("--") && !contains(word[1], '=')) {
+    } else if (word + 1 != words.end() && !word[1].starts_with("--") &&
+               (name == "sizes" || !contains(word[1], '='))) {
       value = *++word;
     }
     table.columns.insert(table.columns.begin(), name);  // so that the last one given is found
     table.rows.front().cells.insert(table.rows.front().cells.begin(), value);
+  }
+  if (const auto file = table.find("file"); file && operation.name == "kernel")
+    description_at(table.rows.front().cells[*file]);  // its errors come before its sizes' names
+  const std::vector<std::string> sizes = size_columns(table);
+  known.insert(known.end(), sizes.begin(), sizes.end());
+  for (std::size_t i = table.columns.size() - 1; i-- > 0;) {
+    if (!contains(known, table.columns[i]))
+      throw InputError(unknown("parameter", table.columns[i], known));
   }
   return table;
 }
@@ -94,6 +112,8 @@ std::vector<std::string> CaseReader::suspect_columns(const Table& table) {
 std::vector<std::string> CaseReader::suspect_columns(const Table& table, const Names& also_read) {
   Names known = case_columns();
   known.insert(known.end(), also_read.begin(), also_read.end());
+  const std::vector<std::string> sizes = size_columns(table);
+  known.insert(known.end(), sizes.begin(), sizes.end());
   Names absent = known;
   std::erase_if(absent, [&](std::string_view name) { return table.find(name).has_value(); });
   std::vector<std::string> warnings;
@@ -119,6 +139,10 @@ const Operation& CaseReader::operation_for(const Table& table, const TableRow& r
   if (const std::string_view op = cell_of(table, row, "op"); !op.empty())
     return operation_named(op);
   if (usual_ != nullptr) return *usual_;
+  if (is_kernel_reference(cell_of(table, row, "file")) || !cell_of(table, row, "toml").empty() ||
+      std::ranges::find(overrides_.parameters, "file", &Assignment::name) !=
+          overrides_.parameters.end())
+    return operation_named("kernel");
   const auto values_read = [&](const Operation& operation) {
     const auto reads = [&](const std::string& name) {
       return operation.parameters.find(name) != nullptr;
@@ -164,12 +188,19 @@ const std::vector<CaseReader::Source>& CaseReader::sources_of(const Operation& o
 Case CaseReader::read_case(const Table& table, const TableRow& row) const {
   const Operation& operation = operation_for(table, row);
   Case item = operation.blank;
+  auto* const kernel = std::get_if<UserKernel>(&item.problem);
   for (const auto& [field, flag, column] : sources_of(operation, table)) {
     const std::string text = flag ? *flag : parameter_text(*field, table, row.cells[column]);
-    if (!text.empty()) field->set(item, field->parse(text));
+    if (kernel != nullptr && !flag && field->name == "file") {
+      load_kernel_file(*kernel, text, std::filesystem::path(table.source).parent_path());
+    } else if (!text.empty()) {
+      field->set(item, field->parse(text));
+    }
   }
-  item.is_partly_read = std::ranges::any_of(
-      layout_.unread[&operation], [&](std::size_t column) { return !row.cells[column].empty(); });
+  if (kernel != nullptr) read_size_cells(*kernel, table, row, overrides_.parameters);
+  item.is_partly_read = std::ranges::any_of(layout_.unread[&operation], [&](std::size_t column) {
+    return !row.cells[column].empty() && !takes_size(item, table.columns[column]);
+  });
   return item;
 }
 
@@ -255,9 +286,8 @@ BoundCase CaseReader::read(const Table& table, const TableRow& row) {
     BoundCase bound{read_case(table, row)};
     const Case& item = bound.item;
     const Operation& operation = operation_of(item);
-    bound.platform = platform_for(
-        table, row, is_path(item.impl) ? fmt::format("{} {}", operation.name, item.impl) : "",
-        [&](Platform& platform) { operation.prepare(item, platform); });
+    bound.platform = platform_for(table, row, recipe_files_of(item),
+                                  [&](Platform& platform) { operation.prepare(item, platform); });
     bound.beside = read_beside(table, row);
     return bound;
   });

@@ -185,8 +185,8 @@ std::vector<Platform::Key> Platform::keys() const {
   for (const FieldInfo& field : GpuSpec::schema().fields())
     all.push_back({field.name, &field, 0, all.size()});
   for (std::size_t kind = 0; kind < recipes_->size(); ++kind) {
-    const std::vector<const FieldInfo*> fields = list_of(kind).fields();
     for (RecipePlace place{kind}; const std::string& prefix : list_of(kind).prefixes()) {
+      const std::vector<const FieldInfo*> fields = list_of(kind).fields_of(place.recipe);
       for (std::size_t i = 0; i < fields.size() && !prefix.empty(); ++i)
         all.push_back({prefix + fields[i]->name, fields[i], place.owner(), i});
       ++place.recipe;
@@ -204,9 +204,9 @@ Platform::Key Platform::key(std::string_view name) const {
   const Names parts = split(wanted, '.');
   for (std::size_t kind = 0; kind < recipes_->size() && parts.size() > 1; ++kind) {
     if (parts[1] != recipe_kinds()[kind].family->name) continue;
-    const std::vector<const FieldInfo*> fields = list_of(kind).fields();
     for (RecipePlace place{kind}; const std::string& prefix : list_of(kind).prefixes()) {
       if (!prefix.empty() && wanted.starts_with(prefix)) {
+        const std::vector<const FieldInfo*> fields = list_of(kind).fields_of(place.recipe);
         const auto found =
             std::ranges::find(fields, wanted.substr(prefix.size()), &FieldInfo::name);
         if (found != fields.end())

@@ -11,7 +11,8 @@ bool may_describe_work(const std::string& column) {
   return std::ranges::find_first_of(words, telling_words) != words.end() ||
          contains(Names{"graph_calls", "sms"}, column) ||
          std::ranges::any_of(operations(), [&](const Operation& other) {
-           return other.parameters.find(column) != nullptr;
+           // A kernel's `file` is too common a title to say anything about another operation.
+           return other.name != "kernel" && other.parameters.find(column) != nullptr;
          });
 }
 

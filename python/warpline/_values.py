@@ -183,6 +183,8 @@ def texts_of(command: Command, key: str, given: object) -> list[str]:
         return settings_of(given)
     if key == "try":
         return changes_of(given)
+    if key == "sizes" and isinstance(given, Mapping):
+        return [";".join(setting_texts(given))]
     value = plain(given)
     if value is None:
         # The library refuses a misspelt keyword only if it sees it.

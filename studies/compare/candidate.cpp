@@ -60,7 +60,7 @@ Assignment assignment_in(std::string_view piece) {
                    std::string(trim(piece.substr(equals + 1)))};
   if (given.text.empty())
     throw InputError(fmt::format("{} needs a value, and has ''", given.name), given.name);
-  if (contains(given.text, '=') && given.name != "name" &&
+  if (contains(given.text, '=') && given.name != "name" && given.name != "sizes" &&
       !std::filesystem::exists(given.text, ignored)) {
     throw InputError(fmt::format("{} is '{}'; put a ; between two changes", given.name, given.text),
                      given.name);

@@ -6,6 +6,7 @@
 
 #include "base/interrupt.hpp"
 #include "studies/compare/work.hpp"
+#include "workloads/kernels/user/columns.hpp"
 
 namespace warpline::comparison {
 namespace {
@@ -92,8 +93,9 @@ Mix mix_of(std::shared_ptr<const Table> table, std::span<const ProfiledRow> prof
   const Table& rows = *mix.table;
   if (rows.rows.empty()) throw InputError(rows.source + ": there is no case to compare");
   std::vector<std::size_t> columns;
+  const std::vector<std::string> sizes = size_columns(rows);
   for (std::size_t i = 0; i < rows.columns.size(); ++i) {
-    if (shapes_the_work(rows.columns[i])) columns.push_back(i);
+    if (shapes_the_work(rows.columns[i]) || contains(sizes, rows.columns[i])) columns.push_back(i);
   }
 
   CaseReader reader(overrides);

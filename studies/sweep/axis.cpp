@@ -23,7 +23,7 @@ FieldInfo unbounded(FieldInfo field) {
 }  // namespace
 
 Axis::Axis(const FieldInfo& field, std::string_view text, const Parser& parse) : field_(&field) {
-  const Names items = field.name == "name" ? Names{text} : split(text, ',');
+  const Names items = field.name == "name" || field.name == "toml" ? Names{text} : split(text, ',');
   for (const std::string_view item : items) {
     const bool lenient = field.is_numeric() && items.size() > 1;
     Run run = field.is_numeric() && item.find(':') != std::string_view::npos

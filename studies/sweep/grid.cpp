@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "studies/kernel_sizes.hpp"
 #include "workloads/transformer/model_file.hpp"
 
 namespace warpline {
@@ -24,7 +25,8 @@ void check_input(const std::string& text) {
 
 }  // namespace
 
-Grid::Grid(const StudyInfo& info, const SweepRequest& request) : info_(info) {
+Grid::Grid(const StudyInfo& info, const SweepRequest& request)
+    : info_(with_kernel_sizes(info, request.parameters)) {
   for (const std::string& gpu : request.gpus) add_block(gpu, request);
 }
 
@@ -39,7 +41,7 @@ void Grid::add_block(const std::string& gpu, const SweepRequest& request) {
       const std::unique_ptr<Study> study = info_.make();
       study->set(parameter, axis.at(i));
       study->prepare(block.platform);
-      if (field.name != "name" && field.name != "operations")
+      if (!contains(Names{"name", "operations", "toml"}, field.name))
         at_place(field.name, [&] { check_input(std::get<std::string>(axis.at(i))); });
     }
     block.variables.push_back({axis, &field, parameter});
@@ -98,6 +100,7 @@ Columns Grid::headline() const {
         name == "hw" || name == "error" || contains(info_.headline, name))
       shown.push_back(name);
   }
+  std::erase(shown, "toml");
   return shown;
 }
 

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "studies/kernel_sizes.hpp"
 #include "studies/options.hpp"
 #include "studies/question.hpp"
 #include "studies/sweep/sweep_file.hpp"
@@ -41,9 +42,10 @@ SweepRequest read_sweep(const StudyInfo& info, const Arguments& arguments) {
   if (const auto study = arguments.find("study"))
     request = read_sweep_file(*study, info, request.gpus);
   if (request.gpus.empty()) refuse_missing_hw();
-  const Overrides overrides =
-      overrides_of(arguments, [&](std::string_view name) { return info.has(name); });
-  for (const Assignment& given : overrides.parameters) assign(request.parameters, given);
+  std::vector<Assignment> parameters = std::move(request.parameters);
+  parameters.insert(parameters.end(), arguments.given.begin(), arguments.given.end());
+  request.parameters = study_parameters(with_kernel_sizes(info, parameters), parameters);
+  const Overrides overrides = overrides_of(arguments, [](std::string_view) { return false; });
   for (const Assignment& given : overrides.settings) assign(request.settings, given);
   return request;
 }
@@ -106,7 +108,8 @@ void explain_sweep(const Sweep& sweep, const StudyInfo& info, const std::string&
   std::vector<std::string> fixed;
   if (sweep.request.gpus.size() == 1) fixed.push_back(file_label(sweep.request.gpus.front()));
   for (const auto& [name, text] : sweep.request.parameters) {
-    if (std::ranges::find(out.sweep->axes, name, &SweptColumn::column) == out.sweep->axes.end())
+    if (std::ranges::find(out.sweep->axes, name, &SweptColumn::column) == out.sweep->axes.end() &&
+        name != "toml")
       fixed.push_back(fmt::format("{} {}", name, file_label(text)));
   }
   if (!fixed.empty()) out.summary.push_back(fmt::format("Every point has {}.", join(fixed)));
@@ -157,6 +160,7 @@ Command sweep_command(const StudyInfo& info) {
   if (!command.examples.front().starts_with("sweep")) command.examples.front().insert(0, "sweep ");
   add_hardware_options(command, " (required)");
   add_parameter_options(command, info);
+  add_size_options(command, info);
   command.options.insert(command.options.end(),
                          {{"study", "a TOML file of axes, which flags override", "FILE"},
                           {"shard", "run only the I-th of N equal runs of points, from 1", "I/N"},

@@ -7,6 +7,7 @@
 
 #include "base/file.hpp"
 #include "studies/question.hpp"
+#include "workloads/kernels/user/sizes.hpp"
 
 namespace warpline {
 namespace {
@@ -40,6 +41,8 @@ void add_entry(SweepRequest& request, const Entry& entry, const std::string& pat
     request.parameters.push_back({entry.key, join(references(entry, path), ",")});
   } else if (entry.key.starts_with(kSetPrefix)) {
     request.settings.push_back({entry.key.substr(kSetPrefix.size()), entry.joined(',')});
+  } else if (entry.key.starts_with(kSizesPrefix)) {
+    request.parameters.push_back({entry.key.substr(kSizesPrefix.size()), entry.joined(',')});
   } else if (entry.key != "command" && entry.key != "description") {
     request.parameters.push_back({entry.key, entry.joined(',')});
   }
@@ -53,10 +56,13 @@ SweepRequest read_sweep_file(const std::string& path, const StudyInfo& info,
   if (const StudyInfo& own = study_in(entries, path); &own != &info) {
     throw InputError(fmt::format("{}: this is a study of {}", path, own.name));
   }
-  // Each entry is tried as it joins, so that an error has its line. Recipe files come before the
+  // Each entry is tried as it joins, so that an error has its line. Files come before the sizes and
   // keys that may name them.
   const auto rank = [](const Entry& entry) {
-    return entry.key == "hw" ? 0 : 1 + static_cast<int>(entry.key.starts_with(kSetPrefix));
+    if (entry.key == "hw") return 0;
+    return entry.key == "file" || entry.key == "toml" ? 1
+           : entry.key.starts_with(kSetPrefix)        ? 3
+                                                      : 2;
   };
   std::ranges::stable_sort(entries, {}, rank);
   SweepRequest request{.gpus = gpus};

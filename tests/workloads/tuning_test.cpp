@@ -50,6 +50,8 @@ Case any_case_of(std::size_t operation, const Platform& platform) {
     for (const char* name : {"hidden", "ffn", "columns", "kv_len"}) set(name, 128 * any_size(6));
     set("gpus", any_of<Count>({2, 8, 16, 64}));
     set("bytes", any_size(30));
+    if (auto* own = std::get_if<UserKernel>(&item.problem))
+      UserKernel::schema().assign(*own, "file", "norm_cast");
     set("topk", 8);
     set("experts", 128);
     if (auto* mask = std::get_if<Rng>(&item.problem)) mask->q_len = any_size(13);

@@ -8,6 +8,7 @@
 #include "validation/commands/commands.hpp"
 #include "validation/commands/echo_rows.hpp"
 #include "validation/commands/recording_rows.hpp"
+#include "workloads/kernels/user/columns.hpp"
 #include "workloads/unread_columns.hpp"
 
 namespace warpline {
@@ -127,9 +128,11 @@ Sentences ignored_cells(const Table& table, const TableRow& row, const StudyInfo
 }
 
 /// Warns once of each column that a kernel's row fills and its operation does not read.
-void warn_of_unread(const Table& table, const TableRow& row, const Operation& operation,
+void warn_of_unread(const Table& table, const TableRow& row, const Case& item,
                     std::set<std::string>& warned, const Context& context) {
+  const Operation& operation = operation_of(item);
   for (const std::size_t column : unread_columns(table, operation)) {
+    if (takes_size(item, table.columns[column])) continue;
     const std::string warning =
         fmt::format("{} takes no {}, so that cell is not used and validated is false",
                     operation.name, table.columns[column]);
@@ -165,8 +168,7 @@ Rows predict_rows(const Table& table, const Overrides& overrides, const Context&
     if (wholes.empty() || whole_study_in(table, row) == nullptr) {
       const BoundCase bound = reader.read(table, row);
       at_row(table, row, [&] { rows.add(echo.cells(row, bound, predict(bound))); });
-      if (bound.item.is_partly_read)
-        warn_of_unread(table, row, operation_of(bound.item), warned, context);
+      if (bound.item.is_partly_read) warn_of_unread(table, row, bound.item, warned, context);
       continue;
     }
     const Question question = read_question(reader, table, row);
