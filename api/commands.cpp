@@ -7,6 +7,7 @@
 #include "studies/sweep/sweep.hpp"
 #include "studies/wording.hpp"
 #include "validation/commands/commands.hpp"
+#include "validation/sass/command.hpp"
 
 namespace warpline {
 namespace {
@@ -57,9 +58,9 @@ Command root_command(bool with_reports) {
                    "sweep gemm --hw h100,b200 --m 1:4096:x2 --n 8192 --k 8192",
                    "report model llama3-70b --hw h100 --tp 8 -o llama.html", "gemm --help"}};
   for (const StudyInfo& info : studies()) root.children.push_back(study_command(info));
-  for (const auto make :
-       {numerics_command, model_command, predict_command, compare_command, sweep_commands,
-        search_command, hw_command, import_command, validate_command, calibrate_command})
+  for (const auto make : {numerics_command, model_command, predict_command, compare_command,
+                          sweep_commands, search_command, hw_command, import_command, sass_command,
+                          validate_command, calibrate_command})
     root.children.push_back(make());
   std::ranges::find(root.children, "predict", &Command::name)->stream = stream_predictions;
   root.children.push_back(with_reports ? report_command(root.children) : report_command({}));
@@ -96,7 +97,9 @@ std::string command_line(std::string path, const std::vector<Option>& options,
                          const Arguments& arguments) {
   for (const auto& [name, text] : arguments.given) {
     if (name == "output" && text == "-") continue;
-    if (!std::ranges::find(options, name, &Option::name)->is_positional())
+    const auto option =
+        std::ranges::find(options, name, &Option::name);  // none for a kernel's size
+    if (option == options.end() || !option->is_positional())
       path += name == "output" ? " -o" : ' ' + flag_of(name);
     path += ' ' + shell_word(text);
   }

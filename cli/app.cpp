@@ -9,6 +9,7 @@
 #include "cli/completion.hpp"
 #include "cli/output.hpp"
 #include "studies/sweep/sweep_file.hpp"
+#include "validation/sass/command.hpp"
 #include "workloads/transformer/model_file.hpp"
 
 #ifdef __GLIBC__
@@ -44,6 +45,11 @@ void expand_study_shorthand(std::vector<std::string>& words) {
   if (words[at] == "--study" && words.size() > at + 1) insert(study_of_file(words[at + 1]).name);
 }
 
+/// Rewrites `import FILE`, where that is a disassembly, as `sass FILE`.
+void expand_sass_shorthand(std::vector<std::string>& words) {
+  if (words.size() > 1 && words[0] == "import" && is_sass_file(words[1])) words[0] = "sass";
+}
+
 Command program_commands(bool with_reports) {
   Command root = root_command(with_reports);
   add_output_options(root);
@@ -75,6 +81,7 @@ int run_app(std::vector<std::string> words, const Console& console) {
     }
     expand_report_shorthand(words);
     expand_study_shorthand(words);
+    expand_sass_shorthand(words);
     const Command root = program_commands(contains(words, "report"));
     return dispatch(root, std::move(words), console);
   } catch (const InputError& error) {

@@ -157,8 +157,9 @@ int run_and_write(const Command& command, Arguments arguments, const Console& co
   progress.clear();
   // Such a command has written its own file, and its answer goes to standard output if that is
   // free.
-  if (!command.writes_output || arguments.take("output").back() != "-")
-    write_answer(*answer, style, arguments, context);
+  const bool is_free = !command.writes_output || arguments.find("output") != "-";
+  if (command.writes_output) arguments.take("output");
+  if (is_free) write_answer(*answer, style, arguments, context);
   const bool text_has_notes = style == Style::table || (style == Style::json && answer->details);
   for (const std::string& note :
        answer->announces_notes && !text_has_notes ? answer->notes() : Sentences())

@@ -51,13 +51,15 @@ if(TARGET warpline-measure)
     $<TARGET_FILE:warpline-measure>)
   add_test(NAME sass COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/validation/sass_test.py
     $<TARGET_FILE:warpline> $<TARGET_FILE:warpline_kernels>)
-  set_tests_properties(sass PROPERTIES SKIP_RETURN_CODE 77
+  add_test(NAME sass_command COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/validation/sass_command_test.py
+    $<TARGET_FILE:warpline> $<TARGET_FILE:warpline_kernels> ${CUDAToolkit_NVCC_EXECUTABLE})
+  set_tests_properties(sass sass_command PROPERTIES SKIP_RETURN_CODE 77
     ENVIRONMENT_MODIFICATION PATH=path_list_append:${PROJECT_BINARY_DIR}/cuda-tools/bin)
 endif()
 
 # Other scripts build these; this tells the linter how.
 add_library(warpline_linted OBJECT EXCLUDE_FROM_ALL fuzz/import_fuzzer.cpp fuzz/dump_fuzzer.cpp
-  ../examples/library/what_if.cpp
+  fuzz/kernel_fuzzer.cpp fuzz/sass_fuzzer.cpp ../examples/library/what_if.cpp
   ../examples/study/prefill.cpp)
 target_link_libraries(warpline_linted PRIVATE warpline::warpline)
 

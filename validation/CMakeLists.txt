@@ -1,6 +1,7 @@
 # The files that see each line of a profile or row of cases are hot. Eigen slows any unit that it shares.
 warpline_folder(validation EXCEPT cupti harness
   HOT "import/(json_repair|line_parser|nsight|recording|source|torch_trace|trace_)|commands/(echo_rows|predict)"
+  sass/
   COLD least_squares .)
 warpline_embed(warpline_validation builtin_figure_files . figures.csv)
 target_link_libraries(warpline_validation

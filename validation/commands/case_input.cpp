@@ -10,6 +10,7 @@
 #include "studies/question.hpp"
 #include "validation/import/nccl_run.hpp"
 #include "validation/import/profile_file.hpp"
+#include "validation/sass/listing.hpp"
 
 namespace warpline {
 namespace {
@@ -126,6 +127,12 @@ CaseInput::CaseInput(const std::string& path, const Context& context, std::strin
     : context_(context), name_(input_name(path)) {
   if (path != "-") file_ = open_input(path);
   at_place(name_, [&] { source_.emplace(path == "-" ? context.in : file_, std::move(taken)); });
+  if (is_sass(source_->head())) {
+    throw InputError(fmt::format(
+        "{}: this is SASS, which has no sizes or times. 'warpline sass {} -o kernel.toml' writes "
+        "it as a file for 'warpline kernel --file'",
+        name_, path));
+  }
 }
 
 bool CaseInput::is_profile() const {

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "studies/command.hpp"
+
+namespace warpline {
+
+/// `warpline sass`: counts the loops of a disassembly, and writes a function as a kernel's file.
+Command sass_command();
+
+/// Whether the path is that of a regular file with such a disassembly.
+bool is_sass_file(const std::string& path);
+
+}  // namespace warpline
