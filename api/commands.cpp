@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "api/several_gpus.hpp"
 #include "studies/commands.hpp"
 #include "studies/question.hpp"
 #include "studies/sweep/sweep.hpp"
@@ -64,6 +65,11 @@ Command root_command(bool with_reports) {
     root.children.push_back(make());
   std::ranges::find(root.children, "predict", &Command::name)->stream = stream_predictions;
   root.children.push_back(with_reports ? report_command(root.children) : report_command({}));
+  // `report` has its own way to compare GPUs, so this follows it.
+  Command& serve = *std::ranges::find(root.children, "serve", &Command::name);
+  serve.run = [run = std::move(serve.run)](const Arguments& arguments, const Context& context) {
+    return on_each_gpu(run, arguments, context);
+  };
   return root;
 }
 

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "api/commands.hpp"
+#include "api/several_gpus.hpp"
 #include "report/html/page.hpp"
 #include "studies/commands.hpp"
 #include "studies/wording.hpp"
@@ -14,66 +15,6 @@ namespace warpline {
 namespace {
 
 namespace fs = std::filesystem;
-
-using Run = std::function<Answer(Arguments, const Context&)>;
-
-template <class Item>
-void move_to_end(std::vector<Item>& all, std::vector<Item>& more) {
-  std::ranges::move(more, std::back_inserter(all));
-}
-
-/// One page for the answers of several GPUs.
-void explain_together(const std::vector<std::pair<std::string, Answer>>& answers,
-                      Explanation& out) {
-  for (const auto& [gpu, answer] : answers) {
-    Explanation own{.for_page = out.for_page};
-    if (answer.explain) answer.explain(answer.rows, own);
-    out.title = own.title;
-    for (Exhibit& exhibit : own.exhibits) exhibit.title += ": " + file_label(gpu);
-    if (!own.passages.empty() && own.passages.front().caption.empty())
-      own.passages.front().caption = own.heading;
-    own.caveats.push_back(answer.evidence);
-    move_to_end(out.platforms, own.platforms);
-    move_to_end(out.passages, own.passages);
-    move_to_end(out.summary, own.summary);
-    move_to_end(out.exhibits, own.exhibits);
-    move_to_end(out.analyses, own.analyses);
-    move_to_end(out.caveats, own.caveats);
-  }
-  std::ranges::stable_partition(out.analyses,
-                                [first = out.analyses.empty() ? "" : out.analyses.front().phase](
-                                    const Analysis& analysis) { return analysis.phase == first; });
-}
-
-Answer on_each_gpu(const Run& run, const Arguments& arguments, const Context& context) {
-  const std::string list = arguments.find("hw").value_or("");
-  const Names gpus = split(list, ',');
-  if (gpus.size() == 1) return run(arguments, context);
-  if (gpus.size() > kMostCompared)
-    throw InputError(
-        fmt::format("hw lists {} GPUs, and a page compares {} at most", gpus.size(), kMostCompared),
-        "hw");
-  const auto answers = std::make_shared<std::vector<std::pair<std::string, Answer>>>();
-  Answer all;
-  for (const std::string_view gpu : gpus) {
-    Arguments own = arguments;
-    own.given.push_back({"hw", std::string(gpu)});
-    const Rows& rows = answers->emplace_back(gpu, run(own, context)).second.rows;
-    if (all.rows.empty()) all.rows = Rows(rows.columns());
-    const Rows same = rows.select(all.rows.columns());
-    for (std::size_t i = 0; i < same.size(); ++i) all.rows.add(same[i]);
-  }
-  all.explain = [answers](const Rows&, Explanation& out) { explain_together(*answers, out); };
-  all.notes = [answers] {
-    Sentences notes;
-    for (const auto& [gpu, answer] : *answers) {
-      for (const std::string& note : answer.notes())
-        notes.push_back(fmt::format("On {}: {}", file_label(gpu), note));
-    }
-    return notes;
-  };
-  return all;
-}
 
 /// No file takes its name until all are written.
 void write_files(const Page& page, const Arguments& arguments, const Context& context) {

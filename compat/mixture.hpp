@@ -36,7 +36,7 @@ inline MixtureTimes time_mixture(const MixtureContext& context, Policy policy, D
   for (const Count place : layers) mixture.layers.push_back(expert_layers[as_size(place)]);
 
   Plan plan{{std::move(mixture)}, deployment.gpus};
-  use_engine_kernels(plan, platform, deployment.experts_impl);
+  use_engine_kernels(plan, platform, {deployment.experts_impl});
   add_routing(plan, {deployment, model, platform, experts, tokens, policy, dispatch, draws});
   if (switches.dependent_launch.value_or(false))
     add_dependent_launch(plan, engine.launch_overlap, platform);

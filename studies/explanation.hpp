@@ -90,6 +90,8 @@ struct Exhibit {
   std::string note;
   std::shared_ptr<const Rows> rows;
   std::variant<std::monostate, Bars, Dots, Spans, LimiterBars, Ratios, Tornado> chart;
+  /// On a page of several GPUs, their exhibits of this title become one.
+  bool is_overlaid = false;
 };
 
 /// A column of a sweep whose value changes from point to point.

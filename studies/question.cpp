@@ -94,9 +94,11 @@ Answer run_study(const StudyInfo& declared, Arguments arguments, const Context& 
 
 std::string beside_table(const Table& table, std::string_view parameter, const std::string& text) {
   const bool is_folder_name = parameter == "model" && model_shelf().builtin_name(text).empty();
-  const fs::path path = fs::path(table.source).parent_path() / text;
+  const fs::path folder = fs::path(table.source).parent_path();
   std::error_code ignored;
-  return (is_path(text) || is_folder_name) && fs::exists(path, ignored) ? path.string() : text;
+  if ((is_path(text) || is_folder_name) && fs::exists(folder / text, ignored)) return folder / text;
+  const fs::path among_models = folder / "models" / text;
+  return is_folder_name && fs::exists(among_models, ignored) ? among_models.string() : text;
 }
 
 /// Unset if the row gives none. A column such as max_tpot_s, as a sweep writes it, also counts.
@@ -144,13 +146,16 @@ Command study_command(const StudyInfo& info) {
 
 bool names_files(std::string_view parameter) {
   return parameter.ends_with("impl") || parameter.ends_with("load") ||
-         contains(
-             Names{"model", "placement", "assignment", "engine", "recipe", "operations", "file"},
-             parameter);
+         contains(Names{"model", "placement", "assignment", "engine", "recipe", "operations",
+                        "file", "requests"},
+                  parameter);
 }
 
 const StudyInfo* whole_study_in(const Table& table, const TableRow& row) {
   const std::string_view op = cell_of(table, row, "op");
+  // A table of serving runs needs no op, since no kernel has these columns.
+  if (op.empty() && table.find("input_len") && table.find("output_len"))
+    return &study_named("serve");
   const auto is_op = [&](const Operation& operation) { return operation.name == op; };
   if (op.empty() || std::ranges::any_of(operations(), is_op)) return nullptr;
   const StudyInfo* info = at_place(table.place(row), [&] { return &study_named(op, "op"); });

@@ -21,7 +21,8 @@ void add_parameter_options(Command& command, const StudyInfo& info);
 const StudyInfo* whole_study_in(const Table& table, const TableRow& row);
 
 /// A row of any study or kernel. For a study, a relative path is looked for beside the table's file
-/// first. Throws an InputError that gives the row's place.
+/// first, and a model also in the folder `models` there. Throws an InputError that gives the row's
+/// place.
 Question read_question(CaseReader& reader, const Table& table, const TableRow& row);
 
 /// Whether a parameter's value may be the path of a file.

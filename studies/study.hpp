@@ -147,6 +147,7 @@ class StudyOf : public Study {
   [[nodiscard]] Value get(std::size_t parameter) const final {
     return fields()[parameter].get(request);
   }
+  [[nodiscard]] const Request& parameters() const { return request; }
 
  protected:
   Request request;

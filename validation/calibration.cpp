@@ -51,25 +51,6 @@ std::vector<Platform::Key> keys_to_fit(const Platform& platform,
   return keys;
 }
 
-void add_unknown(FitProblem& problem, const Platform& platform, const Platform::Key& key) {
-  const double value = as_number(platform.get(key));
-  double lower = std::max(value / kDefaultReach, key.field->rule.min);
-  double upper = std::min(value * kDefaultReach, key.field->rule.max);
-  if (const Provenance* given = platform.provenance(key); given && !given->fit.empty()) {
-    lower = as_number(platform.parse(key, given->fit[0]));
-    upper = as_number(platform.parse(key, given->fit[1]));
-    // A changed GPU may stand outside the range that it inherits.
-    if (value > upper) upper = std::min(value * kDefaultReach, key.field->rule.max);
-    if (value < lower && value > 0) lower = std::max(value / kDefaultReach, key.field->rule.min);
-  }
-  if (lower <= 0 || upper < lower) {
-    throw InputError(fmt::format("'{}' needs a fit range above zero, from low to high", key.name));
-  }
-  problem.start.push_back(std::log(std::clamp(value, lower, upper)));
-  problem.lower.push_back(std::log(lower));
-  problem.upper.push_back(std::log(upper));
-}
-
 /// Logarithms of predicted over measured time.
 Numbers log_ratios(const std::vector<const Measurement*>& rows, const Platform& platform) {
   Numbers ratios;
@@ -179,6 +160,25 @@ std::string written(const Platform::Key& key, double value) {
 }
 
 }  // namespace
+
+void add_unknown(FitProblem& problem, const Platform& platform, const Platform::Key& key) {
+  const double value = as_number(platform.get(key));
+  double lower = std::max(value / kDefaultReach, key.field->rule.min);
+  double upper = std::min(value * kDefaultReach, key.field->rule.max);
+  if (const Provenance* given = platform.provenance(key); given && !given->fit.empty()) {
+    lower = as_number(platform.parse(key, given->fit[0]));
+    upper = as_number(platform.parse(key, given->fit[1]));
+    // A changed GPU may stand outside the range that it inherits.
+    if (value > upper) upper = std::min(value * kDefaultReach, key.field->rule.max);
+    if (value < lower && value > 0) lower = std::max(value / kDefaultReach, key.field->rule.min);
+  }
+  if (lower <= 0 || upper < lower) {
+    throw InputError(fmt::format("'{}' needs a fit range above zero, from low to high", key.name));
+  }
+  problem.start.push_back(std::log(std::clamp(value, lower, upper)));
+  problem.lower.push_back(std::log(lower));
+  problem.upper.push_back(std::log(upper));
+}
 
 Calibration calibrate(std::span<const Measurement> rows, std::span<const std::string> names) {
   const Platform start = common_platform(rows);

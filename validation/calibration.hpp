@@ -1,6 +1,7 @@
 // Fits a GPU's constants to measurements.
 #pragma once
 
+#include "validation/least_squares.hpp"
 #include "validation/scoring.hpp"
 
 namespace warpline {
@@ -30,6 +31,10 @@ struct Calibration {
 /// move by a factor of four either way. All rows must be on one platform; held-out shapes take no
 /// part in the fit. Throws InputError.
 Calibration calibrate(std::span<const Measurement> rows, std::span<const std::string> names);
+
+/// Adds the key's logarithm to a fit, within its range. Throws InputError if that is not above
+/// zero.
+void add_unknown(FitProblem& problem, const Platform& platform, const Platform::Key& key);
 
 /// A hardware file that inherits from `parent` and holds the settings and the fitted constants.
 /// `source` names the measurements.

@@ -19,10 +19,8 @@ using Eigen::MatrixXd;
 using Eigen::VectorXd;
 
 constexpr double kSoftness = 0.03;  // the loss turns linear near the noise between collections
-constexpr double kPull = 1e-6;      // towards the start; it settles only what the data leave open
 /// Wide differences step over the small jumps that whole waves and tile choices make.
 constexpr auto kDifferences = std::to_array({0.1, 0.02});
-constexpr int kMostIterations = 40;
 constexpr int kMostRetries = 8;
 constexpr double kLeastGain = 1e-4;  // of the loss, for one iteration
 /// A direction is open if a unit step along it moves the residuals by less than this, in the mean.
@@ -50,7 +48,7 @@ class Fitter {
   FitResult run() {
     for (const double difference : kDifferences) {
       damping_ = 1e-3;
-      for (int i = 0; i < kMostIterations && improve(jacobian(difference)); ++i) {
+      for (int i = 0; i < problem_.most_iterations && improve(jacobian(difference)); ++i) {
       }
     }
     FitResult result{.solution = Numbers(x_.begin(), x_.end())};
@@ -70,7 +68,7 @@ class Fitter {
   }
   [[nodiscard]] double loss(const VectorXd& x, const VectorXd& residuals) const {
     return 2 * kSoftness * kSoftness * (weights_.array() * (stretch(residuals) - 1)).sum() +
-           kPull * (x - start_).squaredNorm();
+           problem_.pull * (x - start_).squaredNorm();
   }
 
   [[nodiscard]] MatrixXd jacobian(double difference) const {
@@ -103,9 +101,9 @@ class Fitter {
   bool improve(const MatrixXd& slopes) {
     const VectorXd weights = weights_.array() / stretch(residuals_);
     MatrixXd curvature = slopes.transpose().lazyProduct(weights.asDiagonal() * slopes);
-    curvature.diagonal().array() += kPull;
-    VectorXd gradient =
-        slopes.transpose().lazyProduct(weights.cwiseProduct(residuals_)) + kPull * (x_ - start_);
+    curvature.diagonal().array() += problem_.pull;
+    VectorXd gradient = slopes.transpose().lazyProduct(weights.cwiseProduct(residuals_)) +
+                        problem_.pull * (x_ - start_);
     for (Index j = 0; j < x_.size(); ++j) {
       const bool pinned = gradient[j] > 0 ? x_[j] <= lower_[j] : x_[j] >= upper_[j];
       if (!pinned) continue;

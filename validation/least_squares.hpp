@@ -15,7 +15,9 @@ struct FitProblem {
   Numbers start;
   Numbers lower;
   Numbers upper;
-  Numbers weights;  ///< of the residuals, in any unit; empty for equal ones
+  Numbers weights;           ///< of the residuals, in any unit; empty for equal ones
+  int most_iterations = 40;  ///< with each of its two sizes of difference
+  double pull = 1e-6;        ///< towards the start; it settles only what the data leave open
 };
 
 struct FitResult {

@@ -14,8 +14,9 @@ struct StepShape {
   Count chunks = 0;    ///< of prompts
   Count chunk_len = 0;
   Count chunk_context = 0;  ///< tokens of the prompt, up to the end of the chunk
+  Count decode_len = 1;     ///< tokens that each decoding sequence runs, its drafts included
 
-  [[nodiscard]] Count tokens() const { return decoding + chunks * chunk_len; }
+  [[nodiscard]] Count tokens() const { return decoding * decode_len + chunks * chunk_len; }
 };
 
 /// The mean layer with experts.
@@ -38,11 +39,20 @@ struct StepTimes {
   [[nodiscard]] double seconds() const { return parts.sum(); }
 };
 
+/// What a deployment's GPUs hold, where that is not one whole model.
+struct ModelShare {
+  Count stages = 1;     ///< pipeline stages, each a deployment with its share of the layers
+  bool drafts = false;  ///< a draft_model(), which uses another model's embedding and head
+};
+
 class DeployedModel {
  public:
   /// The model and the platform must outlive it. Throws InputError, as when weights do not fit.
-  DeployedModel(const Deployment& deployment, const Model& model, const Platform& platform);
+  DeployedModel(const Deployment& deployment, const Model& model, const Platform& platform,
+                ModelShare share = {});
 
+  [[nodiscard]] const Model& model() const { return model_; }
+  [[nodiscard]] const Platform& platform() const { return platform_; }
   /// With its defaults filled in.
   [[nodiscard]] const Deployment& deployment() const { return deployment_; }
   [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
@@ -53,14 +63,20 @@ class DeployedModel {
   [[nodiscard]] DataType kv_dtype() const { return types_.attention; }
 
   // Memory, on one GPU.
-  [[nodiscard]] double weight_bytes() const { return memory_.weight_bytes; }
+  [[nodiscard]] double weight_bytes() const { return memory_.weight_bytes * stage_share_; }
   /// Of one sequence.
-  [[nodiscard]] double cache_bytes(Count context) const { return memory_.sequence_bytes(context); }
+  [[nodiscard]] double cache_bytes(Count context) const {
+    return memory_.sequence_bytes(context) * stage_share_;
+  }
   /// What the engine has left for caches, which may be less than nothing.
   [[nodiscard]] double free_bytes() const;
 
   /// `draws` holds unless the deployment gives its own.
   [[nodiscard]] StepTimes step(const StepShape& shape, Policy policy, Count draws) const;
+  /// Two parts of such a step: the operations for one of its sizes, and the layers' mixtures. With
+  /// the host's work, the parts add up to the step.
+  [[nodiscard]] Cost cost_for(WorkFor work, const StepShape& shape) const;
+  [[nodiscard]] Cost mixtures_cost(const StepShape& shape, Policy policy, Count draws) const;
   /// The plan that such a step ran. It refers to this object.
   [[nodiscard]] Plan plan(const StepShape& shape, Policy used,
                           std::optional<Dispatch> dispatch) const;
@@ -74,11 +90,21 @@ class DeployedModel {
     StepShape routed;  ///< whose tokens the mixtures get
   };
 
+  struct RoutedCost {
+    PlanCost cost;
+    Policy policy;
+    Dispatch dispatch;
+  };
+
   [[nodiscard]] Job job_for(const StepShape& shape) const;
   [[nodiscard]] Plan lowered(const StepShape& shape) const;
   [[nodiscard]] UnroutedStep unrouted(const StepShape& shape) const;
   [[nodiscard]] Plan routed(const UnroutedStep& step, Policy policy, Dispatch dispatch,
                             Count draws) const;
+  /// The fastest way to route that the policy allows; nothing for a dense model.
+  [[nodiscard]] std::optional<RoutedCost> route(const UnroutedStep& step, Policy policy,
+                                                Count draws) const;
+  void choose_kernels(Plan& plan) const;
   void launch_as_engine(Plan& plan) const;
 
   Deployment deployment_;
@@ -86,6 +112,8 @@ class DeployedModel {
   const Platform& platform_;
   const EngineRecipe& engine_;
   Switches switches_;
+  bool drafts_;
+  double stage_share_;  ///< of the layers, on the fullest pipeline stage
   ExpertPlan experts_;
   std::vector<std::string> warnings_;
   LayerTypes types_;  ///< of the commonest kind of layer, or of those with experts

@@ -1,172 +1,166 @@
 #include "studies/models/pareto.hpp"
 
-#include <algorithm>
-#include <bit>
+#include <map>
+#include <thread>
 
 #include <fmt/core.h>
+
+#include "studies/serving/layouts.hpp"
+#include "studies/serving/simulator.hpp"
 
 namespace warpline {
 namespace {
 
-constexpr Count kUsualGpus = 8;
-constexpr Count kMostUsers = 1 << 16;
-constexpr double kCloseEnough = 0.03;  // of the largest batch that meets the target
-constexpr std::array kReplications{1.0, 1.125, 1.25, 1.5};
-
-/// The given value, or else the powers of two that divide `gpus`, and `gpus` itself.
-Counts ways_to_divide(Count gpus, Count given) {
-  if (given > 0) return {given};
-  Counts ways;
-  for (Count each = 1; each < gpus && gpus % each == 0; each *= 2) ways.push_back(each);
-  ways.push_back(gpus);
-  return ways;
+bool has_fixed_traffic(const ServeRequest& request) {
+  return request.traffic.arrival_rate > 0 || !request.traffic.requests.empty();
 }
 
-/// 1, 2, 3, 4, 6, 8, 12 and so on.
-Count next_batch(Count batch) {
-  return batch + std::max<Count>(static_cast<Count>(std::bit_floor(as_size(batch))) / 2, 1);
+/// The traffic of so many users, unless the request fixes its own.
+Traffic traffic_for(ServeRequest request, Count users) {
+  if (!has_fixed_traffic(request)) request.concurrency = users;
+  return traffic_of(request);
 }
 
-class Search {
- public:
-  Search(const ServeRequest& request, const Model& model, const Platform& platform)
-      : request_(request), given_(request.run), model_(model), platform_(platform) {}
+Trials try_in_steady_state(const ServeRequest& request, const Model& model,
+                           const Platform& platform) {
+  const DeployedModel deployed(request.run, model, platform);
+  const Policy policy = deployed.deployment().policy.value_or(Policy::eplb);
+  Trials trials = climb(request, deployed.deployment().dp, Stride::fine,
+                        [&](Count users) { return serve(deployed, request, policy, users); });
+  trials.warnings = deployed.warnings();
+  return trials;
+}
 
-  ParetoFront run() {
-    Deployment trial = given_;
-    const bool sized = given_.tp + given_.dp > 0;
-    trial.gpus =
-        or_else(given_.gpus, sized ? or_else(given_.tp, 1) * or_else(given_.dp, 1) : kUsualGpus);
-    for (const Count tp : ways_to_divide(trial.gpus, sized ? trial.completed(model_).tp : 0)) {
-      trial.tp = tp;
-      for (const Count ep :
-           ways_to_divide(trial.gpus, or_else(given_.ep, model_.experts > 0 ? 0 : 1))) {
-        trial.ep = ep;
-        try_replications(trial);
-      }
-    }
-    if (met_.empty()) refuse();
-    std::ranges::stable_sort(met_, {}, &Serving::tpot);
-    for (Serving& point : met_) {
-      if (front_.points.empty() ||
-          point.requests_per_second > front_.points.back().requests_per_second)
-        front_.points.push_back(std::move(point));
-    }
-    return std::move(front_);
+Trials try_request_by_request(const ServeRequest& request, const Model& model,
+                              const Platform& platform, const Traffic& usual) {
+  ServingSimulator simulator(request, model, platform, usual);
+  Trials trials;
+  if (has_fixed_traffic(request)) {
+    trials.add(simulator.run(usual, simulator.engine()), request);
+  } else {
+    trials = climb(request, simulator.ranks(), Stride::fine, [&](Count users) {
+      return simulator.run(traffic_for(request, users), simulator.engine());
+    });
   }
+  trials.warnings = simulator.warnings();
+  return trials;
+}
 
- private:
-  /// Spare slots are tried where each GPU has experts of its own, rounded up to what divides.
-  void try_replications(Deployment trial) {
-    if (given_.replication > 0 || trial.ep == 1 || trial.ep < trial.gpus ||
-        is_path(given_.placement))
-      return try_policies(trial);
-    for (const double replication : kReplications) {
-      const Count slots = round_up(rounded(real(model_.experts) * replication), trial.ep);
-      const double exact = real(slots) / real(model_.experts);
-      if (std::exchange(trial.replication, exact) != exact) try_policies(trial);
+/// The layouts that a search request by request takes a closer look at.
+Shortlist queue_layouts(const SearchSpace& space) {
+  const ServeRequest& request = space.request;
+  const QueueOptions& options = request.queue;
+  Shortlist list;
+  if (options.workers.prefill_workers > 0) {
+    list.layouts = {request};
+  } else {
+    const Deployment& given = request.run;
+    const bool is_open = given.tp + given.dp + given.ep == 0 && given.replication == 0 &&
+                         given.micro_batches == 1 && options.pp == 1 && request.prefill;
+    if (options.disaggregate.value_or(false) && !is_open) {
+      throw InputError(
+          "disaggregate is 'true', which picks each worker's layout: give only gpus, or give the "
+          "workers with prefill_workers",
+          "disaggregate");
     }
-  }
-
-  void try_policies(const Deployment& trial) {
-    try {
-      const DeployedModel deployed(trial, model_, platform_);
-      front_.warnings = deployed.warnings();
-      const Policy usual = *deployed.deployment().policy;
-      try_batches(deployed, usual);
-      if (given_.policy || usual != Policy::eplb || deployed.replication() == 1) return;
-      try_batches(deployed, Policy::metro);
-      if (deployed.deployment().exchanges()) try_batches(deployed, Policy::nearest);
-    } catch (const MissingInput&) {
-      throw;
-    } catch (const InputError& error) {
-      if (trial.replication <= std::max(given_.replication, 1.0) || last_refusal_.empty())
-        last_refusal_ = error.what();
+    if (!options.disaggregate.value_or(false)) list = aggregated_layouts(space);
+    if (options.disaggregate.value_or(is_open)) {
+      Shortlist more = disaggregated_layouts(space);
+      std::ranges::move(more.layouts, std::back_inserter(list.layouts));
+      list.tried += more.tried;
+      if (list.refusal.empty()) list.refusal = more.refusal;
     }
   }
-
-  /// Latency grows with the batch, so the first that misses the target ends the climb.
-  void try_batches(const DeployedModel& deployed, Policy policy) {
-    if (request_.concurrency > 0) {
-      keep_if_met(serve(deployed, request_, policy, request_.concurrency));
-      return;
-    }
-    const Count replicas = deployed.deployment().dp;
-    const auto at = [&](Count batch) {
-      return serve(deployed, request_, policy, batch * replicas);
-    };
-    Count met = 0;
-    Count missed = 1;
-    for (;; met = std::exchange(missed, next_batch(missed))) {
-      Serving point = at(missed);
-      const bool is_full =
-          point.limit != BatchLimit::concurrency || point.concurrency >= kMostUsers;
-      if (is_full) missed = ceil_div(point.running, replicas);
-      if (!keep_if_met(is_full ? serve(deployed, request_, policy, point.running)
-                               : std::move(point)))
-        break;
-      if (is_full) return;
-    }
-    const std::size_t climbed = met_.size();
-    while (real(missed - met) > std::max(1.0, kCloseEnough * real(met))) {
-      const Count middle = (met + missed) / 2;
-      (keep_if_met(at(middle)) ? met : missed) = middle;
-    }
-    if (met_.size() > climbed + 1)
-      met_.erase(met_.begin() + std::ptrdiff_t(climbed), met_.end() - 1);
+  for (std::size_t i = 0, plain = list.layouts.size(); i < plain; ++i) {
+    for (Count drafts = options.draft_tokens + 1; drafts <= options.max_draft_tokens; ++drafts)
+      list.layouts.emplace_back(ServeRequest(list.layouts[i])).queue.draft_tokens = drafts;
   }
+  return list;
+}
 
-  bool keep_if_met(Serving point) {
-    ++front_.tried;
-    const bool meets = excess(point) <= 1;
-    if (meets) {
-      met_.push_back(std::move(point));
-    } else if (!nearest_ || excess(point) < excess(*nearest_)) {
-      nearest_ = std::move(point);
-    }
-    return meets;
+[[noreturn]] void refuse_target(const Trials& trials, const ServeRequest& request) {
+  if (!trials.nearest) {
+    throw InputError(trials.refusal.empty()
+                         ? "no layout of prefill and decode workers meets the target"
+                         : trials.refusal);
   }
-
-  /// Latency over its target, for the target that is missed by most.
-  [[nodiscard]] double excess(const Serving& point) const {
-    return std::max(request_.max_tpot > 0 ? point.tpot() / request_.max_tpot : 0,
-                    request_.max_ttft > 0 ? point.ttft / request_.max_ttft : 0);
-  }
-
-  [[noreturn]] void refuse() const {
-    if (!nearest_) throw InputError(last_refusal_);
-    const bool by_tpot = request_.max_tpot > 0 && nearest_->tpot() > request_.max_tpot;
-    const auto text = [](double seconds) {
-      return format_quantity(seconds, Dimension::duration, 4);
-    };
+  const Serving& nearest = *trials.nearest;
+  if (nearest.run && nearest.run->capacity) {
     throw InputError(fmt::format(
-        "{} '{}' cannot be met on {}: the nearest is a TPOT of {} and a TTFT of {}, with tp {} and "
-        "concurrency {}",
-        by_tpot ? "max_tpot" : "max_ttft", text(by_tpot ? request_.max_tpot : request_.max_ttft),
-        counted(nearest_->deployment.gpus, "GPU"), text(nearest_->tpot()), text(nearest_->ttft),
-        nearest_->deployment.tp, nearest_->concurrency));
+        "{} cannot keep up with {:.4g} requests a second: the nearest layout "
+        "takes {:.4g}",
+        counted(nearest.gpus(), "GPU"), nearest.run->offered_rate, *nearest.run->capacity));
   }
+  const double tpot = targeted_tpot(nearest, request);
+  const bool by_tpot = request.max_tpot > 0 && tpot > request.max_tpot;
+  const auto text = [](double seconds) { return format_quantity(seconds, Dimension::duration, 4); };
+  throw InputError(fmt::format(
+      "{} '{}' cannot be met on {}: the nearest is a TPOT of {} and a TTFT of {}, with tp {}{}",
+      by_tpot ? "max_tpot" : "max_ttft", text(by_tpot ? request.max_tpot : request.max_ttft),
+      counted(nearest.gpus(), "GPU"), text(tpot), text(targeted_ttft(nearest, request)),
+      nearest.deployment.tp,
+      nearest.concurrency > 0 ? fmt::format(" and concurrency {}", nearest.concurrency) : ""));
+}
 
-  const ServeRequest& request_;
-  const Deployment& given_;
-  const Model& model_;
-  const Platform& platform_;
-  std::vector<Serving> met_;
-  std::optional<Serving> nearest_;
-  std::string last_refusal_;
-  ParetoFront front_;
-};
+ParetoFront front_of(Trials trials) {
+  std::map<std::pair<bool, Count>, std::vector<Serving>> families;
+  for (const Serving& point : trials.met)
+    families[{point.queue.workers.prefill_workers > 0, point.queue.draft_tokens}].push_back(point);
+  ParetoFront front{pareto_points(std::move(trials.met)), trials.tried, std::move(trials.warnings)};
+  for (auto& [family, points] : families)
+    front.families.push_back(pareto_points(std::move(points)));
+  return front;
+}
 
 }  // namespace
 
 ParetoFront search_serving(const ServeRequest& request, const Model& model,
-                           const Platform& platform) {
-  return Search(request, model, platform).run();
+                           const Platform& platform, const ServingProgress& progress) {
+  comparison::Workers workers{std::max<Count>(std::thread::hardware_concurrency(), 1)};
+  if (progress) workers.progress = progress;
+  SearchSpace space{request, model, platform, workers, request.input_len, request.output_len};
+  std::optional<Traffic> traffic;
+  if (needs_queue(request, platform)) {
+    check_queue_options(request);
+    traffic = traffic_for(request, 1);
+    if (!request.traffic.requests.empty())
+      std::tie(space.input_len, space.output_len) = traffic->mean_lengths();
+  }
+  const Shortlist list = traffic ? queue_layouts(space) : aggregated_layouts(space);
+
+  std::vector<Trials> each(list.layouts.size());
+  workers.run(each.size(), [&](std::size_t i) {
+    try {
+      each[i] = traffic ? try_request_by_request(list.layouts[i], model, platform, *traffic)
+                        : try_in_steady_state(list.layouts[i], model, platform);
+    } catch (const InputError& error) {
+      each[i].refusal = error.what();
+    }
+  });
+  Trials all{.tried = list.tried};
+  for (Trials& trials : each) all.add(std::move(trials), request);
+  if (all.refusal.empty()) all.refusal = list.refusal;
+  if (all.met.empty()) refuse_target(all, request);
+  return front_of(std::move(all));
 }
 
 ParetoFront serve_or_search(const ServeRequest& request, const Model& model,
-                            const Platform& platform) {
-  if (request.has_target()) return search_serving(request, model, platform);
+                            const Platform& platform, const ServingProgress& progress) {
+  if (request.has_target()) return search_serving(request, model, platform, progress);
+  const QueueOptions& options = request.queue;
+  for (const auto& [name, is_given] : {std::pair("percentile", options.percentile > 0),
+                                       {"max_draft_tokens", options.max_draft_tokens > 0},
+                                       {"disaggregate", options.disaggregate.has_value()}}) {
+    if (is_given)
+      throw MissingInput(
+          fmt::format("max_tpot is missing: {} is for a search, which needs it or max_ttft", name),
+          "max_tpot");
+  }
+  if (needs_queue(request, platform)) {
+    const Traffic traffic = traffic_of(request);
+    ServingSimulator simulator(request, model, platform, traffic);
+    return {{simulator.run(traffic, simulator.engine(), progress)}, 1, simulator.warnings()};
+  }
   const DeployedModel deployed(request.run, model, platform);
   return {{serve(deployed, request, *deployed.deployment().policy, request.concurrency)},
           1,

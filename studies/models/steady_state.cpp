@@ -142,7 +142,8 @@ class SteadyState {
 }  // namespace
 
 const Choices& choices_of(BatchLimit /*tag*/) {
-  static const Choices choices{{"concurrency", "memory", "chunk"}};
+  static const Choices choices{{"concurrency", "memory", "chunk", "max_batch", "prefill_workers",
+                                "front_end", "arrival_rate"}};
   return choices;
 }
 
@@ -158,7 +159,15 @@ const Schema<ServeRequest>& ServeRequest::schema() {
           .add("concurrency", &S::concurrency,
                "users, over all GPUs (required, unless a target has it searched)",
                automatic(between(1, 1 << 20)))
-          .add("chunk", &S::chunk, "most prompt tokens in a replica's step", kRequestLength)
+          .add({{"chunk",
+                 "most prompt tokens in a replica's step; with an engine, its budget of tokens "
+                 "(default the engine's)",
+                 Kind::count, kRequestLength},
+                [](S& request, const Value& value) {
+                  request.chunk = std::get<Count>(value);
+                  request.is_chunk_given = true;
+                },
+                [](const S& request) { return Value(request.chunk); }})
           .add("prefill", &S::prefill, "these GPUs also run prefill; false if other GPUs do")
           .add("align_prefill", &S::align_prefill,
                "replicas that share experts read their prompts in the same steps")
@@ -169,7 +178,9 @@ const Schema<ServeRequest>& ServeRequest::schema() {
               kTarget)
           .add("max_ttft", &S::max_ttft,
                "a target for TTFT, which starts the same search as max_tpot", kTarget)
-          .add("price", &S::price, kPriceHelp, kPriceRule);
+          .add("price", &S::price, kPriceHelp, kPriceRule)
+          .nest("", &S::traffic, TrafficOptions::schema())
+          .nest("", &S::queue, QueueOptions::schema());
   return schema;
 }
 

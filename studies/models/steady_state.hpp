@@ -3,6 +3,8 @@
 #pragma once
 
 #include "studies/models/deployed_model.hpp"
+#include "studies/serving/options.hpp"
+#include "studies/serving/summary.hpp"
 
 namespace warpline {
 
@@ -17,6 +19,10 @@ struct ServeRequest {
   double max_tpot = 0;        ///< a target in seconds, or 0
   double max_ttft = 0;        ///< a target in seconds, or 0
   double price = 0;           ///< of a GPU-hour, or 0
+  // These make it a run request by request; see studies/serving/simulator.hpp.
+  TrafficOptions traffic;
+  QueueOptions queue;
+  bool is_chunk_given = false;  ///< if not, such a run takes its engine's budget
 
   [[nodiscard]] bool has_target() const { return max_tpot > 0 || max_ttft > 0; }
 
@@ -24,7 +30,15 @@ struct ServeRequest {
 };
 
 /// What keeps more requests from running.
-enum class BatchLimit : std::uint8_t { concurrency, memory, chunk };
+enum class BatchLimit : std::uint8_t {
+  concurrency,
+  memory,
+  chunk,
+  max_batch,
+  prefill_workers,
+  front_end,
+  arrival_rate
+};
 const Choices& choices_of(BatchLimit);
 
 /// One of the one or two kinds of step that the server runs.
@@ -55,7 +69,12 @@ struct Serving {
   Amounts<Limiter> limiters;         ///< of the step that `parts` divides up
   double watts = 0;                  ///< of all GPUs
   std::vector<StepKind> steps;
+  // Of a run request by request. Its `deployment` is that of one pipeline stage of one worker.
+  std::shared_ptr<const RunSummary> run;
+  QueueOptions queue;
+  Count all_gpus = 0;
 
+  [[nodiscard]] Count gpus() const { return or_else(all_gpus, deployment.gpus); }
   [[nodiscard]] double tpot() const { return parts.sum(); }
 };
 

@@ -6,6 +6,7 @@
 #include "studies/options.hpp"
 #include "validation/calibration.hpp"
 #include "validation/commands/commands.hpp"
+#include "validation/runs/engine_fit.hpp"
 
 namespace warpline {
 namespace {
@@ -53,8 +54,8 @@ Rows error_rows(const Calibration& calibration) {
   return rows;
 }
 
-Answer calibration_answer(const Calibration& calibration, const std::string& output) {
-  const Rows errors = error_rows(calibration);
+Answer calibration_answer(const Calibration& calibration, const Rows& errors,
+                          const std::string& output) {
   Answer answer{constant_rows(calibration)};
   answer.explain = [=](const Rows& constants, Explanation& out) {
     out.title = "Calibration";
@@ -68,23 +69,63 @@ Answer calibration_answer(const Calibration& calibration, const std::string& out
   return answer;
 }
 
+/// The items of a repeatable option whose values are lists.
+std::vector<std::string> listed(const Arguments& arguments, std::string_view option) {
+  std::vector<std::string> items;
+  for (const std::string& list : arguments.all(option)) {
+    for (const std::string_view item : split(list, ',')) items.emplace_back(item);
+  }
+  return items;
+}
+
+struct FitToFiles {
+  Calibration calibration;
+  Rows errors;
+  std::shared_ptr<const Platform> platform;  ///< that the new file inherits from
+};
+
+FitToFiles fit_to_kernels(const Arguments& arguments, std::span<const std::string> names,
+                          const Context& context) {
+  refuse_serving_flags(arguments);
+  if (const auto models = arguments.find("hold_out"))
+    throw InputError(
+        "hold_out is '" + *models + "', which is for serving runs, and these are kernels",
+        "hold_out");
+  const std::vector<Measurement> rows =
+      load_measurements(arguments.all("files"), arguments, context);
+  const Calibration calibration = calibrate(rows, names);
+  return {calibration, error_rows(calibration), rows.front().platform};
+}
+
+FitToFiles fit_to_runs(const Arguments& arguments, std::span<const std::string> names,
+                       const Context& context) {
+  const std::vector<MeasuredRun> runs =
+      read_serving_runs(arguments.all("files"), arguments, context);
+  const auto& platform = runs.front().platform;
+  if (std::ranges::any_of(
+          runs, [&](const MeasuredRun& run) { return !run.platform->is_like(*platform); })) {
+    context.warn(
+        "the runs are of several GPUs, which share the engines' costs; the file inherits from " +
+        platform->name() + ", and its lines hold for the others too");
+  }
+  auto [calibration, errors] =
+      calibrate_engines(runs, names, listed(arguments, "hold_out"), context);
+  return {std::move(calibration), std::move(errors), platform};
+}
+
 Answer run_calibrate(const Arguments& arguments, const Context& context) {
   const std::optional<std::string> output = arguments.find("output");
   const std::vector<std::string> files = arguments.all("files");
   if (files.empty()) throw InputError("calibrate needs a file of measurements", "files");
   if (!output) throw InputError("output is missing: give -o FILE.toml", "output");
-  std::vector<std::string> names;
-  for (const std::string& list : arguments.all("fit")) {
-    for (const std::string_view name : split(list, ',')) names.emplace_back(name);
-  }
-  const std::vector<Measurement> rows = load_measurements(files, arguments, context);
-  const Platform& platform = *rows.front().platform;
-
+  const std::vector<std::string> names = listed(arguments, "fit");
   Output file(context, output);
-  const Calibration calibration = calibrate(rows, names);
+  const auto [calibration, errors, platform] = names_serving_runs(files)
+                                                   ? fit_to_runs(arguments, names, context)
+                                                   : fit_to_kernels(arguments, names, context);
   std::vector<std::string> sources = files;
   for (std::string& path : sources) path = fs::path(input_name(path)).filename();
-  file.write(calibrated_file(calibration, parent_of(platform, *output), join(sources)));
+  file.write(calibrated_file(calibration, parent_of(*platform, *output), join(sources)));
   file.finish();
 
   if (calibration.fitted_after.mean > kHopeless) {
@@ -100,7 +141,7 @@ Answer run_calibrate(const Arguments& arguments, const Context& context) {
                              counted(calibration.fitted_after.rows, "row"),
                              counted(std::ssize(calibration.constants), "constant")));
   }
-  return calibration_answer(calibration, *output);
+  return calibration_answer(calibration, errors, *output);
 }
 
 }  // namespace
@@ -108,12 +149,15 @@ Answer run_calibrate(const Arguments& arguments, const Context& context) {
 Command calibrate_command() {
   Command command{
       "calibrate",
-      "Fit one GPU's constants to measured times, and write a hardware file",
+      "Fit one GPU's or an engine's constants to measured times, and write a hardware file",
       {"calibrate mine.csv --hw h100 -o mine.toml",
        "calibrate mine.csv --fit launch.kernel,dram.efficiency -o mine.toml"},
       {{"fit", "keys to fit, or their start and a * (default: all with a fit range); repeatable",
+        "LIST", Arity::values},
+       {"hold_out", "models whose serving runs are scored and not fitted (default each third run)",
         "LIST", Arity::values}}};
-  add_measurement_options(command, "cases with a measured_us column");
+  add_measurement_options(command, "cases with a measured_us column, or serving runs");
+  add_serving_options(command);
   command.options.push_back(
       {"output", "the hardware file to write (required)", "FILE", Arity::value, "Output", 'o'});
   command.has_page = false;

@@ -8,6 +8,7 @@
 #include "validation/commands/commands.hpp"
 #include "validation/commands/scores_rows.hpp"
 #include "validation/error_record.hpp"
+#include "validation/runs/run_scores.hpp"
 #include "validation/speedups.hpp"
 
 namespace warpline {
@@ -90,8 +91,10 @@ std::optional<double> max_error_of(const Arguments& arguments) {
 }
 
 Answer run_validate(const Arguments& arguments, const Context& context) {
-  const Facets by = facets_of(arguments);
   const std::optional<double> limit = max_error_of(arguments);
+  if (names_serving_runs(arguments.all("files"))) return validate_runs(arguments, context, limit);
+  refuse_serving_flags(arguments);
+  const Facets by = facets_of(arguments);
   std::ignore = arguments.count("worst", kUsualWorst);  // a bad one is refused before the work
   Arguments for_cases = arguments;
   for_cases.take("rows");  // this command's own flag, and not the kernels' parameter
@@ -122,7 +125,9 @@ Command validate_command() {
       {"validate", "validate trace.json.gz",
        "validate mine.csv --hw fitted.toml --by dtype,size --max-error 8"},
       {{"by",
-        fmt::format("group by some of {} (default op,hw,impl)", join(choices_of(Facet{}).names)),
+        fmt::format("group by some of {}; for serving runs op, hw, impl, kind, model, source "
+                    "(default op,hw,impl)",
+                    join(choices_of(Facet{}).names)),
         "LIST"},
        {"max_error", "exit 1 if a group's mean absolute error is over this", "PERCENT",
         Arity::value, "Output"},
@@ -137,9 +142,10 @@ Command validate_command() {
         "", Arity::flag, "Output"},
        {"speedup_over", "score the speed-up from this GPU to each other one, on the same shapes",
         "GPU", Arity::value, "Output"}}};
-  add_measurement_options(
-      command,
-      "cases with a measured_us column, folders of them, or profiles (default: published figures)");
+  add_measurement_options(command,
+                          "cases with a measured_us column, folders of them, profiles, or serving "
+                          "runs (default: published figures)");
+  add_serving_options(command);
   command.run = run_validate;
   return command;
 }

@@ -20,7 +20,19 @@ const Schema<EngineRecipe>& EngineRecipe::schema() {
           .nest("routing.", &R::routing, RoutingRecipe::schema())
           .nest("", &R::switches, Switches::schema())
           .add("launch_overlap", &R::launch_overlap,
-               "share of a kernel's launch that dependent launch hides", between(0, 1));
+               "share of a kernel's launch that dependent launch hides", between(0, 1))
+          .add("gemm_impl", &R::gemm_impl, "library of quantised GEMMs, where it has their type",
+               automatic())
+          .add("dispatch", &R::dispatch, "how tokens reach experts, unless the policy decides",
+               {.optional = true})
+          .nest("scheduling.", &R::scheduling, SchedulingRules::schema())
+          .add("layer_launch", &R::layer_launch,
+               "host time to launch one layer's kernels, in a step with no graph", kDelay)
+          .add("arrival", &R::arrival, "time that the front end spends on each request", kDelay)
+          .add("arrival_token", &R::arrival_token, "further such time for each token of a prompt",
+               kDelay)
+          .add("reply", &R::reply, "time from the end of a step until the client has its token",
+               kDelay);
   return schema;
 }
 

@@ -1,9 +1,11 @@
 // What a serving engine adds to a model's own kernels.
 #pragma once
 
+#include "workloads/plan/scheduling_rules.hpp"
 #include "workloads/plan/switches.hpp"
 #include "workloads/recipe_file.hpp"
 #include "workloads/routing/kernel.hpp"
+#include "workloads/routing/policy.hpp"
 
 namespace warpline {
 
@@ -18,7 +20,16 @@ struct EngineRecipe {
   double reserved = 0;      ///< bytes of that share for graphs, activations and libraries
   RoutingRecipe routing;
   Switches switches;
-  double launch_overlap = 0;  ///< the share of a launch that dependent launch hides
+  double launch_overlap = 0;         ///< the share of a launch that dependent launch hides
+  std::string gemm_impl;             ///< the library of quantised GEMMs, where it has their type
+  std::optional<Dispatch> dispatch;  ///< for policies that leave it open
+  SchedulingRules scheduling;
+  double layer_launch = 0;   ///< host seconds to launch one layer's kernels, without a graph
+  double arrival = 0;        ///< seconds that the front end spends on a request, one at a time
+  double arrival_token = 0;  ///< further such seconds for each token of its prompt
+  double reply = 0;          ///< seconds from the end of a step until the client has its token
+
+  [[nodiscard]] bool has_queue() const { return scheduling.budget > 0; }
 
   static const Schema<EngineRecipe>& schema();
   static const RecipeFamily& family() { return recipe_family("engine", "engine"); }

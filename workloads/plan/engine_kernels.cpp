@@ -5,6 +5,7 @@
 #include "models/tensor_core.hpp"
 #include "workloads/kernels/collective/operation.hpp"
 #include "workloads/kernels/experts/engine_choice.hpp"
+#include "workloads/kernels/gemm/recipe.hpp"
 #include "workloads/kernels/scan/engine_choice.hpp"
 
 namespace warpline {
@@ -23,20 +24,27 @@ void widen_if_lacking(Problem& problem, DataType wide, Plan& plan, const Platfor
   problem.dtype = wide;
 }
 
+bool has_kernel_for(const Gemm& gemm, const std::string& impl, const Platform& platform) {
+  return !impl.empty() && !gemm.weight_dtype && format_of(gemm.dtype).quantized() &&
+         contains(platform.recipe_named<GemmRecipe>(impl).types, gemm.dtype);
+}
+
 }  // namespace
 
-void use_engine_kernels(Plan& plan, const Platform& platform, const std::string& experts_impl) {
+void use_engine_kernels(Plan& plan, const Platform& platform, const NamedKernels& named) {
   for (Segment& segment : plan.segments) {
     for (Node& node : segment.graph) {
       auto& problem = node.item.problem;
       if (auto* gemm = std::get_if<Gemm>(&problem)) {
         widen_if_lacking(*gemm, segment.types.wide, plan, platform);
+        if (node.item.impl.empty() && has_kernel_for(*gemm, named.quantised_gemm, platform))
+          node.item.impl = named.quantised_gemm;
       } else if (auto* experts = std::get_if<Experts>(&problem)) {
         widen_if_lacking(*experts, segment.types.wide, plan, platform);
         experts->tuned = true;
-        node.item = experts_impl.empty()
+        node.item = named.experts.empty()
                         ? at_place(node.name, [&] { return as_engine_runs(*experts, platform); })
-                        : Case{*experts, "", experts_impl};
+                        : Case{*experts, "", named.experts};
       } else if (const auto* scan = std::get_if<Scan>(&problem)) {
         node.item = as_engine_runs(*scan, platform);
       } else if (const auto* collective = std::get_if<Collective>(&problem)) {

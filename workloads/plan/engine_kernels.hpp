@@ -5,10 +5,16 @@
 
 namespace warpline {
 
-/// Picks the library of each collective, scan and mixture; `experts_impl` names the last instead.
+/// Libraries that the user or the engine's recipe names.
+struct NamedKernels {
+  std::string experts;
+  std::string quantised_gemm;  ///< for the GEMMs that have none yet, where it has their type
+};
+
+/// Picks the library of each collective, scan and mixture.
 /// Weights of a type that the GPU lacks stay packed and are widened in the kernel, with a warning.
 /// Throws an InputError that names an operation which nothing can run.
-void use_engine_kernels(Plan& plan, const Platform& platform, const std::string& experts_impl = "");
+void use_engine_kernels(Plan& plan, const Platform& platform, const NamedKernels& named = {});
 
 /// Hides `share` of each launch behind the kernel before, on GPUs with programmatic dependent
 /// launch. It follows any pass that adds nodes.

@@ -25,6 +25,14 @@ enum class StepPart : std::uint8_t {
 };
 const Choices& choices_of(StepPart);
 
+/// Which of a batch's sizes an operation's work follows.
+enum class WorkFor : std::uint8_t {
+  tokens,    ///< all of them alike, as in a projection
+  prompts,   ///< the prompts alone, as in their attention
+  decoding,  ///< the decoding sequences alone
+  logits,    ///< the tokens that are sampled from
+};
+
 /// What an operation keeps in one GPU's memory.
 struct Kept {
   double parameters = 0;
@@ -69,6 +77,7 @@ struct Node {
   bool in_mixture = false;   ///< a router, routed experts or a shared expert; see plan/routing.hpp
   bool fused = false;        ///< its first kernel is the end of the one before, and has no launch
   double hidden_launch = 0;  ///< the least share of each launch that overlaps the kernel before
+  WorkFor work_for = WorkFor::tokens;
 
   [[nodiscard]] bool is_operation() const { return kernels.empty() && !host_seconds; }
   [[nodiscard]] Category category() const;

@@ -39,7 +39,8 @@ void add_tensor_collectives(Plan& plan, Count tp) {
            .item = {Collective{.kind = kind, .gpus = tp, .bytes = bytes, .norm_width = norm_width}},
            .after = {out.size() - 1},
            .part = reduces ? StepPart::all_reduce : node.part,
-           .gpu_share = node.gpu_share});
+           .gpu_share = node.gpu_share,
+           .work_for = node.work_for});
     });
   }
 }

@@ -134,7 +134,8 @@ const Schema<Deployment>& Deployment::schema() {
                automatic(between(1, 1e6)))
           .add("streams", &D::streams, "CUDA streams; 2 is the same as overlap_shared",
                between(1, 2))
-          .add("engine", &D::engine, "recipe of the serving engine")
+          .add("engine", &D::engine,
+               "the serving engine: vllm, sglang, trtllm or a file; batching is the steady state")
           .add("gemm_impl", &D::gemm_impl, "recipe of the linear layers", automatic())
           .add("attention_impl", &D::attention_impl, "recipe of attention", automatic())
           .add("experts_impl", &D::experts_impl,

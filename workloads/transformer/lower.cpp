@@ -105,6 +105,18 @@ Plan lower_layer(const Model& model, const Job& job, Count layer) {
   return plan;
 }
 
+Model draft_model(const Model& model) {
+  const LayerKind kind = model.kind_of(model.draft_layers > 0 ? model.layers : model.usual_layer());
+  Model draft = model;
+  draft.layers = 1;
+  draft.pattern.clear();
+  draft.global_layers.clear();
+  draft.dense_layers.clear();
+  draft.unquantized_layers.assign(kind.unquantized ? 1 : 0, 0);
+  draft.set_layers({model.spec_of(kind)});
+  return draft;
+}
+
 Plan lower_model(const Model& model, const Job& job) {
   check_batch(model, job.batch);
   Plan plan{.gpus = job.parallelism.tp * job.parallelism.dp};
@@ -118,7 +130,7 @@ Plan lower_model(const Model& model, const Job& job) {
     like->copies = real(std::ssize(like->layers));
   }
   std::ranges::stable_sort(segments, {}, &Segment::copies);
-  for (Segment& segment : segments) lower_into(segment, plan, model, job, false);
+  for (Segment& segment : segments) lower_into(segment, plan, model, job, job.drafts);
   std::erase_if(segments, [](const Segment& segment) { return segment.graph.empty(); });
 
   LayerBuilder ends(model, job, segments.emplace_back(segment_of({}, model, job.precision)), plan);

@@ -54,6 +54,7 @@ struct Job {
   Precision precision;
   Libraries libraries;
   Switches switches;
+  bool drafts = false;  ///< the model is a draft_model()
 };
 
 /// A segment for each kind of layer, from the rarest to the commonest, and a last one for the
@@ -64,6 +65,10 @@ Plan lower_model(const Model& model, const Job& job);
 /// without its output head.
 Plan lower_layer(const Model& model, const Job& job, Count layer);
 Plan lower_layer(const Model& model, const Job& job, const LayerKind& kind);
+
+/// The model of one layer that drafts tokens for speculative decoding. That layer is the model's
+/// multi-token prediction layer or, as in EAGLE, one like its usual layer.
+Model draft_model(const Model& model);
 
 /// The type of the linear layers. Throws InputError if it is a quantisation that is not modelled.
 DataType linear_type(const Model& model, const Precision& precision);

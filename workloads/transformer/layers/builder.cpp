@@ -35,6 +35,7 @@ Node& LayerBuilder::add(std::string name, Case item) {
   node.part = part;
   node.gpu_share = batch.busy_replicas;
   node.in_mixture = in_mixture;
+  node.work_for = work_for;
   return node;
 }
 

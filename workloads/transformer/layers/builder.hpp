@@ -26,11 +26,12 @@ class LayerBuilder {
   Segment& segment;
   Plan& plan;
   Count tokens;
-  // These four hold for the next node. Each node becomes the only input of the one after it.
+  // These five hold for the next node. Each node becomes the only input of the one after it.
   std::vector<TaskId> inputs;
   StepPart part = StepPart::attention;
   Count stream = 0;
   bool in_mixture = false;
+  WorkFor work_for = WorkFor::tokens;
 
   /// Each returns the new node, which lasts until the next is added.
   Node& add(std::string name, Case item);
@@ -52,11 +53,15 @@ class LayerBuilder {
   /// for its node. Returns the first such node.
   template <class Add>
   Node& for_each_phase(const std::string& name, Add add) {
-    const bool has_prompts = batch.prompts.count > 0;
-    add(name, has_prompts ? batch.prompts : batch.decoding);
-    const TaskId first = last();
-    if (has_prompts && batch.decoding.count > 0) add("decode " + name, batch.decoding);
-    return segment.graph[first];
+    std::optional<TaskId> first;
+    for (const Sequences* sequences : {&batch.prompts, &batch.decoding}) {
+      if (sequences->count == 0) continue;
+      work_for = sequences == &batch.prompts ? WorkFor::prompts : WorkFor::decoding;
+      add(first ? "decode " + name : name, *sequences);
+      first = first.value_or(last());
+    }
+    work_for = WorkFor::tokens;
+    return segment.graph[first.value_or(last())];
   }
 
   [[nodiscard]] TaskId last() const { return segment.graph.size() - 1; }

@@ -44,6 +44,7 @@ void lower_head(LayerBuilder& layer) {
   const Count rows = batch.training ? layer.tokens : batch.prompts.count + batch.decoding.tokens();
   const Count vocab = ceil_div(model.vocab, layer.job.parallelism.tp);
   layer.part = StepPart::head;
+  layer.work_for = WorkFor::logits;
   add_final_mix(layer, rows);
   Node& head = layer.linear("output head", head_type(layer), rows, vocab, model.hidden);
   if (batch.training) {

@@ -25,7 +25,7 @@ bool attends_sparsely(const LayerBuilder& layer, const Sequences& sequences) {
   const Count topk = layer.spec.index.topk;
   const Count entries = sequences.kv_len / std::max<Count>(layer.spec.compression, 1);
   // A decode step replays one graph, whatever its sequences' lengths.
-  const bool decodes = &sequences == &layer.batch.decoding;
+  const bool decodes = layer.work_for == WorkFor::decoding;
   return topk > 0 && (entries > topk || (decodes && entries > 0));
 }
 

@@ -59,14 +59,12 @@ void add_expanded_attention(LayerBuilder& layer, TaskId latents, Count heads) {
                training ? layer.tokens : prompts.count * prompts.kv_len,
                heads * (spec.head_dim - spec.rope_dim + spec.v_head_dim), spec.latent_dim);
   if (query != latents) layer.inputs.push_back(query);
-  if (!training) layer.segment.types.attention = layer.segment.types.wide;
   add_attention(layer, "attention", prompts, heads, false);
 }
 
 void lower_latent_attention(LayerBuilder& layer) {
   const LayerSpec& spec = layer.spec;
   const Count hidden = layer.model.hidden;
-  const Sequences& prompts = layer.batch.prompts;
   const Count heads = layer.shard(spec.heads, "heads");
   const Count queries = heads * spec.head_dim;
   const bool indexes = spec.index.topk > 0 && !spec.index.shared;
@@ -86,14 +84,11 @@ void lower_latent_attention(LayerBuilder& layer) {
     layer.elementwise("rope", ElementwiseKind::rope, layer.tokens, (heads + 1) * spec.rope_dim);
   if (indexes) add_index_queries(layer);
 
-  if (layer.batch.decoding.count > 0) {
-    add_absorbed_attention(layer, prompts.count > 0 ? "decode attention" : "attention",
-                           layer.batch.decoding, heads);
-  }
-  if (prompts.count > 0) {
-    attends_sparsely(layer, prompts) ? add_absorbed_attention(layer, "attention", prompts, heads)
-                                     : add_expanded_attention(layer, latents, heads);
-  }
+  layer.for_each_phase("attention", [&](const std::string& name, const Sequences& sequences) {
+    const bool expands = layer.work_for == WorkFor::prompts && !attends_sparsely(layer, sequences);
+    expands ? add_expanded_attention(layer, latents, heads)
+            : add_absorbed_attention(layer, name, sequences, heads);
+  });
   add_output_gate(layer, heads);
   layer.project("attention out", Matrix::attention_out, hidden, heads * spec.v_head_dim);
 }

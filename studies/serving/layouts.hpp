@@ -1,0 +1,30 @@
+// The search's first pass. It tries every layout in the steady state, roughly, and keeps the few
+// that are worth a closer look.
+#pragma once
+
+#include "studies/compare/workers.hpp"
+#include "studies/serving/climb.hpp"
+
+namespace warpline {
+
+struct Shortlist {
+  std::vector<ServeRequest> layouts;  ///< the request, with each layout filled in
+  Count tried = 0;
+  std::string refusal;  ///< why a layout could not run, if one could not
+};
+
+struct SearchSpace {
+  const ServeRequest& request;
+  const Model& model;
+  const Platform& platform;
+  const comparison::Workers& workers;
+  Count input_len = 0;  ///< the means, if the requests come from a trace
+  Count output_len = 0;
+};
+
+/// Layouts in which the same GPUs read the prompts and decode.
+Shortlist aggregated_layouts(const SearchSpace& space);
+/// Prefill workers and decode workers, in the counts that best match their rates.
+Shortlist disaggregated_layouts(const SearchSpace& space);
+
+}  // namespace warpline

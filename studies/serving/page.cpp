@@ -1,0 +1,152 @@
+#include <cmath>
+
+#include <fmt/core.h>
+
+#include "studies/models/model_study.hpp"
+#include "studies/models/parts.hpp"
+#include "studies/serving/explain.hpp"
+#include "studies/serving/simulator.hpp"
+#include "studies/wording.hpp"
+
+namespace warpline {
+namespace {
+
+/// The same workers under fewer and more users, in a closed loop.
+std::vector<Serving> by_concurrency(const ServedPoint& chosen) {
+  ServeRequest request = chosen.request;
+  std::optional<DeployedModel> deployed;
+  std::optional<ServingSimulator> simulator;
+  if (chosen.point.run) {
+    simulator.emplace(request, chosen.model, chosen.platform, traffic_of(request));
+  } else {
+    deployed.emplace(request.run, chosen.model, chosen.platform);
+  }
+  const auto serve_users = [&](Count users) {
+    request.concurrency = users;
+    if (simulator) return simulator->run(traffic_of(request), simulator->engine());
+    return serve(*deployed, request, deployed->deployment().policy.value_or(Policy::eplb), users);
+  };
+  std::vector<Serving> points{chosen.point};
+  const Count most = std::min(std::max<Count>(4 * chosen.point.running, 64),
+                              kMostRequests / or_else(request.traffic.requests_per_user, 10));
+  for (Count users = 1; users <= most; users *= 2) {
+    if (users == chosen.point.concurrency) continue;
+    Serving point = serve_users(users);
+    if (point.limit != BatchLimit::concurrency && point.running < users) break;
+    points.push_back(std::move(point));
+  }
+  std::ranges::sort(points, {}, &Serving::concurrency);
+  return points;
+}
+
+/// What a front is called where several are overlaid, perhaps with those of other GPUs.
+std::string family_name(const ServedPoint& served) {
+  const QueueOptions& options = served.point.queue;
+  return fmt::format("{}, {}{}", file_label(served.platform.name()),
+                     options.workers.prefill_workers > 0 ? "disaggregated" : "aggregated",
+                     options.draft_tokens > 0 ? ", " + counted(options.draft_tokens, "draft") : "");
+}
+
+Exhibit fronts_chart(const ServedPoint& chosen, std::span<const std::vector<Serving>> fronts) {
+  const ServeRequest& request = chosen.request;
+  Rows rows(
+      words_of("output_tokens_per_s_per_user output_tokens_per_s_per_gpu tpot_ms ttft_ms "
+               "concurrency front layout replication"));
+  Dots dots{"output_tokens_per_s_per_user", "output_tokens_per_s_per_gpu", "front", "concurrency",
+            Dots::Axes::y_from_zero};
+  for (const std::vector<Serving>& front : fronts) {
+    Guide& line = dots.guides.emplace_back();
+    for (const Serving& point : front) {
+      const ServedPoint served = chosen.with(point);
+      const Deployment& used = point.deployment;
+      if (point.tpot() == chosen.point.tpot()) dots.marked_row = rows.size();
+      line.points.emplace_back(1 / point.tpot(), served.gpu_rate());
+      rows.add(
+          {figure(1 / point.tpot()), figure(served.gpu_rate()), milliseconds(point.tpot()),
+           milliseconds(point.ttft), point.concurrency > 0 ? Cell(point.concurrency) : Cell(),
+           family_name(served),
+           describe_workers(served) +
+               (used.ep > 1 ? fmt::format(", {}", name(used.policy.value_or(Policy::eplb))) : ""),
+           used.ep > 1 ? Cell(figure(used.replication)) : Cell()});
+    }
+  }
+  if (const double least = 1 / request.max_tpot; request.max_tpot > 0)
+    dots.guides.push_back({{{least, -INFINITY}, {least, INFINITY}}, "target", true});
+  return {request.has_target() ? "Pareto fronts" : "Latency against throughput",
+          std::string(
+              request.has_target()
+                  ? "The ways that meet the target, and that no other of their kind beats in both."
+                  : "The same deployment under other numbers of users. The large dot is the "
+                    "one asked for.") +
+              " A dot's label is its count of users.",
+          shared(rows), dots, true};
+}
+
+Exhibit percentile_table(const RunSummary& run) {
+  Rows rows(words_of("figure mean_ms p50_ms p90_ms p99_ms worst_ms"));
+  for (const auto& [name, latencies] : {std::pair("TTFT", &run.ttft), {"TPOT", &run.tpot}}) {
+    Cells cells{name, milliseconds(latencies->mean())};
+    for (const double percentile : {50, 90, 99, 100})
+      cells.emplace_back(milliseconds(latencies->percentile(percentile)));
+    rows.add(cells);
+  }
+  rows.add({"ITL", Cell(), milliseconds(run.itl_p50), Cell(), milliseconds(run.itl_p99), Cell()});
+  return {"Latency", "Over all " + counted(run.requests, "request") + " of the run.", shared(rows)};
+}
+
+Exhibit waits_chart(const RunSummary& run) {
+  Rows rows(words_of("sent_s ttft_ms"));
+  for (const auto& [sent, ttft] : run.sampled_ttfts) rows.add({figure(sent), milliseconds(ttft)});
+  return {"TTFT through the run",
+          "Evenly spaced requests, by when they were sent. A queue shows as a slope.", shared(rows),
+          Dots{"sent_s", "ttft_ms", "", "", Dots::Axes::y_from_zero}};
+}
+
+std::string answer_words(const ServedPoint& chosen) {
+  const ServeRequest& request = chosen.request;
+  const Serving& point = chosen.point;
+  std::vector<std::string> targets;
+  if (request.max_tpot > 0) targets.push_back("a TPOT of " + shown_time(request.max_tpot));
+  if (request.max_ttft > 0) targets.push_back("a TTFT of " + shown_time(request.max_ttft));
+  if (request.queue.percentile > 0)
+    targets.back() += fmt::format(" at p{}", request.queue.percentile);
+  std::string text = fmt::format(
+      "On {}, {} {} ({}): TPOT is {} and TTFT {}, and each GPU gives {:.0f} output tokens a "
+      "second. {}",
+      describe_gpus(point.gpus(), chosen.platform),
+      targets.empty()
+          ? "there are"
+          : fmt::format("the most throughput within {} comes with", join(targets, " and ")),
+      describe_load(chosen), describe_workers(chosen),
+      shown_time(point.tpot()) + interval_words(chosen), shown_time(point.ttft), chosen.gpu_rate(),
+      largest_part(point.parts));
+  if (request.price > 0)
+    text += fmt::format(" A million output tokens cost {}.", shown(number_in(chosen.cost())));
+  for (const std::string& overload : overload_words(chosen)) text += " But " + overload + ".";
+  return text;
+}
+
+}  // namespace
+
+void draw_serving(const ServedPoint& chosen, const ParetoFront& front, Explanation& out) {
+  const ServeRequest& request = chosen.request;
+  const Serving& point = chosen.point;
+  out.title = fmt::format("Serving {}: {:.0f} tokens in and {:.0f} out",
+                          file_label(chosen.model.name), chosen.input_len(), chosen.output_len());
+  out.summary = {answer_words(chosen)};
+  const bool is_closed_loop = request.traffic.arrival_rate == 0 && request.traffic.requests.empty();
+  if (request.has_target()) {
+    out.exhibits.push_back(fronts_chart(chosen, front.families));
+  } else if (is_closed_loop) {
+    out.exhibits.push_back(fronts_chart(chosen, std::array{by_concurrency(chosen)}));
+  }
+  if (point.run)
+    out.exhibits.insert(out.exhibits.end(),
+                        {percentile_table(*point.run), waits_chart(*point.run)});
+  out.exhibits.push_back(
+      parts_chart<StepPart>("load", "Of the mean TPOT.", {{describe_load(chosen), point.parts}}));
+  if (request.has_target() || is_closed_loop)
+    out.exhibits.push_back({"Points", "", out.exhibits.front().rows, {}, true});
+}
+
+}  // namespace warpline

@@ -1,0 +1,169 @@
+#include "studies/serving/request_trace.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <cstdio>
+
+#include <fmt/core.h>
+
+#include "base/file.hpp"
+#include "base/json.hpp"
+#include "base/table.hpp"
+
+namespace warpline {
+namespace {
+
+const Names kTimeNames{"timestamp", "arrival", "arrived_at", "time", "timestamp_ms", "timestamp_s"};
+const Names kInputNames{"contexttokens", "context_tokens", "input_length",   "input_len",
+                        "input_tokens",  "prompt_tokens",  "request_tokens", "num_prefill_tokens"};
+const Names kOutputNames{"generatedtokens", "generated_tokens", "output_length",
+                         "output_len",      "output_tokens",    "completion_tokens",
+                         "response_tokens", "num_decode_tokens"};
+
+/// "2023-11-16 18:15:46.68", with a T or a time zone or neither, as seconds since 1970.
+std::optional<long double> seconds_of_date(const std::string& text) {
+  using namespace std::chrono;
+  int years = 0;
+  unsigned months = 0;
+  unsigned day_number = 0;
+  unsigned hour = 0;
+  unsigned minute = 0;
+  long double second = 0;
+  int zone_hours = 0;
+  int zone_minutes = 0;
+  // NOLINTNEXTLINE(cert-err34-c,bugprone-unchecked-string-to-number-conversion): widths bound them
+  const int fields =
+      std::sscanf(text.c_str(), "%4d-%2u-%2u%*1[ T]%2u:%2u:%20Lf%3d:%2d", &years, &months,
+                  &day_number, &hour, &minute, &second, &zone_hours, &zone_minutes);
+  const year_month_day date{year(years), month(months), day(day_number)};
+  if (fields < 6 || !date.ok() || hour > 23 || minute > 59 || !(second >= 0 && second < 61))
+    return std::nullopt;
+  const auto zone = hours(zone_hours) + minutes(zone_hours < 0 ? -zone_minutes : zone_minutes);
+  const seconds whole = sys_days(date).time_since_epoch() + hours(hour) + minutes(minute) - zone;
+  return static_cast<long double>(whole.count()) + second;
+}
+
+class TraceBuilder {
+ public:
+  struct Field {
+    std::string_view name;
+    std::string text;
+  };
+
+  /// `time_unit` is the seconds in a plain number's unit, unless its name gives one.
+  void add(const Field& time, double time_unit, const Field& input, const Field& output,
+           Count line) {
+    if (std::ssize(requests_) == kMostRequests)
+      throw InputError(fmt::format("it has over {} requests, which is the limit", kMostRequests));
+    const long double seconds = seconds_of(time, time_unit);
+    if (requests_.empty()) origin_ = seconds;
+    requests_.push_back({.arrival = static_cast<double>(seconds - origin_),
+                         .input = tokens_of(input),
+                         .output = tokens_of(output),
+                         .line = line});
+  }
+  [[nodiscard]] ClientRequest& last() { return requests_.back(); }
+
+  std::vector<ClientRequest> finish(const std::string& path) {
+    if (requests_.empty()) throw InputError(path + ": there are no requests in it", "requests");
+    std::ranges::stable_sort(requests_, {}, &ClientRequest::arrival);
+    const double first = requests_.front().arrival;
+    for (ClientRequest& request : requests_) request.arrival -= first;
+    return std::move(requests_);
+  }
+
+ private:
+  static long double seconds_of(const Field& time, double unit) {
+    constexpr double kLatest = 1e15;
+    if (time.name.ends_with("_ms") || time.name.ends_with("_s"))
+      unit = time.name.ends_with("_ms") ? 1e-3 : 1;
+    if (const auto number = parse_number(time.text); number && std::abs(*number) < kLatest)
+      return static_cast<long double>(*number) * unit;
+    if (const auto date = seconds_of_date(time.text)) return *date;
+    throw InputError(
+        fmt::format("{} must be a number, or a date such as 2023-11-16 18:15:46.68, not '{:.60}'",
+                    time.name, time.text));
+  }
+
+  static Count tokens_of(const Field& field) {
+    const FieldInfo tokens{std::string(field.name), "", Kind::count,
+                           between(1, kMostRequestTokens)};
+    return std::get<Count>(tokens.parse(field.text));
+  }
+
+  std::vector<ClientRequest> requests_;
+  long double origin_ = 0;  ///< the first row's time, in seconds
+};
+
+[[noreturn]] void refuse_missing(const Names& names) {
+  throw InputError(fmt::format("it has none of {}", join(names)));
+}
+
+/// A time that is a plain number is in seconds.
+void read_csv_trace(std::string_view text, const std::string& path, TraceBuilder& trace) {
+  Names known = kTimeNames;
+  for (const Names* names : {&kInputNames, &kOutputNames})
+    known.insert(known.end(), names->begin(), names->end());
+  const Table table = parse_table(text, path, known);
+  const auto column = [&](const Names& names) {
+    const auto found = std::ranges::find_first_of(table.columns, names);
+    if (found == table.columns.end()) at_place(path, [&] { refuse_missing(names); });
+    return as_size(found - table.columns.begin());
+  };
+  const std::size_t time = column(kTimeNames);
+  const std::size_t input = column(kInputNames);
+  const std::size_t output = column(kOutputNames);
+  for (const TableRow& row : table.rows) {
+    at_row(table, row, [&] {
+      trace.add({table.columns[time], table.plain_number(row.cells[time], false)}, 1,
+                {table.titles[input], table.plain_number(row.cells[input], true)},
+                {table.titles[output], table.plain_number(row.cells[output], true)},
+                static_cast<Count>(row.line));
+    });
+  }
+}
+
+/// A time that is a plain number is in milliseconds, as in Mooncake's traces.
+void read_json_request(std::string_view line, Count number, TraceBuilder& trace) {
+  const std::vector<JsonMember> members = parse_json_object(line);
+  const auto field = [&](const Names& names) -> TraceBuilder::Field {
+    const auto found = std::ranges::find_first_of(members, names, {}, &JsonMember::name);
+    if (found == members.end()) refuse_missing(names);
+    return {found->name, found->text};
+  };
+  trace.add(field(kTimeNames), 1e-3, field(kInputNames), field(kOutputNames), number);
+  const auto hashes = std::ranges::find(members, "hash_ids", &JsonMember::name);
+  if (hashes == members.end() || hashes->text.empty()) return;
+  ClientRequest& request = trace.last();
+  for (const std::string_view hash : split(hashes->text, kListSeparator)) {
+    std::uint64_t bits = 0;  // any text will do as a hash
+    for (const char letter : hash) bits = mix_bits(bits + static_cast<unsigned char>(letter));
+    request.hashes.push_back(static_cast<Count>(bits));
+  }
+  if (const Count blocks = ceil_div(request.input, kHashedTokens);
+      std::ssize(request.hashes) > blocks) {
+    throw InputError(
+        fmt::format("hash_ids has {} hashes, and a prompt of {} tokens has {} blocks of {}",
+                    request.hashes.size(), request.input, blocks, kHashedTokens));
+  }
+}
+
+}  // namespace
+
+std::vector<ClientRequest> read_request_trace(const std::string& path) {
+  const std::string text = read_text(path);
+  TraceBuilder trace;
+  if (!trim(text).starts_with('{')) {
+    read_csv_trace(text, path, trace);
+    return trace.finish(path);
+  }
+  for (Count number = 1; const std::string_view line : split(text, '\n')) {
+    if (!trim(line).empty())
+      at_place(fmt::format("{}, line {}", path, number),
+               [&] { read_json_request(line, number, trace); });
+    ++number;
+  }
+  return trace.finish(path);
+}
+
+}  // namespace warpline

@@ -1,0 +1,29 @@
+// `validate` on serving runs.
+#pragma once
+
+#include "studies/compare/workers.hpp"
+#include "validation/runs/measured_runs.hpp"
+#include "validation/scoring.hpp"
+
+namespace warpline {
+
+struct RunScore {
+  const MeasuredRun* run = nullptr;
+  std::optional<Serving> point;  ///< none if `serve` refused it
+  std::string refusal;
+  Amounts<RunFigure> predicted;
+
+  /// Relative, and above zero where the prediction is too slow; nothing if either figure is
+  /// missing.
+  [[nodiscard]] std::optional<double> error(RunFigure figure) const;
+};
+
+ErrorSummary error_in(std::span<const RunScore* const> scores, RunFigure figure);
+
+/// As many threads as the machine has, with the context's progress.
+comparison::Workers workers_for(const Context& context);
+
+Answer validate_runs(const Arguments& arguments, const Context& context,
+                     std::optional<double> max_error_pct);
+
+}  // namespace warpline
