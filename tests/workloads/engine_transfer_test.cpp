@@ -209,7 +209,9 @@ TEST(EngineExchange, IsChosenByTheBatchAndTheLinks) {
   const auto impl = [](std::string_view gpu, Count gpus, Count tokens) {
     return as_engine_runs(deepseek_dispatch(gpus, tokens), *shared_platform(gpu)).impl;
   };
-  EXPECT_EQ(impl("h100", 32, 32), "deepep_ll");
+  EXPECT_EQ(impl("h100", 32, 256), "deepep_ll");
+  EXPECT_EQ(impl("h100", 32, 512), "deepep_normal");
+  EXPECT_EQ(impl("b200", 8, 512), "deepep_ll");
   EXPECT_EQ(impl("b200", 8, 128), "deepep_ll");
   EXPECT_EQ(impl("h100", 32, 4096), "deepep_normal");
   EXPECT_EQ(impl("gb200", 32, 4096), "nvlink_one_sided");

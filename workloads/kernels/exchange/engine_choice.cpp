@@ -20,6 +20,7 @@ Count most_tokens_of(const Exchange& problem) {
 }
 
 bool engine_offers(const ExchangeRecipe& recipe, const Exchange& even, const GpuSpec& gpu) {
+  if (even.tokens < recipe.least_tokens) return false;
   if (recipe.most_tokens > 0 && even.tokens > recipe.most_tokens) return false;
   if (recipe.design == ExchangeDesign::per_expert) return true;
   if (domain_link(gpu) != Resource::nvlink || gpu.nvlink.domain < recipe.least_domain) return false;

@@ -145,6 +145,14 @@ std::string describe_exchange(const Case& item) {
                      problem.topk, problem.experts);
 }
 
+/// With the hook, the main "kernel" may be the network adapter's work, which has no threads.
+std::string describe_exchange_grid(const Lowered& lowered, const Machine& machine) {
+  if (lowered.kernels[lowered.main].footprint.threads > 0) return describe_grid(lowered, machine);
+  Lowered sending = lowered;
+  sending.main = 0;
+  return describe_grid(sending, machine) + "; none while the network works";
+}
+
 }  // namespace
 
 Operation exchange_operation() {
@@ -164,6 +172,7 @@ Operation exchange_operation() {
               },
           .lower = lower_exchange_case,
           .describe_problem = describe_exchange,
+          .describe_mapping = describe_exchange_grid,
           .notes = exchange_notes,
           .category = always<Category::communication>};
 }

@@ -45,6 +45,8 @@ const Schema<ExchangeRecipe>& ExchangeRecipe::schema() {
           .add("sum.copy", &R::sum_copy, "channels: what each GPU's result adds to that", kCycles)
           .add("most_tokens", &R::most_tokens,
                "most tokens of a GPU for which an engine takes it; 0 for no limit", between(0, 1e9))
+          .add("least_tokens", &R::least_tokens,
+               "fewest tokens of a GPU for which an engine takes it", between(0, 1e9))
           .add("least_domain", &R::least_domain,
                "smallest nvlink.domain on which an engine takes it", between(0, 1e6))
           .nest("dispatch.", &R::dispatch, phase)

@@ -41,6 +41,7 @@ struct ExchangeRecipe {
   double sum_vector = 0;   ///< for a warp to sum one vector of a token, besides waiting for L2
   double sum_copy = 0;     ///< what each GPU's result adds to that
   Count most_tokens = 0;   ///< of a GPU, for which an engine sizes the buffers; 0 for no limit
+  Count least_tokens = 0;  ///< of a GPU, for which an engine takes it
   Count least_domain = 0;  ///< smallest nvlink.domain on which an engine takes it
 
   [[nodiscard]] const ExchangePhaseRecipe& of(ExchangePhase phase) const {
