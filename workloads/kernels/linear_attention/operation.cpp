@@ -22,7 +22,8 @@ const LinearAttentionRecipe& linear_recipe(const Case& item, const LinearAttenti
   };
   if (item.impl.empty()) {
     const auto* fused = named(kPromptLibrary);
-    const bool suits = !shape.is_decode() && !shape.backward() && !fused->types.empty();
+    const bool suits = !shape.is_decode() && !shape.backward() && !fused->types.empty() &&
+                       keeps_on_chip(shape.state_bytes() / real(shape.states()), platform.gpu());
     return suits ? *fused : *named(kGeneralLibrary);
   }
   const LinearAttentionRecipe& recipe = *named(item.impl);

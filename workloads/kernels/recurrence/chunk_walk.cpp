@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/error.hpp"
 #include "models/memory.hpp"
 
 namespace warpline {
@@ -15,12 +16,22 @@ Schema<ChunkWalkRecipe> ChunkWalkRecipe::schema() {
       .add("chunk", &R::chunk, "delay of a chunk, besides its products and arithmetic", kCycles);
 }
 
+bool keeps_on_chip(double state_bytes, const GpuSpec& gpu) {
+  return 2 * state_bytes <= real(gpu.sm.registers) * kRegisterBytes;
+}
+
 void add_chunk_walk(Kernels& kernels, const ChunkWalk& walk, double cold,
                     const ChunkWalkRecipe& recipe, const GpuSpec& gpu) {
   constexpr Lane kLoads = 0;
   constexpr Lane kMaths = 1;
   constexpr double kStages = 2;
 
+  if (!keeps_on_chip(walk.state_bytes, gpu)) {
+    throw InputError(fmt::format("a head's state of {:.0f} elements is too large for a fused "
+                                 "kernel, which keeps it in half of an SM's {} registers",
+                                 walk.state_bytes / kRegisterBytes, gpu.sm.registers),
+                     "impl");
+  }
   Kernel& kernel = kernels.add();
   kernel.name = "chunk walk";
   kernel.ctas = walk.states;

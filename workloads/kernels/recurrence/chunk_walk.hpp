@@ -3,6 +3,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "base/schema.hpp"
 #include "models/sm.hpp"
@@ -33,7 +34,11 @@ struct ChunkWalk {
   Instructions arithmetic;
 };
 
-/// `cold` is the share of its bytes that come from or go to DRAM.
+/// Whether an SM can hold a state of this size, and as much again for what it makes from it.
+bool keeps_on_chip(double state_bytes, const GpuSpec& gpu);
+
+/// `cold` is the share of its bytes that come from or go to DRAM. Throws InputError unless
+/// the state stays on chip.
 void add_chunk_walk(Kernels& kernels, const ChunkWalk& walk, double cold,
                     const ChunkWalkRecipe& recipe, const GpuSpec& gpu);
 

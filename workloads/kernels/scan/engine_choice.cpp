@@ -9,6 +9,8 @@ Case as_engine_runs(const Scan& problem, const Platform& platform) {
   const auto& fused = platform.recipe_named<ScanRecipe>("trtllm");
   Case item{.problem = problem, .impl = general.name};
   if (fused.types.empty() || !walks_chunks(problem, fused)) return item;
+  if (!keeps_on_chip(real(problem.head_dim * problem.state) * kFloatBytes, platform.gpu()))
+    return item;
 
   // The fused kernel needs a head and sequence for every SM, so a tuned engine times both.
   problem.check();

@@ -66,6 +66,7 @@ class ModuleLowering {
 
   void lower() {
     Kernels& kernels = lowered_.kernels;
+    lowered_.roofline = {};
     add_small_kernels();
     add_product(projections_.queries);
     add_product(projections_.index_queries);
