@@ -110,6 +110,13 @@ TEST(SparseAttention, ARealGatherIsColderThanTheBenchmarks) {
   EXPECT_GT(served.estimate.seconds, 1.2 * looped.estimate.seconds);
 }
 
+TEST(SparseAttention, AWindowIsReadFromDramOnceHoweverLongThePrompt) {
+  const SparseAttention window =
+      pooled(picked_tokens(SparsePart::attention, 1, 131072, 131072), 1, 0);
+  const Prediction prompt = sparse_on("h100", window);
+  EXPECT_NEAR(prompt.estimate.work[Resource::dram] / prompt.lowered.roofline.bytes, 1, 0.01);
+}
+
 TEST(SparseAttention, PoolingShortensTheIndexerAndTheAttention) {
   const SparseAttention indexer = picked_tokens(SparsePart::indexer, 8, 1, 65536);
   EXPECT_DOUBLE_EQ(sparse_on("b200", pooled(indexer, 4, 512)).lowered.roofline.flop,

@@ -25,15 +25,22 @@ Lane lane_of(Lane role, const GatherRecipe& recipe) {
   return recipe.overlap_softmax ? role : kGatherProducts;
 }
 
-/// Entries and recent tokens of one sequence and KV head that some query reads. Each query is taken
-/// to pick at random, which is colder than a trained model's picks.
-double distinct_entries(const SparseContext& context) {
+/// Entries of one sequence and KV head that some query picks. Each query is taken to pick at
+/// random, which is colder than a trained model's picks.
+double distinct_picks(const SparseContext& context) {
   const SparseShape& shape = context.shape;
   const double entries = real(shape.kv_len) / real(shape.compression);
   const double picked = smaller(real(shape.topk) / entries, 1);
   const double draws = context.same_picks ? 1 : real(shape.q_len);
+  return smaller(entries * (1 - std::pow(1 - picked, draws)),
+                 real(shape.q_len) * shape.mean_entries(shape.topk));
+}
 
-  return entries * (1 - std::pow(1 - picked, draws)) + real(shape.recent_tokens());
+/// With the recent tokens, over all sequences and KV heads.
+double distinct_entries(const SparseContext& context) {
+  const SparseShape& shape = context.shape;
+  return real(shape.batch * shape.kv_heads) *
+         (distinct_picks(context) + real(shape.recent_tokens()));
 }
 
 /// The FP32 results of all parts, if the entries are split.
@@ -48,8 +55,11 @@ Traffic gather_traffic(const GatherPlan& plan, const GatherRecipe& recipe,
   const GpuSpec& gpu = context.gpu;
   const double bytes = stored_entry_bytes(recipe, context);
   const double gathered = real(shape.queries() * shape.kv_heads) * shape.mean_attended();
-  const double distinct =
-      smaller(real(shape.batch * shape.kv_heads) * distinct_entries(context), gathered);
+  const double distinct = distinct_entries(context);
+  // Only picks can miss L2 when they are read again, since neighbouring queries share their window.
+  const double repeats =
+      real(shape.batch * shape.kv_heads) *
+      (real(shape.q_len) * shape.mean_entries(shape.topk) - distinct_picks(context));
   const double asked = gathered * real(plan.row_tiles / plan.pair);
   const double miss = gather_miss(context);
   const bool in_pieces = shape.block == 1;  // each entry is a request of its own
@@ -62,8 +72,8 @@ Traffic gather_traffic(const GatherPlan& plan, const GatherRecipe& recipe,
   Traffic traffic = writes(shape.backward() ? sums : 0, miss, gpu.l2);
   traffic.port += asked * bytes;
   traffic.l2 += after_coalescing(asked, scattered ? gathered : distinct, gpu.l2) * bytes;
-  traffic.dram += (distinct * context.cold + (gathered - distinct) * miss) * bytes *
-                  (in_pieces ? gpu.dram.strided_cost : 1);
+  traffic.dram +=
+      (distinct * context.cold + repeats * miss) * bytes * (in_pieces ? gpu.dram.strided_cost : 1);
   return traffic;
 }
 
@@ -185,9 +195,10 @@ double gather_miss(const SparseContext& context) {
   // Reads fall at random in the entries of the open sequences, of which L2 keeps what fits.
   const double open = std::clamp(real(context.gpu.sm.count) / real(shape.q_len * shape.kv_heads),
                                  1.0, real(shape.batch));
-  const double seen = smaller(distinct_entries(context), shape.mean_entries(shape.kv_len));
+  const double seen = smaller(distinct_picks(context), shape.mean_entries(shape.kv_len));
   const double bytes = open * real(shape.kv_heads) * seen * shape.entry_bytes();
-  return shape.q_len == 1 ? 0 : larger(1 - l2.size * l2.reuse_reach / bytes, 0);
+  const double kept = l2.size * l2.reuse_reach;
+  return shape.q_len == 1 || bytes <= kept ? 0 : 1 - kept / bytes;
 }
 
 Roofline gather_roofline(const GatherRecipe& recipe, const SparseContext& context) {
@@ -197,9 +208,7 @@ Roofline gather_roofline(const GatherRecipe& recipe, const SparseContext& contex
   const Count width = shape.head_dim + shape.v_head_dim;
   const double flop = 2 * rows * shape.mean_attended() *
                       real(shape.backward() ? 2 * width + shape.head_dim : width);
-  const double entries =
-      real(shape.batch * shape.kv_heads) *
-      smaller(distinct_entries(context), real(shape.q_len) * shape.mean_attended());
+  const double entries = distinct_entries(context);
   return {.flop = flop,
           .pipe_work = pipe_work(flop, context.gpu.tensor, type),
           .bytes = rows * real(width) * kHalfBytes + entries * stored_entry_bytes(recipe, context),
