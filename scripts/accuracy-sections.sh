@@ -2,9 +2,13 @@
 # The record that answers quote, and the generated sections of docs/accuracy.md. update-docs sources it.
 
 corpus=("$silicon" "$silicon"/more/*_pcie.csv)
+engine_files=("$silicon"/more/{all_reduce,exchange,exchange_normal,experts,experts_4bit,gemm_int}.csv
+  "$silicon"/more/{linear_attention,scan,sparse_attention,sparse_attention_module}.csv)
 gemm_files=("$silicon"/{gemm,more/gemm_pcie}.csv)
 
-kernel_record() { "$warpline" validate "${corpus[@]}" --record --format csv; }
+[[ -d $reference ]] || engine_files=() # scripts/fetch-corpus does not rebuild these
+
+kernel_record() { "$warpline" validate "${corpus[@]}" "${engine_files[@]}" --record --format csv; }
 # speedup_scores COLUMNS: from H100 to H200 and to B200.
 speedup_scores() {
   "$warpline" validate "$silicon" --speedup-over h100 --format csv | pick "$1" |
@@ -39,6 +43,9 @@ section_headline() {
 }
 section_fitted_total() {
   echo "The built-in hardware and recipe files hold $(scores op total_fitted_constants | tail -n 1) fitted constants in all."
+}
+section_engine_kernels() {
+  ((${#engine_files[@]} == 0)) || score_table op,impl,hw Operation,Recipe,GPU "${engine_files[@]}"
 }
 section_precision() { score_table hw,precision GPU,Types "${gemm_files[@]}"; }
 section_recipes() { score_table hw,impl,dtype GPU,Recipe,Type "${gemm_files[@]}"; }

@@ -3,7 +3,10 @@
 
 section_experts_accuracy() { score_table hw,impl,dtype GPU,Recipe,Type "$silicon/experts.csv"; }
 section_experts_by_gpu() { score_table hw GPU "$silicon/experts.csv"; }
-section_transfer_accuracy() { score_table op,hw Operation,GPU "$silicon"/{collective,exchange}.csv; }
+section_transfer_accuracy() {
+  score_table op,impl,hw Operation,Recipe,GPU "$silicon"/{collective,exchange}.csv \
+    "$silicon"/more/{all_reduce,exchange,exchange_normal}.csv
+}
 section_collective_keys() {
   keys_table 'recipes\.collective\.nccl\.([a-z0-9_.]+)' | grep -v '^| .ll' | sed 's/^| .simple\./| `PROTOCOL./'
 }
@@ -12,17 +15,24 @@ section_exchange_keys() {
     sed 's/^| .dispatch\./| `PHASE./'
 }
 section_experts_keys() { keys_table 'recipes\.experts\.cutlass\.([a-z0-9_.]+)'; }
-section_engine_keys() { keys_table 'recipes\.engine\.batching\.([a-z0-9_.]+)'; }
+section_engine_keys() { keys_table 'recipes\.engine\.vllm\.([a-z0-9_.]+)'; }
+section_engine_costs() {
+  local cost
+  for cost in titles step request layer_launch arrival arrival_token reply; do
+    echo "\`$cost\`,$(sed -nE "s/^$cost = \{ value = \"([^\"]+).*/\1/p" \
+      workloads/recipes/engine/{vllm,sglang,trtllm}.toml | paste -sd,)"
+  done | markdown 'Fitted host cost,`vllm`,`sglang`,`trtllm`'
+}
 section_moe() {
   shown moe --hw b200 --model deepseek-v3 --gpus 16 --batch 256 --replication 1.5 --load zipf
 }
 section_serve() {
-  shown serve --hw h200 --model llama3-70b --tp 4 --dtype fp8 --input-len 1024 --output-len 1024 \
-    --concurrency 64
+  shown serve --hw h200 --model llama3-70b --tp 4 --dtype fp8 --engine vllm --input-len 1024 \
+    --output-len 1024 --length-spread 0.1 --concurrency 64
 }
 section_pareto() {
-  shown serve --hw b200 --model qwen3-235b-a22b --gpus 8 --input-len 1024 --output-len 2048 \
-    --max-tpot 16ms
+  shown serve --hw b200 --model qwen3-235b-a22b --gpus 8 --engine sglang --input-len 1024 \
+    --output-len 2048 --max-tpot 12ms
 }
 
 # column NAME ARGUMENT...: that column of a command's CSV, on one line.
@@ -43,30 +53,35 @@ section_nccl_logs() {
     markdown 'MiB,8 GPUs measured (us),Model,16 GPUs measured (us),Model'
 }
 
+section_steady_accuracy() {
+  grep -E '^(model|llama)' studies/accuracy/serving.csv | pick hw,dtype,runs,tpot_median_pct,ttft_bias_pct |
+    markdown 'GPU,Type,Runs,Median TPOT error,Median TTFT bias'
+}
+
+# validate_runs runs|speculative FLAG...
+validate_runs() {
+  scripts/published-runs "$1" >"$build/published-$1.csv"
+  "$warpline" validate "$build/published-$1.csv" --format csv "${@:2}" 2>/dev/null
+}
+serving_runs_record() { validate_runs runs --record; }
+# run_table TITLES COLUMN...: of the scored runs on standard input.
+run_table() {
+  scripts/serving_tables.py "$(paste -sd, <(grep '^[A-Za-z]' hw/fitted/held_out_models.txt))" "${@:2}" |
+    markdown "$1,Runs,TPOT error,TPOT bias,TTFT error,TTFT bias"
+}
 section_serving_accuracy() {
-  local runs
-  runs=$(scripts/published-serving |
-    pick model,hw,engine,dtype,measured_tpot_ms,measured_ttft_ms,tpot_ms,ttft_ms)
-  # A line for each group that a run is in, with its errors in TPOT and TTFT.
-  awk -F, 'NR > 1 { errors = 100 * ($7 / $5 - 1) "," 100 * ($8 / $6 - 1)
-      print $1 ",all,all,all," errors; print $1 "," $2 "," $3 "," $4 "," errors }' <<<"$runs" |
-    sort -s -t, -k1,1r -k2,4 | awk -F, '
-      function median(values, n,   i, j, value) {
-        for (i = 2; i <= n; i++) {
-          value = values[i]
-          for (j = i; j > 1 && values[j - 1] > value; j--) values[j] = values[j - 1]
-          values[j] = value
-        }
-        return (values[int((n + 1) / 2)] + values[int(n / 2) + 1]) / 2
-      }
-      function flush() {
-        if (n) printf "%s,%d,%.1f,%+.0f,%+.0f\n", group, n, median(size, n), median(tpot, n), median(ttft, n)
-        n = 0
-      }
-      BEGIN { print "titles" }
-      { key = $1 "," $2 "," $3 "," $4; if (key != group) flush(); group = key
-        tpot[++n] = $5; size[n] = $5 < 0 ? -$5 : $5; ttft[n] = $6 }
-      END { flush() }' | markdown 'Model,GPU,Engine,Type,Runs,TPOT error,TPOT bias,TTFT bias'
+  validate_runs runs --rows >"$build/scored-runs.csv"
+  run_table Kind,Models kind set <"$build/scored-runs.csv"
+}
+section_serving_by_model() { run_table Model,Engine model impl <"$build/scored-runs.csv"; }
+section_serving_others() {
+  validate_runs speculative --rows | run_table 'With drafts,Engine' model impl
+  echo
+  "$warpline" validate ../shared/serving/traces/sglang_*.jsonl --hw h200 --model llama3-70b --tp 4 \
+    --rows --format csv 2>/dev/null |
+    pick input_len,arrival_rate,measured_ttft_ms,ttft_ms,measured_itl_ms,itl_ms |
+    awk -F, '{ printf "%d,%d,%.0f,%.0f,%.1f,%.1f\n", $1, $2, $3, $4, $5, $6 }' |
+    markdown 'Mean prompt,Requests a second,Median TTFT (ms),Model,Median ITL (ms),Model'
 }
 
 # for_paper_setups FUNCTION: calls it with a row's first cells, and the flags of that setup.

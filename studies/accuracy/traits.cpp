@@ -77,9 +77,10 @@ struct TraitsOf {
   }
 
   Traits operator()(const Exchange& problem) const {
-    static constexpr auto kNames = size_names(kListedSize, "tokens", "hidden", "topk", "experts");
-    return with(kNames, problem.gpus, problem.tokens, problem.hidden, problem.topk,
-                problem.experts);
+    static constexpr auto kNames =
+        size_names(kListedSize, "tokens", "hidden", "topk", "experts", "sms");
+    return with(kNames, problem.gpus, problem.tokens, problem.hidden, problem.topk, problem.experts,
+                problem.sms);
   }
 
   Traits operator()(const Scan& problem) const {

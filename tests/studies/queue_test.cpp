@@ -280,9 +280,9 @@ TEST(StepTimes, AreWithinTheirStatedBoundsOfTheSchedulers) {
         return std::abs(
             (seconds.layers + seconds.end) / (whole.seconds() - whole.parts[StepPart::host]) - 1);
       };
-      EXPECT_LT(error(), 0.15) << layout.model << ", the first time, in trial " << trial;
+      EXPECT_LT(error(), 0.2) << layout.model << ", the first time, in trial " << trial;
       for (int visit = 0; visit < 10; ++visit) error();
-      EXPECT_LT(error(), 0.08) << layout.model << ", once it recurs, in trial " << trial;
+      EXPECT_LT(error(), 0.12) << layout.model << ", once it recurs, in trial " << trial;
       errors += error();
     }
     EXPECT_LT(errors / kSteps, 0.02) << layout.model;

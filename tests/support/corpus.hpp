@@ -28,6 +28,12 @@ inline std::vector<std::string> corpus_files() {
        {"gemm", "attention_prefill", "attention_decode", "mla_decode", "experts", "collective",
         "exchange", "more/gemm_pcie", "more/attention_prefill_pcie", "more/attention_decode_pcie"})
     paths.push_back(in_corpus(name + ".csv"));
+  // scripts/fetch-corpus does not rebuild the measurements of the engines' kernels.
+  for (const std::string name :
+       {"all_reduce", "exchange", "exchange_normal", "experts", "experts_4bit", "gemm_int",
+        "linear_attention", "scan", "sparse_attention", "sparse_attention_module"}) {
+    if (has_reference_corpus()) paths.push_back(in_corpus("more/" + name + ".csv"));
+  }
   return paths;
 }
 

@@ -78,7 +78,8 @@ Rows run_group_rows(std::span<const RunScore> scores, const Names& by) {
 
 Rows each_run_rows(std::span<const RunScore> scores) {
   Rows rows(words_of(
-      "place model hw impl kind tp dp ep input_len output_len concurrency measured_tpot_ms tpot_ms "
+      "place model hw impl kind tp dp ep input_len output_len concurrency arrival_rate "
+      "measured_tpot_ms tpot_ms "
       "tpot_error_pct measured_ttft_ms ttft_ms ttft_error_pct measured_itl_ms itl_ms itl_error_pct "
       "batch_limit error"));
   for (const RunScore& score : scores) {
@@ -96,7 +97,8 @@ Rows each_run_rows(std::span<const RunScore> scores) {
                 layout.ep,
                 request.input_len,
                 request.output_len,
-                request.concurrency};
+                request.concurrency,
+                figure(request.traffic.arrival_rate)};
     for (const RunFigure figure : kEvery<RunFigure>) {
       const std::optional<double> error = score.error(figure);
       cells.insert(cells.end(),

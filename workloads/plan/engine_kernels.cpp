@@ -24,6 +24,23 @@ void widen_if_lacking(Problem& problem, DataType wide, Plan& plan, const Platfor
   problem.dtype = wide;
 }
 
+/// No attention kernel here reads a cache of a type that the GPU lacks, so the cache stays wide.
+void widen_cache_if_lacking(Segment& segment, Plan& plan, const Platform& platform) {
+  const DataType narrow = segment.types.attention;
+  if (narrow != DataType::fp8 || supports(platform.gpu(), narrow)) return;
+  const DataType wide = segment.types.attention = segment.types.wide;
+  plan.warn(fmt::format("{} has no attention kernel for a cache in {}, so the cache is in {}",
+                        platform.name(), name(narrow), name(wide)));
+  for (Node& node : segment.graph) {
+    auto& problem = node.item.problem;
+    if (auto* attention = std::get_if<Attention>(&problem); attention && attention->kv_dtype)
+      attention->kv_dtype = wide;
+    if (auto* latent = std::get_if<MlaDecode>(&problem)) latent->kv_dtype = wide;
+    if (auto* sparse = std::get_if<SparseAttention>(&problem)) sparse->kv_dtype.reset();
+    if (node.kept.cache_scale_bytes == 0) node.kept.cache_type = wide;
+  }
+}
+
 bool has_kernel_for(const Gemm& gemm, const std::string& impl, const Platform& platform) {
   return !impl.empty() && !gemm.weight_dtype && format_of(gemm.dtype).quantized() &&
          contains(platform.recipe_named<GemmRecipe>(impl).types, gemm.dtype);
@@ -33,6 +50,7 @@ bool has_kernel_for(const Gemm& gemm, const std::string& impl, const Platform& p
 
 void use_engine_kernels(Plan& plan, const Platform& platform, const NamedKernels& named) {
   for (Segment& segment : plan.segments) {
+    widen_cache_if_lacking(segment, plan, platform);
     for (Node& node : segment.graph) {
       auto& problem = node.item.problem;
       if (auto* gemm = std::get_if<Gemm>(&problem)) {
@@ -47,7 +65,9 @@ void use_engine_kernels(Plan& plan, const Platform& platform, const NamedKernels
                         : Case{*experts, "", named.experts};
       } else if (const auto* scan = std::get_if<Scan>(&problem)) {
         node.item = as_engine_runs(*scan, platform);
-      } else if (const auto* collective = std::get_if<Collective>(&problem)) {
+      } else if (auto* collective = std::get_if<Collective>(&problem)) {
+        if (!supports(platform.gpu(), collective->norm_dtype))
+          collective->norm_dtype = DataType::bf16;
         node.item = as_engine_runs(*collective, platform);
       }
     }

@@ -8,6 +8,15 @@ namespace {
 constexpr Count kOptimizerColumns = 1024;
 constexpr double kOptimizerTensors = 3;  // master weights and two moments, in FP32
 
+/// What a fused norm casts to. The layer's first GEMM stands for all that read a norm.
+DataType first_input_type(const OperationGraph& graph) {
+  for (const Node& node : graph) {
+    const auto* gemm = std::get_if<Gemm>(&node.item.problem);
+    if (gemm != nullptr) return format_of(gemm->dtype).quantized() ? gemm->dtype : DataType::bf16;
+  }
+  return DataType::bf16;
+}
+
 void add_replica_transfers(OperationGraph& graph, Count dp, Count tp) {
   double parameters = 0;
   for (const Node& node : graph) parameters += node.kept.parameters;
@@ -26,6 +35,7 @@ void add_replica_transfers(OperationGraph& graph, Count dp, Count tp) {
 void add_tensor_collectives(Plan& plan, Count tp) {
   if (tp == 1) return;
   for (Segment& segment : plan.segments) {
+    const DataType input_type = first_input_type(segment.graph);
     bool absorbs_next = false;
     rewrite(segment.graph, [&](Node& original, OperationGraph& out) {
       if (std::exchange(absorbs_next, false)) return;
@@ -36,7 +46,11 @@ void add_tensor_collectives(Plan& plan, Count tp) {
       absorbs_next = norm_width > 0;
       out.push_back(
           {.name = std::string(name) + (reduces ? " all-reduce" : ""),
-           .item = {Collective{.kind = kind, .gpus = tp, .bytes = bytes, .norm_width = norm_width}},
+           .item = {Collective{.kind = kind,
+                               .gpus = tp,
+                               .bytes = bytes,
+                               .norm_width = norm_width,
+                               .norm_dtype = norm_width > 0 ? input_type : DataType::bf16}},
            .after = {out.size() - 1},
            .part = reduces ? StepPart::all_reduce : node.part,
            .gpu_share = node.gpu_share,

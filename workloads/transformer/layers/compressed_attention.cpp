@@ -48,11 +48,9 @@ void add_window_and_entries(LayerBuilder& layer, const std::string& name,
                             const Sequences& sequences) {
   const LayerSpec& spec = layer.spec;
   SparseAttention problem = sparse_problem(layer, sequences);
-  if (spec.compression == 0) {  // the window alone, as that many entries of one token each
-    problem.topk = spec.window;
-  } else {
+  problem.window = spec.window;
+  if (spec.compression > 0) {
     problem.compression = spec.compression;
-    problem.window = spec.window;
     problem.topk = or_else(spec.index.topk, ceil_div(sequences.kv_len, spec.compression));
   }
   if (attends_sparsely(layer, sequences)) add_selection(layer, name, problem);

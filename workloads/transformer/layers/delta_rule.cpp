@@ -38,7 +38,8 @@ void add_recurrence(LayerBuilder& layer, const DeltaShard& own, bool channel_dec
   Node& recurrence =
       layer.for_each_phase("recurrence", [&](const std::string& name, const Sequences& sequences) {
         layer.add(name, {LinearAttention{sequences.count, sequences.q_len, own.heads, own.key_heads,
-                                         own.head_dim, own.v_head_dim, channel_decay}});
+                                         own.head_dim, own.v_head_dim, channel_decay},
+                         "", layer.batch.training ? "fla" : ""});
       });
   recurrence.kept.state_bytes = real(own.values() * own.head_dim) * kFloatBytes;
   // KDA decodes with one kernel for the convolution, the recurrence and the norm.
