@@ -39,7 +39,7 @@ struct PlanLimits {
         max_stages(recipe.max_stages),
         widening_warps(recipe.widening.warps),
         legacy(runs_legacy(recipe, gpu, operands.type, operands.widened.has_value())),
-        streams(recipe.stream_k),
+        streams(recipe.stream_k == StreamRule::always),
         persistent(recipe.persistent),
         swap_operands(recipe.swap_operands),
         overlap_epilogue(recipe.overlap_epilogue),

@@ -1,6 +1,7 @@
 #include "workloads/kernels/gemm/helper_kernels.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "workloads/kernels/gemm/epilogue.hpp"
 #include "workloads/kernels/stream.hpp"
@@ -36,7 +37,7 @@ void add_handover(Kernels& kernels, const Kernel& tiled, const Handover& handove
   kernel.name = "passing partial sums";
   kernel.ctas = handover.tiles;
   kernel.footprint = tiled.footprint;
-  kernel.fused = true;
+  kernel.fused = !context.recipe.clears_locks;  // that launch comes first, and is counted here
   Step& turn = kernel.add_phase("handover", Cadence::every_wave, handover.turns).steps.add();
   turn.work = demand_of({.fma = handover.read_bytes / kFloatBytes,
                          .other = (handover.read_bytes + handover.written_bytes) / kVectorBytes});
@@ -63,8 +64,8 @@ void add_transpose(Kernels& kernels, double bytes, const GemmContext& context) {
 
 void add_timing(Kernels& kernels, const GemmRecipe& recipe) {
   Kernel& kernel = add_stream_kernel(kernels, "the benchmark's timing", 1, kWarpThreads);
-  kernel.fused = true;
-  kernel.add_phase("timing", Cadence::once).steps.add().chain[Wait::cycle] = recipe.timing;
+  kernel.launches = static_cast<Count>(std::ceil(recipe.timing_launches));
+  kernel.hidden_launch = 1 - recipe.timing_launches / real(kernel.launches);
 }
 
 void add_scale_layout(Kernels& kernels, const GemmContext& context) {

@@ -27,7 +27,7 @@ void add_transpose(Kernels& kernels, double bytes, const GemmContext& context);
 
 /// Whether the run is one call as the recipe's benchmark times it, at a cost of its own.
 inline bool is_timed_alone(const GemmRecipe& recipe, const RunConditions& run) {
-  return recipe.timing > 0 && run.replay_copies == 0 && !run.sustained;
+  return recipe.timing_launches > 0 && run.replay_copies == 0 && !run.sustained;
 }
 
 /// Appends what the recipe's benchmark adds to the time of the kernels before it.

@@ -93,7 +93,9 @@ LoweredGemm lower_gemm(Kernels& kernels, const Gemm& gemm, const GemmMapping& ma
                        Count replay_copies, const GemmRecipe& recipe, const GpuSpec& gpu,
                        const Machine& machine) {
   const GemmShape shape(gemm);
-  check_gemm(gemm);
+  if (gemm.mapping.split_k > gemm.k) {
+    throw InputError(fmt::format("split_k '{}' is more than k, {}", gemm.mapping.split_k, gemm.k));
+  }
   const GemmContext context = gemm_context(shape, replay_copies, recipe, gpu, machine);
   const bool casts = source_bytes(shape) > 0;
   if (casts) {

@@ -22,8 +22,8 @@ bool transposes_first(const GemmContext& context);
 /// Appends only the GEMM's kernels, choosing whatever `mapping` leaves open. Throws InputError.
 LoweredGemm lower_product(Kernels& kernels, const GemmMapping& mapping, const GemmContext& context);
 
-/// Appends every kernel of the operation. The GPU and the recipe must have the type.
-/// Throws InputError.
+/// Appends every kernel of the operation. The GPU and the recipe must have the types, which
+/// gemm_recipe_for() ensures. Throws InputError.
 LoweredGemm lower_gemm(Kernels& kernels, const Gemm& gemm, Count replay_copies,
                        const GemmRecipe& recipe, const GpuSpec& gpu, const Machine& machine);
 /// The same, with `mapping` in place of the problem's own.

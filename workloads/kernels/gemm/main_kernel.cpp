@@ -18,8 +18,6 @@ constexpr Lane kLoadLane = 0;
 constexpr Lane kMathLane = 1;
 constexpr Lane kIssueLane = 2;
 constexpr Lane kStoreLane = 3;
-/// Stream-K gives no CTA fewer trips than this (CUTLASS, min_iters_per_sk_unit).
-constexpr Count kLeastStreamedTrips = 8;
 
 /// Gives the kernel what decides whether it fits, and how many of its CTAs run at once.
 void place(Kernel& kernel, const GemmMapping& mapping, const CtaPlan& plan) {
@@ -158,7 +156,11 @@ class TiledKernel {
       const double scaled = area_ * blocks;
       add_work(demand_of({.fma = scaled, .alu = straddles ? scaled : 0}));
     }
-    if (context_.widened) add_work(widening());
+    if (context_.widened) {
+      add_work(widening());
+      // wgmma reads the weights from registers, so the next stage's must wait until it has.
+      if (plan_.kind == MmaKind::wgmma) multiply.chain[Wait::mma] = groups;
+    }
     // The warps that multiply also issue these copies, and wait while the path is busy.
     if (context_.is_narrow()) loop.add_step(kMathLane).work = narrow_copies(plan_.stage_bytes);
     if (plan_.spills) {  // stored and loaded again; shared memory leaves L1 no room for them

@@ -6,6 +6,9 @@
 
 namespace warpline {
 
+/// Stream-K gives no CTA fewer trips than this (CUTLASS, min_iters_per_sk_unit).
+inline constexpr Count kLeastStreamedTrips = 8;
+
 enum class TileFit : std::uint8_t { fits, thread_registers, sm };
 
 /// Appends the tiled kernel and, if k is divided, whatever sums the parts. If `mapping.stages`

@@ -121,9 +121,9 @@ std::vector<std::string> gemm_speed_notes(const Case& item, const Lowered& lower
   }
   if (is_timed_alone(recipe, item.run)) {
     notes.push_back(
-        fmt::format("The time holds {:.0f} cycles that {}'s benchmark spends on timing one call. "
+        fmt::format("The time holds {:.1f} us that {}'s benchmark spends on timing one call. "
                     "--replay-copies or --sustained leaves them out.",
-                    recipe.timing, recipe.name));
+                    recipe.timing_launches * gpu.launch.kernel / kMicro, recipe.name));
   }
   return notes;
 }

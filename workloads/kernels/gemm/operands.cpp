@@ -70,9 +70,6 @@ void check_gemm(const Gemm& gemm) {
   if (has_narrower_weights(gemm)) check_weight_type(gemm);
   if (gemm.weight_group != 0 || gemm.zero_points) check_weight_groups(gemm);
   if (gemm.epilogue != GemmEpilogue::none) check_epilogue(gemm);
-  if (gemm.mapping.split_k > gemm.k && gemm.k > 0) {
-    throw InputError(fmt::format("split_k '{}' is more than k, {}", gemm.mapping.split_k, gemm.k));
-  }
   if (gemm.mapping.stream_k && gemm.mapping.split_k > 1) {
     throw InputError(fmt::format("split_k '{}' does not go with stream_k, which divides k itself",
                                  gemm.mapping.split_k),

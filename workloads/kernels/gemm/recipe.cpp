@@ -166,6 +166,11 @@ const Choices& choices_of(TileRule /*tag*/) {
   return choices;
 }
 
+const Choices& choices_of(StreamRule /*tag*/) {
+  static const Choices choices{{"never", "always", "last_wave"}};
+  return choices;
+}
+
 const Schema<GemmRecipe>& GemmRecipe::schema() {
   using R = GemmRecipe;
   static const auto schema =
@@ -221,7 +226,9 @@ const Schema<GemmRecipe>& GemmRecipe::schema() {
                "instructions for the address and bounds of a copy of under 16 bytes; 0 if the "
                "library has no such kernels",
                between(0, 1e3))
-          .add("stream_k", &R::stream_k, "the library weighs stream-K too")
+          .add("stream_k", &R::stream_k, "when the library uses stream-K unasked")
+          .add("clears_locks", &R::clears_locks,
+               "CTAs that pass on their sums need a launch that clears their locks")
           .add("serial_split", &R::serial_split,
                "the parts of a split k add to C in turn, with no second kernel")
           .add("even_splits", &R::even_splits,
@@ -234,9 +241,10 @@ const Schema<GemmRecipe>& GemmRecipe::schema() {
                "delay for a CTA to pass its sums to the next, besides L2's latency", kCycles)
           .add("int8_activity", &R::int8_activity, "energy of an INT8 tensor cycle over BF16's",
                between(0.01, 100))
-          .add("timing", &R::timing,
-               "delay that the library's benchmark adds when it times one call with no graph",
-               kCycles)
+          .add("timing_launches", &R::timing_launches,
+               "what the library's benchmark adds when it times one call with no graph, in units "
+               "of launch.kernel",
+               between(0, 1e3))
           .nest("widening.", &R::widening, widening_schema())
           .nest("cuda_cores.", &R::cuda_cores, cuda_core_schema());
   return schema;

@@ -25,6 +25,14 @@ enum class TileRule : std::uint8_t {
 };
 const Choices& choices_of(TileRule);
 
+/// When a library's kernels use stream-K without being asked.
+enum class StreamRule : std::uint8_t {
+  never,
+  always,
+  last_wave,  ///< CUTLASS's: in a cooperative kernel, if the last wave is under half full
+};
+const Choices& choices_of(StreamRule);
+
 /// One kernel that the library can pick when a GEMM's m and n are within these bounds.
 struct TileOption {
   Count tile_m = 0;
@@ -117,14 +125,15 @@ struct GemmRecipe {
   std::vector<DataType> sync_types;  ///< whose kernels use mma.sync on every GPU
   std::string unaligned_impl;        ///< the built-in recipe that takes over unaligned rows
   double narrow_copy = 0;            ///< instructions for each copy of under 16 B; 0 if it has none
-  bool stream_k = false;
+  StreamRule stream_k = StreamRule::never;
+  bool clears_locks = false;
   bool serial_split = false;
   bool even_splits = false;
   std::vector<DataType> split_types;  ///< whose kernels can split k; empty for all
   bool timed_at_powers_of_two = false;
-  double handover = 0;       ///< delay for one CTA to pass its sums to the next
-  double int8_activity = 1;  ///< energy of an INT8 tensor cycle, relative to BF16's
-  double timing = 0;         ///< delay that the library's benchmark adds to what it measures
+  double handover = 0;         ///< delay for one CTA to pass its sums to the next
+  double int8_activity = 1;    ///< energy of an INT8 tensor cycle, relative to BF16's
+  double timing_launches = 0;  ///< that the library's benchmark adds to what it measures
   WideningRecipe widening;
   CudaCoreRecipe cuda_cores;
 

@@ -14,7 +14,7 @@ inline bool is_chosen_by_timing(const GemmMapping& request, const GemmContext& c
   const TileRule rule = context.recipe.tile_rule;
   return rule == TileRule::timed ||
          (rule == TileRule::fastest &&
-          (context.widened || request.stream_k || context.recipe.stream_k));
+          (context.widened || request.stream_k || context.recipe.stream_k != StreamRule::never));
 }
 
 /// The library's tiles with each way to divide k that `request` allows. They may not fit.

@@ -1,0 +1,193 @@
+// Integer GEMMs, and those whose weights are stored in a narrower type than is multiplied.
+#include <gmock/gmock.h>
+
+#include "models/peaks.hpp"
+#include "models/widening.hpp"
+#include "tests/support/app.hpp"
+#include "tests/support/files.hpp"
+#include "tests/support/predictions.hpp"
+#include "tests/support/property.hpp"
+
+namespace warpline {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+constexpr auto kStoredTypes =
+    std::to_array({DataType::int4, DataType::int8, DataType::fp8, DataType::fp8_block,
+                   DataType::mxfp8, DataType::nvfp4, DataType::mxfp4});
+
+Gemm with_weights(DataType stored, Count m, Count n = 8192, Count k = 8192) {
+  return {.m = m, .n = n, .k = k, .dtype = DataType::fp16, .weight_dtype = stored};
+}
+
+Prediction widened_on(std::string_view gpu, const Gemm& gemm, const std::string& impl = "",
+                      RunConditions run = {}) {
+  return predict({gemm, "", impl, run}, *shared_platform(gpu));
+}
+
+TEST(Widening, TakesTheInstructionsThatTheKernelsHave) {
+  const auto count = [](StoredWeights weights, DataType inputs) {
+    const Instructions mix = widening_instructions(weights, inputs);
+    return mix.alu + mix.fma;
+  };
+  EXPECT_EQ(count({DataType::int4}, DataType::fp16), 9.0 / 8);
+  EXPECT_EQ(count({DataType::int8}, DataType::fp16), 4.0 / 4);
+  EXPECT_EQ(count({DataType::int4, 128}, DataType::bf16), 7.0 / 4 + 1.0 / 8);
+  EXPECT_EQ(count({DataType::mxfp4}, DataType::bf16), 9.0 / 4);
+}
+
+TEST(Int8, PeaksAreTheDatasheets) {
+  const std::map<std::string_view, double> tops{
+      {"a100", 624},         {"h100", 1979}, {"h100_pcie", 1513}, {"h20", 296},      {"b200", 4500},
+      {"rtx_pro_6000", 936}, {"l40s", 733},  {"rtx_4090", 661},   {"rtx_5090", 838}, {"b300", 150}};
+  for (const auto& [gpu, peak] : tops) {
+    EXPECT_NEAR(peak_flops(shared_platform(gpu)->gpu(), DataType::int8) / (peak * 1e12), 1, 0.02)
+        << gpu;
+  }
+}
+
+TEST(Int8, RunsOnEveryGpuAndIsSlowOnB300) {
+  const auto speedup = [](const Platform& platform) {
+    return predict({Gemm{4096, 8192, 8192}}, platform).estimate.seconds /
+           predict({Gemm{4096, 8192, 8192, DataType::int8}}, platform).estimate.seconds;
+  };
+  for (const Platform& platform : platforms())
+    EXPECT_EQ(speedup(platform) > 1.5, !platform.name().ends_with("b300")) << platform.name();
+  EXPECT_THAT(run_line("gemm --hw b300 --m 64 --n 64 --k 64 --dtype int8").out,
+              HasSubstr("--weight-dtype"));
+}
+
+TEST(Int8, IsAbsentFromAHardwareFileThatDoesNotStateIt) {
+  const Platform old(in_root("tests/kept/format1/gpu.toml"));
+  EXPECT_THAT(error_of([&] {
+                predict({Gemm{64, 64, 64, DataType::int8}}, old);
+              }),
+              HasSubstr("lacks dtype 'int8'"));
+  EXPECT_GT(predict({with_weights(DataType::int4, 64)}, old).estimate.seconds, 0);
+}
+
+TEST(WeightOnly, MovesThePackedBytes) {
+  const auto bytes = [](DataType stored, Count group = 0, bool zero_points = false) {
+    Gemm gemm = with_weights(stored, 16, 1024, 1024);
+    gemm.weight_group = group;
+    gemm.zero_points = zero_points;
+    // Marlin's weights are contiguous, so DRAM's demand is the bytes themselves.
+    const double all = widened_on("a100", gemm).estimate.work[Resource::dram];
+    return (all - 2 * 2 * 16 * 1024) / (1024 * 1024);
+  };
+  EXPECT_NEAR(bytes(DataType::int4), 0.5 + 2.0 / 1024, 1e-9);
+  EXPECT_NEAR(bytes(DataType::int4, 128, true), 0.5 + 2.5 / 128, 1e-9);
+  EXPECT_NEAR(bytes(DataType::mxfp4), 0.53125, 1e-9);
+  EXPECT_NEAR(bytes(DataType::nvfp4), 0.5625, 1e-9);
+  EXPECT_NEAR(bytes(DataType::fp8), 1, 1e-9);
+}
+
+TEST(WeightOnly, WidensAgainForEachTileOfRows) {
+  for (const Count tile_m : {16, 64}) {
+    Gemm gemm = with_weights(DataType::int4, 256, 1024, 1024);
+    gemm.mapping = {tile_m, 128, 64, 1, 1, 4, 1};
+    const Demand work = widened_on("a100", gemm).estimate.work;
+    // Five logic instructions for eight weights, and one to pack two results.
+    const double widened = real(256 / tile_m) * 1024 * 1024;
+    EXPECT_DOUBLE_EQ(work[Resource::alu], (widened * 5 / 8 + 256 * 1024 / 2.0) / 32);
+    EXPECT_DOUBLE_EQ(work[Resource::tensor], 2.0 * 256 * 1024 * 1024);
+  }
+}
+
+TEST(WeightOnly, ByDefaultIsWhatAnEngineRuns) {
+  const auto impl = [](std::string_view gpu, DataType stored) {
+    return widened_on(gpu, with_weights(stored, 16)).lowered.impl;
+  };
+  EXPECT_EQ(impl("a100", DataType::fp8), "marlin");
+  EXPECT_EQ(impl("h100", DataType::int4), "machete");
+  EXPECT_EQ(impl("h100", DataType::mxfp4), "marlin");
+  EXPECT_EQ(impl("b200", DataType::int4), "marlin");
+  EXPECT_EQ(impl("h100", DataType::fp16), "cublas");
+}
+
+TEST(WeightOnly, SpeedsUpDecodeButNotPrefillOnEveryGpu) {
+  for (const Platform& platform : platforms()) {
+    for (const DataType stored : kStoredTypes) {
+      const auto speedup = [&](Count m) {
+        return predict({with_weights(DataType::fp16, m, 28672)}, platform).estimate.seconds /
+               predict({with_weights(stored, m, 28672)}, platform).estimate.seconds;
+      };
+      SCOPED_TRACE(platform.name() + " " + std::string(name(stored)));
+      EXPECT_GT(speedup(1), 1.1);
+      EXPECT_LT(speedup(1), 1.15 * 2 / format_of(stored).element_bytes);
+      EXPECT_LT(speedup(8192), 1.1);
+    }
+  }
+}
+
+TEST(WeightOnly, BlackwellReadsMxfp4BesideFp8AsItIsStored) {
+  const Gemm both{16, 8192, 8192, DataType::mxfp8};
+  Gemm mixed = both;
+  mixed.weight_dtype = DataType::mxfp4;
+  const auto [lowered, estimate] = widened_on("b200", mixed);
+  EXPECT_EQ(lowered.impl, "cublas");
+  EXPECT_LT(estimate.seconds, 0.9 * widened_on("b200", both).estimate.seconds);
+}
+
+TEST(Trtllm, TakesCudaCoresForAFewRowsAndKeepsItsTimingToItself) {
+  const Gemm few{2, 4096, 4096, DataType::int8};
+  const Prediction timed = widened_on("a100", few, "trtllm");
+  EXPECT_THAT(kernel_names(timed), ElementsAre("GEMV", "the benchmark's timing"));
+  EXPECT_EQ(timed.estimate.work[Resource::tensor], 0);
+  EXPECT_DOUBLE_EQ(timed.estimate.work[Resource::imul], 2.0 * 4096 * 4096 / 4 / 32);  // DP4A
+  EXPECT_THAT(kernel_names(widened_on("a100", few, "trtllm", {.sustained = true})),
+              ElementsAre("GEMV"));
+}
+
+TEST(Trtllm, SplitsKOnlyIntoEqualPartsThatTakeTurns) {
+  const Prediction thin =
+      widened_on("a100", with_weights(DataType::int4, 64, 256, 65536), "trtllm");
+  EXPECT_EQ(std::get<GemmMapping>(thin.lowered.mapping).split_k, 4);
+  EXPECT_EQ(thin.lowered.kernels[1].phases[0].trips, 3);
+}
+
+TEST(Trtllm, MeetsItsTargetsOnHeldOutShapes) {
+  const std::string path = in_root("../shared/silicon/more/gemm_int.csv");
+  if (!std::filesystem::exists(path)) GTEST_SKIP() << path << " is absent";
+  const Outcome scores = run_line("validate " + path + " --format csv");
+  const std::vector<std::string> gpus = scores.column("hw");
+  ASSERT_EQ(gpus.size(), 3) << scores.err;
+  for (std::size_t i = 0; i < gpus.size(); ++i)  // nothing is fitted on H200
+    EXPECT_LE(scores.number("held_out_mape_pct", i), gpus[i] == "h200" ? 12 : 10) << gpus[i];
+}
+
+TEST(WeightOnly, NeverBeatsItsRooflineOrSlowsWithMoreBandwidth) {
+  check_property([] {
+    const bool is_plugin = one_in(2);
+    Gemm gemm = with_weights(kStoredTypes[any_in<std::size_t>(0, is_plugin ? 2 : 7)], any_size(13),
+                             any_size(15), any_size(15));
+    gemm.groups = one_in(4) ? any_size(4) : 1;
+    const Case item{gemm, "", is_plugin ? "trtllm" : ""};
+    Platform platform = any_platform();
+    const auto [lowered, estimate] = predict(item, platform);
+    RC_ASSERT(estimate.seconds > lowered.roofline.bytes / lowered.roofline.peak_bytes);
+    if (!one_in(8)) return;
+    platform.set("dram.bandwidth", "2x");
+    RC_ASSERT(predict(item, platform).estimate.seconds <= estimate.seconds * 1.001);
+  });
+}
+
+TEST(WeightOnly, TypesThatDoNotGoTogetherAreRefused) {
+  const auto refused = [](const std::string& flags, std::initializer_list<std::string_view> parts) {
+    expect_refused(run_line("gemm --hw a100 --m 64 --n 512 --k 512 " + flags), parts);
+  };
+  refused("--dtype int4", {"dtype 'int4'", "weight_dtype"});
+  refused("--weight-dtype fp32", {"weight_dtype 'fp32'", "dtype 'bf16'", "int4"});
+  refused("--weight-dtype int4 --impl cublas", {"impl 'cublas'", "int4", "marlin"});
+  refused("--weight-dtype int4 --impl machete", {"impl 'machete'", "a100"});
+  refused("--weight-dtype mxfp4 --impl trtllm", {"impl 'trtllm'", "mxfp4"});
+  refused("--impl marlin", {"impl 'marlin'", "weight_dtype"});
+  refused("--weight-dtype int4 --layout nn", {"layout 'nn'"});
+  refused("--weight-group 128", {"weight_group '128'"});
+  refused("--weight-dtype fp8 --zero-points", {"zero_points"});
+}
+
+}  // namespace
+}  // namespace warpline
