@@ -55,7 +55,8 @@ TEST(Gemm, AClusterReadsItsSharedOperandOnce) {
 }
 
 TEST(Gemm, PaddingIsMultipliedButNotReadFromDram) {
-  const Estimate estimate = on("h100", {.m = 129, .n = 128, .k = 65, .mapping = kSquare}).estimate;
+  const Estimate estimate =
+      on("h100", {.m = 129, .n = 128, .k = 65, .mapping = kSquare, .alignment = 8}).estimate;
   EXPECT_DOUBLE_EQ(estimate.work[Resource::tensor], 2.0 * 256 * 128 * 128);
   EXPECT_DOUBLE_EQ(estimate.work[Resource::dram], 2 * (129 * 65 + 128 * 65 + 129 * 128));
 }

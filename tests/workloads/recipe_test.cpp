@@ -59,8 +59,8 @@ TEST(Recipes, EveryTypeOfEveryGpuHasAUsualOneForAnySize) {
       }
     }
   }
-  // A100 has 4 types, the two of Ada and five of Hopper 6, and the six of Blackwell 9.
-  EXPECT_EQ(predicted, 11 * (4 + 7 * 6 + 6 * 9));
+  // A100 has 5 types, the two of Ada and five of Hopper 7, and the six of Blackwell 10.
+  EXPECT_EQ(predicted, 11 * (5 + 7 * 7 + 6 * 10));
 }
 
 TEST(RecipeFile, KeepsItsParentsFittedConstantsAndReplacesItsTiles) {

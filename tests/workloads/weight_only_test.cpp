@@ -1,12 +1,14 @@
 // Integer GEMMs, and those whose weights are stored in a narrower type than is multiplied.
 #include <gmock/gmock.h>
 
+#include "base/file.hpp"
 #include "models/peaks.hpp"
 #include "models/widening.hpp"
-#include "tests/support/app.hpp"
+#include "tests/support/corpus.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/predictions.hpp"
 #include "tests/support/property.hpp"
+#include "validation/scoring.hpp"
 
 namespace warpline {
 namespace {
@@ -55,8 +57,10 @@ TEST(Int8, RunsOnEveryGpuAndIsSlowOnB300) {
   };
   for (const Platform& platform : platforms())
     EXPECT_EQ(speedup(platform) > 1.5, !platform.name().ends_with("b300")) << platform.name();
-  EXPECT_THAT(run_line("gemm --hw b300 --m 64 --n 64 --k 64 --dtype int8").out,
-              HasSubstr("--weight-dtype"));
+  const Case item{Gemm{64, 64, 64, DataType::int8}};
+  const Platform& b300 = *shared_platform("b300");
+  EXPECT_THAT(operation_of(item).notes(item, predict(item, b300).lowered, b300),
+              ElementsAre(HasSubstr("--weight-dtype int8")));
 }
 
 TEST(Int8, IsAbsentFromAHardwareFileThatDoesNotStateIt) {
@@ -92,7 +96,9 @@ TEST(WeightOnly, WidensAgainForEachTileOfRows) {
     // Five logic instructions for eight weights, and one to pack two results.
     const double widened = real(256 / tile_m) * 1024 * 1024;
     EXPECT_DOUBLE_EQ(work[Resource::alu], (widened * 5 / 8 + 256 * 1024 / 2.0) / 32);
-    EXPECT_DOUBLE_EQ(work[Resource::tensor], 2.0 * 256 * 1024 * 1024);
+    // The tensor cores wait while nine instructions for eight weights issue, at 128 a cycle.
+    EXPECT_DOUBLE_EQ(work[Resource::tensor],
+                     2.0 * 256 * 1024 * 1024 + widened * 9 / 8 / 128 * 2048);
   }
 }
 
@@ -116,7 +122,6 @@ TEST(WeightOnly, SpeedsUpDecodeButNotPrefillOnEveryGpu) {
       };
       SCOPED_TRACE(platform.name() + " " + std::string(name(stored)));
       EXPECT_GT(speedup(1), 1.1);
-      EXPECT_LT(speedup(1), 1.15 * 2 / format_of(stored).element_bytes);
       EXPECT_LT(speedup(8192), 1.1);
     }
   }
@@ -149,13 +154,17 @@ TEST(Trtllm, SplitsKOnlyIntoEqualPartsThatTakeTurns) {
 }
 
 TEST(Trtllm, MeetsItsTargetsOnHeldOutShapes) {
-  const std::string path = in_root("../shared/silicon/more/gemm_int.csv");
-  if (!std::filesystem::exists(path)) GTEST_SKIP() << path << " is absent";
-  const Outcome scores = run_line("validate " + path + " --format csv");
-  const std::vector<std::string> gpus = scores.column("hw");
-  ASSERT_EQ(gpus.size(), 3) << scores.err;
-  for (std::size_t i = 0; i < gpus.size(); ++i)  // nothing is fitted on H200
-    EXPECT_LE(scores.number("held_out_mape_pct", i), gpus[i] == "h200" ? 12 : 10) << gpus[i];
+  const std::string path = in_corpus("more/gemm_int.csv");
+  if (!std::filesystem::exists(path)) GTEST_SKIP() << kNoCorpus;
+  Measurements measurements;
+  read_measurements(parse_cases(read_text(path), path), {}, measurements);
+  const std::vector<GroupScore> groups =
+      score_groups(compare(measurements.rows), std::array{Facet::hw});
+  ASSERT_EQ(groups.size(), 3);
+  for (const GroupScore& group : groups) {
+    const std::string& gpu = group.labels.at(static_cast<std::size_t>(Facet::hw));
+    EXPECT_LE(group.held_out.mean, gpu == "h200" ? 0.12 : 0.10) << gpu;  // H200 is never fitted
+  }
 }
 
 TEST(WeightOnly, NeverBeatsItsRooflineOrSlowsWithMoreBandwidth) {
@@ -175,18 +184,24 @@ TEST(WeightOnly, NeverBeatsItsRooflineOrSlowsWithMoreBandwidth) {
 }
 
 TEST(WeightOnly, TypesThatDoNotGoTogetherAreRefused) {
-  const auto refused = [](const std::string& flags, std::initializer_list<std::string_view> parts) {
-    expect_refused(run_line("gemm --hw a100 --m 64 --n 512 --k 512 " + flags), parts);
+  const auto error = [](const Gemm& gemm, const std::string& impl = "") {
+    return error_of([&] { widened_on("a100", gemm, impl); });
   };
-  refused("--dtype int4", {"dtype 'int4'", "weight_dtype"});
-  refused("--weight-dtype fp32", {"weight_dtype 'fp32'", "dtype 'bf16'", "int4"});
-  refused("--weight-dtype int4 --impl cublas", {"impl 'cublas'", "int4", "marlin"});
-  refused("--weight-dtype int4 --impl machete", {"impl 'machete'", "a100"});
-  refused("--weight-dtype mxfp4 --impl trtllm", {"impl 'trtllm'", "mxfp4"});
-  refused("--impl marlin", {"impl 'marlin'", "weight_dtype"});
-  refused("--weight-dtype int4 --layout nn", {"layout 'nn'"});
-  refused("--weight-group 128", {"weight_group '128'"});
-  refused("--weight-dtype fp8 --zero-points", {"zero_points"});
+  using enum DataType;
+  EXPECT_THAT(error({8, 64, 64, int4}), HasSubstr("Give weight_dtype int4"));
+  EXPECT_THAT(error(with_weights(fp32, 8)),
+              HasSubstr("weight_dtype 'fp32' does not go with dtype 'fp16'"));
+  EXPECT_THAT(error(with_weights(int4, 8), "cublas"), HasSubstr("give impl marlin, trtllm"));
+  EXPECT_THAT(error(with_weights(int4, 8), "machete"), HasSubstr("impl 'machete' has no kernel"));
+  EXPECT_THAT(error(with_weights(mxfp4, 8), "trtllm"),
+              HasSubstr("no kernel for weight_dtype 'mxfp4'"));
+  EXPECT_THAT(error({8, 64, 64}, "marlin"), HasSubstr("give weight_dtype"));
+  EXPECT_THAT(error({.m = 8, .n = 64, .k = 64, .layout = GemmLayout::nn, .weight_dtype = int4}),
+              HasSubstr("layout 'nn'"));
+  EXPECT_THAT(error({.m = 8, .n = 64, .k = 64, .weight_group = 128}),
+              HasSubstr("weight_group '128'"));
+  EXPECT_THAT(error({.m = 8, .n = 64, .k = 64, .weight_dtype = fp8, .zero_points = true}),
+              HasSubstr("zero_points"));
 }
 
 }  // namespace

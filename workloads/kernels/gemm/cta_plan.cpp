@@ -112,9 +112,10 @@ class Planner {
                  .k = map_.tile_k,
                  .wide_fp4 = limits_.wide_fp4};
     tile.paired = kind == MmaKind::tcgen05 && (swapped ? map_.cluster_n : map_.cluster_m) % 2 == 0;
-    // A second group joins when there are rows for it, or 128 accumulators for each thread.
+    // A second group joins when one instruction does not cover the tile, or with mma.sync when each
+    // thread would have 128 accumulators.
     const bool two_groups = kind == MmaKind::wgmma
-                                ? tile.m > tensor_.shape_m
+                                ? tile.m > tensor_.shape_m || tile.n > tensor_.max_n
                                 : tile.m * tile.n >= kWarpgroupThreads * kWarpgroupThreads;
     tile.warps = (two_groups ? 2 : 1) * kGroupWarps;
     return tile;

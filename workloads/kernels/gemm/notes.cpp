@@ -142,7 +142,7 @@ std::vector<std::string> gemm_notes(const Case& item, const Lowered& lowered,
         "(--quantize-input), so they do not back the GEMM alone.");
   }
   if (const Names features = unmeasured_features(context); !features.empty())
-    notes.push_back(fmt::format("No measured GEMM has {}.", join(features)));
+    notes.push_back(fmt::format("No measured GEMM has {}.", join(features, " or ")));
   return notes;
 }
 
