@@ -29,7 +29,7 @@ __version__: str
 
 
 def annotation(parameter: Parameter) -> str:
-    if parameter.name == "set":
+    if parameter.name in ("set", "sizes"):
         return "Settings"
     if parameter.name == "try":
         return "Change | Iterable[Change]"
@@ -63,6 +63,8 @@ def stub(name: str, command: Command) -> str:
             lines.append("*,")
             has_star = True
         lines.append(f"{parameter.name}: {types[parameter.name]} | None = None,")
+    if name == "kernel":  # its file names further parameters
+        lines.append("**named_sizes: bool | Number | None,")
     parameters = "".join(f"    {line}\n" for line in lines)
     body = textwrap.indent(quoted(docstring(command)), "    ")
     return f"def {name}(\n{parameters}) -> Result:\n{body}\n"

@@ -32,7 +32,7 @@ def call(command: Command, arguments: tuple[Any, ...], keywords: dict[str, Any])
         elif kind is int and value.bit_length() < 64:
             words += key, str(value)
         else:
-            if key in CASE_FILES:
+            if key in CASE_FILES and not command.name.endswith("kernel"):  # its file is TOML
                 value = listed(value)
                 if holds_cases(key, value):
                     if cases is not None:

@@ -57,21 +57,20 @@ def check_written_files(warpline: str, listing: Path, arch: str) -> None:
         assert abs(found - expected) <= 1e-3 * expected, (arch, function, found, expected)
 
 
-def check_philox(warpline: str, listing: Path) -> None:
+def check_philox(warpline: str, listing: Path, arch: str) -> None:
     """The mask kernel's file loads the pipes as the operation `rng` does, for as many words."""
-    masks = {(row["function"], row["arch"]) for row in rows_of(warpline, "sass", listing)
-             if re.search(r"philox_maskILi(7|10)E", row["function"]) and row["arch"] in GPUS}
-    assert len(masks) == 18, masks
+    masks = re.findall(r"Function : (\S*philox_maskILi(7|10)ELj(\d+)\S*)", listing.read_text())
+    assert len(masks) == 6, masks
     hardware = ("--hw", "h100", "--set", "power.limit=10x")
-    for function, arch in sorted(masks):
-        rounds, bits = re.findall(r"philox_maskILi(\d+)ELj(\d+)", function)[0]
+    for function, rounds, bits in masks:
         file = listing.with_suffix(".toml")
         output(warpline, "sass", listing, "--function", function, "--arch", arch, "-o", file)
         own = rows_of(warpline, "kernel", *hardware, "--file", file, "--threads", "128",
                       "--grid", "2112", "--trips-1", "256")[0]
         model = rows_of(warpline, "rng", *hardware, "--q-len", "8192", "--heads", "33",
                         "--rounds", rounds, "--bits", bits)[0]
-        for pipe, tolerance in (("imul", 0.02), ("alu", 0.05), ("issue", 0.04)):
+        # On sm_80 an address takes one more multiply, beside the generator's 50 or more slots.
+        for pipe, tolerance in (("imul", 0.025), ("alu", 0.05), ("issue", 0.04)):
             busy = [float(row[f"{pipe}_pct"]) * float(row["time_us"]) for row in (own, model)]
             assert abs(busy[0] / busy[1] - 1) < tolerance, (function, arch, pipe, busy)
 
@@ -93,8 +92,8 @@ def main(warpline: str, library: str, nvcc: str) -> None:
             assert all("smem = 16384 " in file for file in files), files
             check_known_loops(found[0], arch)
             check_written_files(warpline, listing, arch)
-        listing.write_text(output("cuobjdump", "-sass", library))
-        check_philox(warpline, listing)
+            listing.write_text(output("cuobjdump", "-sass", "-arch", arch, library))
+            check_philox(warpline, listing, arch)
 
 
 if __name__ == "__main__":

@@ -149,9 +149,13 @@ class Outliner {
       region.outer_loops = regions[outer].outer_loops;
       if (outer > 0) region.outer_loops.push_back(static_cast<Count>(outer));
     }
+    count_regions(region_of, kept.empty() ? kNoLoop : loops_[kept.front()].first);
+  }
 
+  /// Code that is in no loop is the prologue before `loops_start`, and the epilogue after it.
+  void count_regions(const std::vector<std::size_t>& region_of, std::size_t loops_start) {
+    auto& regions = outline_.regions;
     SassCounter counter;
-    const std::size_t loops_start = kept.empty() ? kNoLoop : loops_[kept.front()].first;
     for (std::size_t i = 0; i < code_.instructions.size(); ++i) {
       if (!found_.is_reached[i]) continue;
       const std::size_t place = found_.loop_of[i] == kNoLoop ? 0 : region_of[found_.loop_of[i]];

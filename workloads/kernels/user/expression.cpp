@@ -213,7 +213,7 @@ auto definition(decltype(kSigned) /*rule*/) {
   const auto digits = +x3::char_("0-9.") >> -('e' >> -x3::char_("+-") >> +x3::char_("0-9"));
   const auto number =
       x3::lexeme[x3::raw[digits][kNumber] >> -(units() >> !x3::char_("a-z0-9_."))[kUnit]];
-  const auto call = x3::raw[name_parser() >> x3::lit('(')[kOpen] > kWhole % ',' > ')'][kCall];
+  const auto call = x3::raw[(name_parser() >> x3::lit('(')[kOpen]) > kWhole % ',' > ')'][kCall];
   const auto atom = x3::omit[number | call | x3::raw[name_parser()][kName] | ('(' > kWhole > ')')];
   return (prefixes() > kSigned)[kUnary] | (atom >> -('^' > kSigned)[kPower]);
 }
