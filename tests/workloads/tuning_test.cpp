@@ -6,6 +6,7 @@
 #include "tests/support/app.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/property.hpp"
+#include "workloads/kernels/tensor/vocabulary.hpp"
 
 namespace warpline {
 namespace {
@@ -44,6 +45,19 @@ Case any_case_of(std::size_t operation, const Platform& platform) {
     item.problem = Gemm{any_size(14), 128 * any_size(8), 128 * any_size(7), type, one_in(2)};
   } else if (std::holds_alternative<Attention>(item.problem)) {
     item.problem = any_attention_call();
+  } else if (std::holds_alternative<TensorKernel>(item.problem)) {
+    item.problem = TensorKernel{
+        .function = static_cast<TensorFunction>(any_in<std::size_t>(0, kCountOf<TensorFunction>)),
+        .dims = std::to_string(any_size(13)) + "x" + std::to_string(any_size(13)),
+        .pass = one_in(2) ? Pass::backward : Pass::forward,
+        .warm = one_in(2)};
+  } else if (std::holds_alternative<Convolution>(item.problem)) {
+    item.problem = Convolution{.batch = any_size(7),
+                               .in_channels = any_size(9),
+                               .out_channels = any_size(9),
+                               .image = any_of<std::string>({"7x7", "56x56", "3000"}),
+                               .filter = any_of<std::string>({"1", "3"}),
+                               .pass = one_in(2) ? Pass::backward : Pass::forward};
   } else {
     for (const char* name : {"batch", "heads"}) set(name, any_size(6));
     for (const char* name : {"tokens", "rows", "seq_len"}) set(name, any_size(12));

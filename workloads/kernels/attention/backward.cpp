@@ -1,6 +1,7 @@
 #include "workloads/kernels/attention/backward.hpp"
 
 #include "models/sm.hpp"
+#include "workloads/kernels/attention/products.hpp"
 #include "workloads/kernels/attention/softmax.hpp"
 
 namespace warpline {
@@ -13,11 +14,11 @@ constexpr double kGradientOperations = 2;  // dS = P (dP - D)
 Demand product(MmaTile tile, const AttentionPlan& plan, DataType type) {
   tile.warps = plan.score_warps;
   tile.paired = plan.paired;
-  const Demand straight = mma_demand(tile, plan.tensor, type);
+  const Demand straight = product_demand(tile, plan.tensor, type);
   if (tile.m % plan.tensor.shape_m == 0) return straight;
   std::swap(tile.m, tile.n);
   tile.a_in_smem = true;
-  const Demand swapped = mma_demand(tile, plan.tensor, type);
+  const Demand swapped = product_demand(tile, plan.tensor, type);
   return swapped[Resource::tensor] < straight[Resource::tensor] ? swapped : straight;
 }
 

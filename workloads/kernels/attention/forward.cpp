@@ -1,5 +1,6 @@
 #include "workloads/kernels/attention/forward.hpp"
 
+#include "workloads/kernels/attention/products.hpp"
 #include "workloads/kernels/attention/softmax.hpp"
 
 namespace warpline {
@@ -93,7 +94,7 @@ ForwardProducts forward_products(const AttentionPlan& plan, DataType type) {
     std::swap(scores.m, scores.n);
     std::swap(output.m, output.n);
   }
-  return {mma_demand(scores, plan.tensor, type), mma_demand(output, plan.tensor, type)};
+  return {product_demand(scores, plan.tensor, type), product_demand(output, plan.tensor, type)};
 }
 
 TileGrid forward_grid(const AttentionVariant& variant, const AttentionShape& shape) {

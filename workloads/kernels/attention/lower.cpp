@@ -4,6 +4,7 @@
 #include "workloads/kernels/attention/backward.hpp"
 #include "workloads/kernels/attention/forward.hpp"
 #include "workloads/kernels/attention/helper_kernels.hpp"
+#include "workloads/kernels/attention/products.hpp"
 
 namespace warpline {
 namespace {
@@ -57,8 +58,8 @@ LoweredAttention lower_variant(Kernels& kernels, const AttentionVariant& variant
                                const AttentionCall& call) {
   const auto& [shape, recipe, gpu, machine, replay_copies, launches_by_rule] = call;
   const AttentionShape inner = kernel_shape(shape, recipe);
-  LoweredAttention lowered{
-      .roofline = roofline_of(widens_cache(shape, recipe) ? shape : inner, inner.math_type(), gpu)};
+  LoweredAttention lowered{.roofline = roofline_of(widens_cache(shape, recipe) ? shape : inner,
+                                                   tensor_core_type(inner.math_type()), gpu)};
   const double new_bytes =
       shape.write_kv ? shape.cache_elements(shape.q_len) * format_of(shape.source).element_bytes
                      : 0;

@@ -70,11 +70,19 @@ bool is_measured_kind(const AttentionShape& shape) {
 AttentionShape shape_with_dropout(const Case& item, const Platform& platform) {
   AttentionShape shape = attention_shape(item);
   const auto* problem = std::get_if<Attention>(&item.problem);
-  if (problem == nullptr || problem->dropout == AttentionDropout::none) return shape;
-  const RngRecipe& rng = rng_recipe(platform);
-  shape.dropout = problem->dropout == AttentionDropout::fused
-                      ? DropoutWork{rng.draw(problem->philox), 0, rng.fused_registers}
-                      : DropoutWork{{.alu = rng.apply_instructions}, 1 / kBitsInByte};
+  if (problem == nullptr) return shape;
+  if (problem->dropout != AttentionDropout::none) {
+    const RngRecipe& rng = rng_recipe(platform);
+    shape.dropout = problem->dropout == AttentionDropout::fused
+                        ? DropoutWork{rng.draw(problem->philox), 0, rng.fused_registers}
+                        : DropoutWork{{.alu = rng.apply_instructions}, 1 / kBitsInByte};
+  }
+  if (problem->score_bias) {  // as with a stored mask, each score's is loaded, widened and applied
+    shape.dropout.instructions.alu += 1;
+    shape.dropout.instructions.fma += 1;
+    shape.dropout.instructions.other += 1;
+    shape.dropout.mask_bytes += shape.math_bytes() / real(shape.heads);
+  }
   return shape;
 }
 
@@ -158,6 +166,7 @@ std::string describe_attention(const Case& item) {
       dropout != AttentionDropout::none) {
     text += fmt::format(", {} dropout", name(dropout));
   }
+  if (std::get<Attention>(item.problem).score_bias) text += ", bias";
   return shape.write_kv ? text + ", cache write" : text;
 }
 
@@ -256,6 +265,10 @@ const AttentionRecipe& attention_recipe(const Platform& platform, std::string_vi
     const auto& named = platform.recipe_named<AttentionRecipe>(impl);
     if (!can_run(named, shape)) refuse(named, shape, platform);
     return named;
+  }
+  if (shape.type == DataType::fp32) {
+    throw InputError(
+        "dtype must be bf16, fp16 or fp8 in attention, not 'fp32', unless impl is xformers");
   }
   for (const bool usual_only : {true, false}) {
     const auto* found = platform.find_recipe<AttentionRecipe>([&](const AttentionRecipe& recipe) {

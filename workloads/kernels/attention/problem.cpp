@@ -74,7 +74,9 @@ const Schema<Attention>& Attention::schema() {
           .add("pass", &A::pass, "which pass")
           .add("dropout", &A::dropout, "source of the dropout mask")
           .nest("", &A::philox, Philox::schema())
-          .nest("", &A::variant, VariantSettings::schema());
+          .nest("", &A::variant, VariantSettings::schema())
+          .add("score_bias", &A::score_bias,
+               "a tensor that all heads share, such as a padding mask, is added to the scores");
   return schema;
 }
 
@@ -143,8 +145,10 @@ AttentionShape::AttentionShape(const MlaDecode& problem)
 }
 
 void AttentionShape::check() {
-  check_type(source, "dtype");
-  check_type(type, "kv_dtype");
+  if (source != DataType::fp32 || type != source) {  // which one recipe has
+    check_type(source, "dtype");
+    check_type(type, "kv_dtype");
+  }
   if (heads % kv_heads != 0) {
     throw InputError(fmt::format("heads '{}' is not a multiple of kv_heads '{}'", heads, kv_heads));
   }

@@ -5,6 +5,7 @@
 
 #include "models/sm.hpp"
 #include "sim/occupancy.hpp"
+#include "workloads/kernels/attention/products.hpp"
 #include "workloads/kernels/attention/softmax.hpp"
 
 namespace warpline {
@@ -186,7 +187,7 @@ void finish_tiled_kernel(Kernel& kernel, Count parts, double exposed, const Atte
   double issued = 0;
   for (const Step& step : loop.steps) issued += step.work[Resource::tensor];
   // Padding multiplies zeros, which switch few transistors.
-  const DataType type = context.shape.math_type();
+  const DataType type = tensor_core_type(context.shape.math_type());
   kernel.tensor_activity = tensor_activity(context.gpu, type) * recipe.tensor_activity *
                            pipe_work(context.shape.flop(), context.gpu.tensor, type) /
                            (issued * loop.trips * real(kernel.ctas));
