@@ -144,8 +144,8 @@ std::optional<Answer> stream_predictions(const Arguments& arguments, const Conte
   if (!is_live) {
     CaseInput input(path, context, std::move(first));
     if (!wants_json || !input.is_json_lines() || input.is_profile())
-      return predict_table(std::make_shared<const Table>(input.table(arguments)), arguments,
-                           context);
+      return predict_table(std::make_shared<const Table>(input.table_with_step(arguments)),
+                           arguments, context);
     first = input.text();
   }
   LineServer server(arguments, input_name(path), context);

@@ -2,7 +2,7 @@
 warpline_folder(validation EXCEPT cupti harness
   HOT "import/(json_repair|line_parser|nsight|recording|source|torch_trace|trace_)|commands/(echo_rows|predict)"
   sass/
-  COLD least_squares runs/ .)
+  COLD least_squares runs/ "import/(torch_|kernel_names)" .)
 warpline_embed(warpline_validation builtin_figure_files . figures.csv)
 target_link_libraries(warpline_validation
   PUBLIC warpline_studies

@@ -12,6 +12,7 @@
 #include "workloads/kernels/user/constants.hpp"
 #include "workloads/kernels/user/sizes.hpp"
 #include "workloads/plan/operation_graph.hpp"
+#include "workloads/traced_choice.hpp"
 #include "workloads/unread_columns.hpp"
 
 namespace warpline {
@@ -289,6 +290,8 @@ BoundCase CaseReader::read(const Table& table, const TableRow& row) {
     bound.platform = platform_for(table, row, recipe_files_of(item),
                                   [&](Platform& platform) { operation.prepare(item, platform); });
     bound.beside = read_beside(table, row);
+    if (const std::string_view gpu = cell_of(table, row, kChosenOn); !gpu.empty())
+      choose_again_if_needed(bound, gpu, overrides_);
     return bound;
   });
 }

@@ -13,6 +13,7 @@
 #include "workloads/kernels/rng/philox.hpp"
 #include "workloads/kernels/scan/kernel.hpp"
 #include "workloads/kernels/sparse_attention/recipe.hpp"
+#include "workloads/kernels/tensor/recipe.hpp"
 #include "workloads/kernels/user/constants.hpp"
 #include "workloads/plan/engine.hpp"
 #include "workloads/plan/training_recipe.hpp"
@@ -31,7 +32,8 @@ std::span<const RecipeKind> recipe_kinds() {
   static const auto all =
       kinds_of<GemmRecipe, AttentionRecipe, ElementwiseRecipe, RngRecipe, ExpertsRecipe,
                CollectiveRecipe, ExchangeRecipe, EngineRecipe, QuantizeRecipe, ScanRecipe,
-               TrainingRecipe, LinearAttentionRecipe, SparseRecipe, KernelConstants>();
+               TrainingRecipe, LinearAttentionRecipe, SparseRecipe, KernelConstants,
+               TensorRecipe>();
   return all;
 }
 

@@ -98,7 +98,7 @@ TEST_F(SharedProfiles, EachGemmOperatorIsCountedOnce) {
     const Outcome outcome = run_line("import --format csv " + path(file));
     std::map<std::string, double> counts;
     for (std::size_t row = 0; row < outcome.column("op").size(); ++row) {
-      if (outcome.column("op")[row] == "gemm")
+      if (outcome.column("op")[row] == "gemm" && !outcome.column("operator")[row].empty())
         counts[outcome.column("operator")[row]] += outcome.number("launches", row);
     }
     return counts;

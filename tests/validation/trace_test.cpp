@@ -67,8 +67,9 @@ TEST(Trace, ACallsKernelsAreOneCaseAndEachIsCountedOnce) {
 TEST(Trace, IsPredictedOnAnotherGpuWithTheShareThatHasNoModel) {
   const Outcome outcome = run_line("predict - --hw b200", split_k_trace());
   const Outcome alone = run_line(
-      "gemm --hw b200 --impl cublas --dtype fp16 --m 1024 --n 512 --k 256 --sustained --format "
-      "csv");
+      "gemm --hw b200 --impl cublas --dtype fp16 --m 1024 --n 512 --k 256 --epilogue bias "
+      "--sustained "
+      "--format csv");
   EXPECT_THAT(outcome.column("time_us"), ElementsAre(alone.column("time_us")[0], ""));
   EXPECT_THAT(outcome.err, testing::AllOf(HasSubstr("50.0% of the time could not be modelled"),
                                           HasSubstr(fmt::format("would take {:.4g} us on b200",

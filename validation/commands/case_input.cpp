@@ -160,7 +160,9 @@ std::string CaseInput::text() {
 Table CaseInput::profile(const Arguments& arguments) {
   const std::string kind = kind_of(arguments);
   const Count gpus = arguments.count("gpus", 0, Collective::schema().at("gpus").rule);
-  const Recording recording = at_place(name_, [&] { return read_profile(*source_, kind, gpus); });
+  const Recording recording =
+      at_place(name_, [&] { return read_profile(*source_, kind, gpus, wants_step_); });
+  if (wants_step_) context_.step = recording.step;
   for (const std::string& warning : recording.warnings) context_.warn(name_ + ": " + warning);
   Table table = table_of(recording, name_);
   if (const Names devices = devices_in(table); devices.size() > 1)
@@ -175,6 +177,11 @@ Table CaseInput::table(const Arguments& arguments) {
                                 : parse_cases(text(), name_, measured_columns());
   attach(table, arguments);
   return table;
+}
+
+Table CaseInput::table_with_step(const Arguments& arguments) {
+  wants_step_ = true;
+  return table(arguments);
 }
 
 void CaseInput::attach(Table& table, const Arguments& arguments) const {

@@ -32,6 +32,8 @@ class CaseInput {
   Table profile(const Arguments& arguments);
   /// That, or the file's own rows.
   Table table(const Arguments& arguments);
+  /// The same. If the file is a trace, the context also gets its step.
+  Table table_with_step(const Arguments& arguments);
 
  private:
   void attach(Table& table, const Arguments& arguments) const;
@@ -40,6 +42,7 @@ class CaseInput {
   std::string name_;
   std::ifstream file_;
   std::optional<Source> source_;
+  bool wants_step_ = false;
 };
 
 /// The flags that hold for each row of the table: not those that described a profile's kernels.

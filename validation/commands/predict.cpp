@@ -8,6 +8,7 @@
 #include "validation/commands/commands.hpp"
 #include "validation/commands/echo_rows.hpp"
 #include "validation/commands/recording_rows.hpp"
+#include "validation/commands/step_rows.hpp"
 #include "workloads/kernels/user/columns.hpp"
 #include "workloads/unread_columns.hpp"
 
@@ -21,12 +22,31 @@ bool is_parameter(std::string_view name) {
   return std::ranges::any_of(studies(), [&](const StudyInfo& info) { return info.has(name); });
 }
 
+void explain_step(const ReplayedStep& step, Explanation& out) {
+  if (!out.for_page) return out.passages.push_back({step.summary()});
+  out.summary.insert(out.summary.begin(), step.summary());
+  out.exhibits.insert(out.exhibits.begin(), step.timeline());
+}
+
+/// The whole step as one row.
+Answer step_answer(const std::shared_ptr<const ReplayedStep>& step, const std::string& source) {
+  Answer answer{step->rows(), [=](const Rows& rows, Explanation& out) {
+                  out.title = std::filesystem::path(source).filename();
+                  if (!out.for_page) out.add("", rows);
+                  explain_step(*step, out);
+                }};
+  answer.notes = [=] { return Sentences{step->summary()}; };
+  return answer;
+}
+
 /// Rows that are no case, or that this GPU cannot run, are echoed with no result.
 Answer predict_profile(const std::shared_ptr<const Table>& table, const Arguments& arguments,
                        const Context& context) {
   const Overrides overrides = overrides_for(*table, arguments);
   const Replay replay = replay_of(*table, overrides);
   context.warn_of(replay.warnings);
+  const auto step = context.step ? shared(ReplayedStep(context.step, *table, &replay)) : nullptr;
+  if (arguments.flag("step")) return step_answer(step, table->source);
   EchoedRow echo(*table, overrides);
   echo.name_settings(overrides, *replay.platform);
   Rows rows(echo.columns());
@@ -35,9 +55,13 @@ Answer predict_profile(const std::shared_ptr<const Table>& table, const Argument
                             : echo.cells(*row.row));
   Answer answer{std::move(rows), [=](const Rows&, Explanation& out) {
                   explain_replay(*table, replay, overrides, out);
+                  if (step) explain_step(*step, out);
                 }};
-  if (context.reader == Context::Reader::program)
-    answer.notes = [replay] { return Sentences{replay_summary(replay)}; };
+  if (context.reader == Context::Reader::program) {
+    Sentences notes{replay_summary(replay)};
+    if (step) notes.push_back(step->summary());
+    answer.notes = [notes] { return notes; };
+  }
   answer.announces_notes = true;
   return answer;
 }
@@ -207,6 +231,14 @@ Overrides row_overrides(const Arguments& arguments) {
 
 Answer predict_table(const std::shared_ptr<const Table>& table, const Arguments& arguments,
                      const Context& context) {
+  if (!context.step && (arguments.flag("step") || arguments.flag("measured_times"))) {
+    throw InputError(
+        table->source +
+        ": --step and --measured-times need a PyTorch trace, as only that has the order "
+        "of its kernels");
+  }
+  if (arguments.flag("measured_times"))
+    return step_answer(shared(ReplayedStep(context.step, *table, nullptr)), table->source);
   if (is_recording(*table)) return predict_profile(table, arguments, context);
   const Overrides overrides = row_overrides(arguments);
   Answer answer{predict_rows(*table, overrides, context), [=](const Rows& rows, Explanation& out) {
@@ -228,7 +260,8 @@ Command predict_command() {
       .summary =
           "Predict each case of a CSV or JSON Lines file, or of a profile; flags override its "
           "values",
-      .examples = {"predict examples/cases.csv", "predict trace.json.gz --hw b200 --format table"},
+      .examples = {"predict examples/cases.csv", "predict trace.json.gz --hw b200 --format table",
+                   "predict trace.json.gz --hw b200 --step --format json"},
       .options = {{"file",
                    "op, hw and the parameters; - for standard input, where each JSON line is "
                    "answered at once",
@@ -236,11 +269,16 @@ Command predict_command() {
       .prints = Command::Prints::csv};
   add_hardware_options(command, ", for every row");
   add_attach_options(command);
+  command.options.push_back({"step",
+                             "give a trace's whole step as one row, in place of its kernels", "",
+                             Arity::flag, "Profiles"});
+  command.options.push_back({"measured_times", "as --step, with each kernel's measured time", "",
+                             Arity::flag, "Profiles"});
   for (const StudyInfo& info : studies()) add_parameter_options(command, info);
   command.run = [](const Arguments& arguments, const Context& context) {
     if (!context.cases)
       context.cases = std::make_shared<const Table>(
-          CaseInput(arguments.all("file").front(), context).table(arguments));
+          CaseInput(arguments.all("file").front(), context).table_with_step(arguments));
     return predict_table(context.cases, arguments, context);
   };
   return command;

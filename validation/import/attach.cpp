@@ -49,6 +49,7 @@ std::vector<std::string> attach_cases(Table& profile, const Table& cases) {
     patterns.push_back(at_place(cases.place(row), [&] { return pattern_of(cases, row); }));
   Names replaced = case_columns();
   for (const char* kept : {"name", "hw", "locked_mhz", "sustained"}) std::erase(replaced, kept);
+  replaced.insert(replaced.end(), {"chosen_on", "case_from", "assumed", "split_layout"});
   for (TableRow& row : profile.rows) {
     const std::string name = lowercase(cell_of(profile, row, "name"));
     const auto pattern = std::ranges::find_if(patterns, [&](const Pattern& one) {

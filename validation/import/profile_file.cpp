@@ -62,9 +62,9 @@ bool is_long_log(std::string_view head) {
   return true;
 }
 
-Recording read_profile(Source& source, const std::string& kind, Count gpus) {
+Recording read_profile(Source& source, const std::string& kind, Count gpus, bool with_step) {
   if (source.head().empty()) throw InputError("the file is empty");
-  if (is_trace(source.head())) return with_other_gpus_named(read_torch_trace(source));
+  if (is_trace(source.head())) return with_other_gpus_named(read_torch_trace(source, with_step));
   refuse_binary(source.head());
   const bool lacks_header = is_long_log(source.head());
   LineReader lines(source);

@@ -1,55 +1,50 @@
-// A PyTorch profiler trace's kernels, each with the operator that launched it.
-#include <unordered_map>
-
+// Reads a PyTorch profiler trace: its kernels, each with the operator that launched it.
 #include <fmt/format.h>
 
 #include "validation/import/profile_file.hpp"
-#include "validation/import/torch_operators.hpp"
-#include "validation/import/trace_links.hpp"
+#include "validation/import/trace_groups.hpp"
+#include "validation/import/trace_step.hpp"
 
 namespace warpline {
 namespace {
 
-constexpr std::size_t kMostNameBytes = 256 * kMebibyte;
-constexpr std::size_t kMostNamesInGroup = 8;
+using torch::OperatorRole;
 
-/// Things that many events have in common, each kept once.
-template <class Item>
-class Pool {
- public:
-  template <class Make>
-  Id id_of(const std::string& key, Make make) {
-    const auto [known, is_new] = ids_.try_emplace(key, static_cast<Id>(items_.size()));
-    if (!is_new) return known->second;
-    bytes_ += 2 * key.size() + sizeof(Item);
-    if (bytes_ > kMostNameBytes)
-      throw InputError("its distinct names are over the limit of 256 MiB");
-    items_.push_back(make());
-    return known->second;
-  }
-  const Item& operator[](Id id) const { return items_[id]; }
+/// Nothing for a call that neither gives the GPU work nor waits for it.
+std::optional<CallKind> call_kind(std::string_view name) {
+  using torch::has;
+  if (has(name, "GraphLaunch")) return CallKind::graph_launch;
+  if (has(name, "Launch"))
+    return has(name, "HostFunc") ? std::nullopt : std::optional(CallKind::launch);
+  if (has(name, "BeginCapture") || has(name, "EndCapture")) return CallKind::capture_mark;
+  if (has(name, "Memcpy") || has(name, "Memset")) return CallKind::transfer;
+  if (has(name, "EventRecord")) return CallKind::event_record;
+  if (has(name, "StreamWaitEvent")) return CallKind::stream_wait;
+  if (has(name, "StreamSynchronize")) return CallKind::stream_sync;
+  if (has(name, "EventSynchronize")) return CallKind::event_sync;
+  if (has(name, "Synchronize") || name == "cudaFree") return CallKind::device_sync;
+  return std::nullopt;
+}
 
- private:
-  std::unordered_map<std::string, Id> ids_;
-  std::vector<Item> items_;
-  std::size_t bytes_ = 0;
-};
+/// The keys of pools are bytes, since nobody reads them.
+void append_key(std::string& key, std::span<const Count> numbers) {
+  key.append(reinterpret_cast<const char*>(numbers.data()), numbers.size_bytes()) += '\n';
+}
 
-struct OperatorKind {
-  std::string name;
-  OperatorInputs inputs;
-};
-
-struct KernelKind {
-  std::string name;
-  std::string grid;
-  Facts collective;
-};
+void append_key(std::string& key, const TracedCollective& collective) {
+  if (collective.name.empty()) return;
+  key += fmt::format("{} {} {} {} {} {} {} {}", collective.name, collective.type,
+                     collective.elements, collective.ranks, collective.rank, collective.members,
+                     collective.sent_splits, collective.received_splits);
+}
 
 class TraceReader {
  public:
+  explicit TraceReader(bool wants_step) : wants_step_(wants_step) {}
+
   Recording read(Source& source) {
-    summary_ = read_trace_events(source, [&](const TraceEvent& event) { take(event); });
+    const TraceSummary summary =
+        read_trace_events(source, [&](const TraceEvent& event) { take(event); });
     if (links_.kernels.empty() && untimed_ > 0)
       throw InputError(fmt::format("the kernel '{:.60}' has no usable duration", first_untimed_));
     if (links_.kernels.empty()) {
@@ -57,181 +52,257 @@ class TraceReader {
           "the trace has no GPU kernels; record it with ProfilerActivity.CUDA among its "
           "activities");
     }
-    links_.link();
-    for (auto first = links_.kernels.cbegin(); first != links_.kernels.cend();) {
-      const auto last = std::find_if(first, links_.kernels.cend(), [&](const KernelEvent& kernel) {
-        return kernel.owner != first->owner;
-      });
-      add_call(first, last);
-      first = last;
+    std::vector<bool> is_named;
+    for (Id id = 0; id < pools_.streams.size(); ++id) {
+      pools_.streams[id].device_name = device_name(summary, pools_.streams[id].device);
+      is_named.push_back(pools_.streams[id].is_named);
     }
-    return finish();
+    const std::vector<KernelEvent> impossible = links_.drop_impossible(is_named);
+    links_.link();
+    Recording recording = group_kernels(links_, pools_);
+    const std::vector<std::string> warnings = warnings_of(summary, impossible);
+    recording.warnings.insert(recording.warnings.begin(), warnings.begin(), warnings.end());
+    if (wants_step_) recording.step = std::make_shared<const RecordedStep>(step());
+    return recording;
   }
 
  private:
-  using KernelIterator = std::deque<KernelEvent>::const_iterator;
-
   void take(const TraceEvent& event) {
     if (event.phase != "X") return;
-    const double duration = event.duration_us.value_or(0);
-    const std::string& category = event.category;
+    const std::string_view category = event.category;
     if (category == "kernel") {
       take_kernel(event);
     } else if (category == "cpu_op" || category == "operator") {
-      const OperatorRole role = role_of(event.name);
-      if (role == OperatorRole::product)
-        (event.inputs.sizes.empty() ? lacks_shapes_ : has_shapes_) = true;
-      links_.operators.push_back({event.start_us, event.start_us + duration, event.external_id,
-                                  thread_of(event), operator_kind(event, role),
-                                  role == OperatorRole::product});
+      take_operator(event);
     } else if (category == "cuda_runtime" || category == "cuda_driver" || category == "runtime") {
-      if (event.name.find("Launch") == std::string::npos) return;
-      links_.launches.push_back(
-          {event.correlation, event.start_us, static_cast<float>(duration), thread_of(event)});
+      const std::optional<CallKind> kind = call_kind(event.name);
+      const double duration = host_duration(event);
+      if (kind && (wants_step_ || kind <= CallKind::capture_mark))
+        links_.calls.push_back(
+            {event.correlation, event.start_us, duration, thread_of(event), *kind});
+    } else if (wants_step_) {
+      take_for_step(event);
     }
     links_.check_size();
   }
 
-  void take_kernel(const TraceEvent& event) {
+  static std::optional<double> usable_duration(const TraceEvent& event) {
     const double duration = event.duration_us.value_or(-1);
-    if (duration < 0 || duration > 1e15) {
+    return duration < 0 || duration > 1e15 ? std::nullopt : std::optional(duration);
+  }
+
+  /// It also widens the span.
+  double host_duration(const TraceEvent& event) {
+    const double duration = usable_duration(event).value_or(0);
+    span_.start_us = std::min(span_.start_us, event.start_us);
+    span_.host_end_us = std::max(span_.host_end_us, event.start_us + duration);
+    return duration;
+  }
+
+  void take_kernel(const TraceEvent& event) {
+    const std::optional<double> duration = usable_duration(event);
+    if (!duration) {
       if (untimed_++ == 0) first_untimed_ = event.name;
       return;
     }
-    links_.kernels.push_back({event.start_us, duration, event.correlation, event.external_id,
-                              kernel_kind(event), static_cast<Id>(event.device)});
+    links_.kernels.push_back({event.start_us, *duration, event.correlation,
+                              static_cast<Id>(std::max<Count>(event.external_id, 0)),
+                              kernel_kind(event), stream_of(event, event.stream)});
   }
 
-  /// If the kernel's device number is unknown, gives the trace's only GPU model, or else nothing.
-  [[nodiscard]] std::string_view device_of(const KernelEvent& kernel) const {
-    const auto& devices = summary_.devices;
-    if (const auto found = devices.find(kernel.device); found != devices.end())
-      return found->second;
-    if (devices.empty()) return {};
-    const std::string& first = devices.begin()->second;
-    const auto is_alike = [&](const auto& device) { return device.second == first; };
-    return std::ranges::all_of(devices, is_alike) ? std::string_view(first) : "";
+  void take_operator(const TraceEvent& event) {
+    const Id kind = operator_kind(event);
+    const OperatorKind& known = pools_.operators[kind];
+    const bool has_shapes = !event.inputs.sizes.empty();
+    if (known.role == OperatorRole::product) (has_shapes ? has_shapes_ : lacks_shapes_) = true;
+    // The copy that makes a product's operand contiguous is a case of its own, as is a bias's sum.
+    const bool is_apart =
+        has_shapes && known.role == OperatorRole::plain &&
+        contains(std::to_array<std::string_view>(
+                     {"aten::copy_", "aten::fill_", "aten::sum", "aten::add_", "aten::cat"}),
+                 event.name);
+    links_.operators.push_back({event.start_us, event.start_us + host_duration(event),
+                                event.external_id, thread_of(event), kind,
+                                known.role == OperatorRole::product ? Ownership::takes
+                                : is_apart                          ? Ownership::keeps
+                                                                    : Ownership::yields});
+  }
+
+  void take_for_step(const TraceEvent& event) {
+    const std::string_view category = event.category;
+    if (category.ends_with("memcpy") || category.ends_with("memset")) {
+      links_.transfers.push_back({.start_us = event.start_us,
+                                  .duration_us = usable_duration(event).value_or(0),
+                                  .correlation = event.correlation,
+                                  .stream = stream_of(event, event.stream)});
+    } else if (category == "cuda_sync") {
+      const auto named = [&](Count stream) {
+        return stream < 0 ? kNoId : stream_of(event, stream);
+      };
+      links_.syncs.push_back({event.correlation, named(event.stream), named(event.awaited_stream),
+                              event.awaited_record});
+    }
   }
 
   Id thread_of(const TraceEvent& event) {
-    return threads_.id_of(event.process + ' ' + event.thread, [] { return 0; });
+    key_.assign(event.process).append(" ").append(event.thread);
+    return threads_.id_of(key_, [] { return 0; });
   }
 
-  Id operator_kind(const TraceEvent& event, OperatorRole role) {
-    if (role == OperatorRole::unknown)
-      return operators_.id_of(event.name, [&] { return OperatorKind{event.name}; });
-    OperatorInputs inputs = event.inputs;
-    if (role == OperatorRole::elementwise) inputs.values.clear();
-    std::string key =
-        fmt::format("{}\n{}\n{}", event.name, join(inputs.types), join(inputs.values));
-    for (const Counts& sizes : inputs.sizes) key += fmt::format("\n{}", fmt::join(sizes, " "));
-    return operators_.id_of(key, [&] { return OperatorKind{event.name, std::move(inputs)}; });
+  /// Without a stream's number, the lane in which the trace draws the event stands for it.
+  Id stream_of(const TraceEvent& event, Count stream) {
+    key_.assign(event.process).append(" ").append(stream < 0 ? event.thread : "");
+    append_key(key_, std::array{event.device, stream});
+    return pools_.streams.id_of(key_, [&] { return StreamKind{event.device, stream >= 0}; });
   }
 
   Id kernel_kind(const TraceEvent& event) {
-    const std::string grid = fmt::format("{}", fmt::join(event.grid, "x"));
-    const auto& [name, type, elements, ranks] = event.collective;
-    return kernels_.id_of(
-        fmt::format("{} {} {} {} {} {}", grid, name, type, elements, ranks, event.name), [&] {
-          return KernelKind{event.name, grid, case_of(event.collective)};
-        });
+    key_ = event.name;
+    append_key(key_, event.grid);
+    append_key(key_, event.block);
+    append_key(key_, event.collective);
+    return pools_.kernels.id_of(key_, [&] {
+      Count threads = event.block.empty() ? 0 : 1;
+      for (const Count side : event.block) threads *= std::clamp<Count>(side, 0, kLargestCta);
+      return KernelKind{{event.name, event.grid, threads},
+                        torch::collective_case(event.collective)};
+    });
   }
 
-  /// The kernels of one operator's call are one case, or else each stands alone.
-  void add_call(const KernelIterator& first, const KernelIterator& last) {
-    const Id kind = first->owner == kNoId ? kNoId : links_.operators[first->owner].kind;
-    if (kind != kNoId && !operators_[kind].inputs.sizes.empty()) {
-      std::vector<Id> names;
-      double microseconds = 0;
-      for (auto kernel = first; kernel != last; ++kernel) {
-        if (names.size() < kMostNamesInGroup && !contains(names, kernel->kind))
-          names.push_back(kernel->kind);
-        microseconds += kernel->duration_us;
+  /// Fractions, such as a learning rate, change from call to call, and only a product's matter.
+  static std::string_view kept_value(const TraceEvent& event, OperatorRole role,
+                                     std::string_view value) {
+    const bool is_fraction = value.find('.') != std::string_view::npos;
+    return is_fraction && role == OperatorRole::plain && event.name != "aten::pow" ? "" : value;
+  }
+
+  void set_operator_key(const TraceEvent& event, OperatorRole role) {
+    const OperatorInputs& inputs = event.inputs;
+    key_ = event.name;
+    for (const std::string& type : inputs.types) key_.append("\n").append(type);
+    for (const std::string& value : inputs.values)
+      key_.append("\n").append(kept_value(event, role, value));
+    for (const auto* tensors : {&inputs.sizes, &inputs.strides, &inputs.listed}) {
+      for (const Counts& sides : *tensors) append_key(key_, sides);
+      key_ += '|';
+    }
+    append_key(key_, event.collective);
+  }
+
+  Id operator_kind(const TraceEvent& event) {
+    const Id bare = pools_.operators.id_of(event.name, [&] {
+      return OperatorKind{event.name, torch::role_of(event.name)};
+    });
+    const OperatorRole role = pools_.operators[bare].role;
+    if (role == OperatorRole::backward) return backward_kind(event, bare);
+    if (role == OperatorRole::wrapper ||
+        (event.inputs.sizes.empty() && event.collective.name.empty()))
+      return bare;
+    set_operator_key(event, role);
+    // Shapes that never repeat would fill any pool. The products' matter most, so they get the
+    // rest.
+    if (pools_.operators.bytes() > kMostPoolBytes / 8 && role != OperatorRole::product &&
+        pools_.operators.find(key_) == kNoId) {
+      has_too_many_shapes_ = true;
+      return bare;
+    }
+    const Id kind = pools_.operators.id_of(key_, [&] {
+      OperatorKind shaped{event.name, role, event.inputs, kNoId,
+                          torch::collective_case(event.collective)};
+      for (std::string& value : shaped.inputs.values)
+        value = std::string(kept_value(event, role, value));
+      return shaped;
+    });
+    if (role == OperatorRole::function && event.sequence >= 0) forwards_[event.sequence] = kind;
+    return kind;
+  }
+
+  /// A backward pass records only its gradient, and shares a sequence number with its forward pass.
+  Id backward_kind(const TraceEvent& event, Id bare) {
+    const auto found = forwards_.find(event.sequence);
+    if (found == forwards_.end()) return bare;
+    const Id forward = found->second;
+    forwards_.erase(found);
+    if (event.name != pools_.operators[forward].name + "Backward") return bare;
+    if (!event.inputs.sizes.empty())
+      pools_.operators[forward].inputs.gradient = event.inputs.sizes.front();
+    return pools_.operators.id_of(fmt::format("{}\n{}", event.name, forward), [&] {
+      return OperatorKind{.name = event.name, .role = OperatorRole::backward, .forward = forward};
+    });
+  }
+
+  /// If the device's number is unknown, gives the trace's only GPU model, or else nothing.
+  static std::string device_name(const TraceSummary& summary, Count device) {
+    const auto& devices = summary.devices;
+    if (const auto found = devices.find(device); found != devices.end()) return found->second;
+    if (devices.empty()) return {};
+    const std::string& first = devices.begin()->second;
+    const auto is_alike = [&](const auto& other) { return other.second == first; };
+    return std::ranges::all_of(devices, is_alike) ? first : "";
+  }
+
+  RecordedStep step() {
+    links_.operators.clear();
+    for (const auto* events : {&links_.kernels, &links_.transfers}) {
+      for (const KernelEvent& event : *events) {
+        span_.start_us = std::min(span_.start_us, event.start_us);
+        span_.gpu_end_us = std::max(span_.gpu_end_us, event.end_us());
       }
-      if (Group& group = group_of(kind, names, last - first, device_of(*first)); group.is_case)
-        return group.add(microseconds, first->start_us);
     }
-    for (auto kernel = first; kernel != last; ++kernel)
-      group_of(kind, {kernel->kind}, 0, device_of(*kernel))
-          .add(kernel->duration_us, kernel->start_us);
+    return step_of(links_, pools_.streams.size(), span_);
   }
 
-  struct Group {
-    KernelGroup kernels;
-    bool is_case = false;
-    double first_us = std::numeric_limits<double>::infinity();
-
-    void add(double duration_us, double start_us) {
-      kernels.add_call(duration_us * kMicro);
-      first_us = std::min(first_us, start_us);
-    }
-  };
-
-  /// `per_call` is 0 for a kernel that stands alone.
-  Group& group_of(Id kind, const std::vector<Id>& names, Count per_call, std::string_view device) {
-    const auto [known, is_new] = groups_.try_emplace({kind, per_call, names, device});
-    Group& group = known->second;
-    if (!is_new) return group;
-    check_group_count(groups_.size());
-    Names texts;
-    for (const Id name : names) texts.emplace_back(kernels_[name].name);
-    KernelGroup& kernels = group.kernels = {join(texts, " + "), kernels_[names.front()].collective};
-    kernels.device = device;
-    if (per_call > 0) {
-      kernels.facts = case_of(operators_[kind].name, operators_[kind].inputs, kernels.name);
-      kernels.launches_per_call = per_call;
-      if (!kernels.facts.empty() && lacks_values(operators_[kind].name, operators_[kind].inputs))
-        lacks_values_ = operators_[kind].name;
-    }
-    group.is_case = !kernels.facts.empty();
-    if (kind != kNoId) kernels.facts.push_back({"operator", operators_[kind].name});
-    if (names.size() == 1) kernels.facts.push_back({"grid", kernels_[names.front()].grid});
-    return group;
-  }
-
-  Recording finish() {
-    std::vector<Group*> order;
-    for (auto& [key, group] : groups_) {
-      if (group.kernels.launches > 0) order.push_back(&group);
-    }
-    std::ranges::stable_sort(order, {}, &Group::first_us);
-    Recording recording;
-    for (Group* group : order) recording.groups.push_back(std::move(group->kernels));
-    const auto warn = [&](const std::string& warning) { recording.warnings.push_back(warning); };
-    if (lacks_shapes_ && !has_shapes_)
-      warn(
+  [[nodiscard]] std::vector<std::string> warnings_of(
+      const TraceSummary& summary, const std::vector<KernelEvent>& impossible) const {
+    std::vector<std::string> warnings;
+    if (lacks_shapes_ && !has_shapes_) {
+      warnings.emplace_back(
           "the trace has no shapes; record it with record_shapes=True, or attach cases with "
           "--cases");
-    if (!lacks_values_.empty())
-      warn("the trace has no Concrete Inputs for " + lacks_values_ +
-           ", so its cases take no causal mask, window, dropout or block scales; if they had any, "
-           "attach cases with --cases");
-    if (summary_.repairs > 0)
-      warn("repaired " + counted(summary_.repairs, "fault") + " in its JSON");
-    if (untimed_ > 0)
-      warn(fmt::format("left out {} with no usable duration, such as '{:.60}'",
-                       counted(untimed_, "kernel"), first_untimed_));
-    if (links_.unlaunched > 0 && !links_.launches.empty())
-      warn(counted(links_.unlaunched, "kernel") +
-           " with no launch in the trace are counted, and belong to no operator");
-    return recording;
+    }
+    if (has_too_many_shapes_) {
+      warnings.emplace_back(
+          "its operators' distinct shapes take over 32 MiB, so later new ones are kept only for "
+          "GEMMs, "
+          "convolutions and attention");
+    }
+    if (summary.repairs > 0)
+      warnings.push_back("repaired " + counted(summary.repairs, "fault") + " in its JSON");
+    if (untimed_ > 0) {
+      warnings.push_back(fmt::format("left out {} with no usable duration, such as '{:.60}'",
+                                     counted(untimed_, "kernel"), first_untimed_));
+    }
+    if (!impossible.empty()) {
+      warnings.push_back(fmt::format(
+          "left out {} with a corrupt duration, such as '{:.60}', whose {:.0f} us overlap the "
+          "whole of "
+          "later kernels on its stream",
+          counted(std::ssize(impossible), "kernel"),
+          pools_.kernels[impossible.front().kind].kernel.name, impossible.front().duration_us));
+    }
+    return warnings;
   }
 
-  TraceSummary summary_;
+  static constexpr Count kLargestCta = 1024;
+
+  bool wants_step_;
   TraceLinks links_;
+  TracePools pools_;
   Pool<int> threads_;
-  Pool<OperatorKind> operators_;
-  Pool<KernelKind> kernels_;
-  std::map<std::tuple<Id, Count, std::vector<Id>, std::string_view>, Group> groups_;
+  std::unordered_map<Count, Id> forwards_;  ///< autograd functions' kinds, by sequence number
+  std::string key_;
+  TraceSpan span_;
   bool has_shapes_ = false;
   bool lacks_shapes_ = false;
-  std::string lacks_values_;  ///< an operator whose argument values are missing
+  bool has_too_many_shapes_ = false;
   Count untimed_ = 0;
   std::string first_untimed_;
 };
 
 }  // namespace
 
-Recording read_torch_trace(Source& source) { return TraceReader().read(source); }
+Recording read_torch_trace(Source& source, bool with_step) {
+  return TraceReader(with_step).read(source);
+}
 
 }  // namespace warpline

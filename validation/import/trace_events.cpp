@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <istream>
+#include <unordered_map>
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
@@ -46,6 +47,80 @@ Count whole(double number) {
   return number >= 0 && number < kLargest ? static_cast<Count>(number) : -1;
 }
 
+/// The members of an event, and then those of its arguments, that are read.
+enum class TraceKey : std::uint8_t {
+  other,
+  phase,
+  category,
+  name,
+  process,
+  thread,
+  start,
+  duration,
+  arguments,
+  sizes,
+  strides,
+  types,
+  values,
+  grid,
+  block,
+  correlation,
+  external_id,
+  device,
+  stream,
+  sequence,
+  awaited_stream,
+  awaited_record,
+  collective,
+  collective_type,
+  elements,
+  ranks,
+  rank,
+  members,
+  sent_splits,
+  received_splits,
+};
+
+TraceKey member_named(std::string_view name) {
+  if (name == "ph") return TraceKey::phase;
+  if (name == "cat") return TraceKey::category;
+  if (name == "name") return TraceKey::name;
+  if (name == "pid") return TraceKey::process;
+  if (name == "tid") return TraceKey::thread;
+  if (name == "ts") return TraceKey::start;
+  if (name == "dur") return TraceKey::duration;
+  return name == "args" ? TraceKey::arguments : TraceKey::other;
+}
+
+/// Releases of the profiler differ in their capitals.
+TraceKey argument_named(std::string_view name) {
+  static const std::map<std::string, TraceKey> keys{
+      {"input_dims", TraceKey::sizes},
+      {"input_strides", TraceKey::strides},
+      {"input_type", TraceKey::types},
+      {"concrete_inputs", TraceKey::values},
+      {"grid", TraceKey::grid},
+      {"block", TraceKey::block},
+      {"correlation", TraceKey::correlation},
+      {"external_id", TraceKey::external_id},
+      {"device", TraceKey::device},
+      {"stream", TraceKey::stream},
+      {"sequence_number", TraceKey::sequence},
+      {"wait_on_stream", TraceKey::awaited_stream},
+      {"wait_on_cuda_event_record_corr_id", TraceKey::awaited_record},
+      {"collective_name", TraceKey::collective},
+      {"dtype", TraceKey::collective_type},
+      {"in_msg_nelems", TraceKey::elements},
+      {"out_msg_nelems", TraceKey::elements},
+      {"group_size", TraceKey::ranks},
+      {"rank", TraceKey::rank},
+      {"process_group_ranks", TraceKey::members},
+      {"in_split_size", TraceKey::sent_splits},
+      {"out_split_size", TraceKey::received_splits}};
+  const auto found = keys.find(canonical_name(name));
+  return found == keys.end() ? TraceKey::other : found->second;
+}
+
 /// Follows nlohmann::json's SAX interface. Depth 1 is inside the outermost bracket.
 class EventReader {
  public:
@@ -63,10 +138,13 @@ class EventReader {
   static bool binary(Json::binary_t& /*value*/) { return true; }
 
   bool key(std::string& name) {
-    if (level() == 0) member_ = name;
-    if (level() == 1) argument_ = canonical_name(name);
+    if (level() == 0) {
+      member_ = member_named(name);
+      argument_ = TraceKey::other;
+    }
+    if (level() == 1 && member_ == TraceKey::arguments) argument_ = argument_of(name);
     if (depth_ == 1 && event_depth_ == 0) section_ = name;
-    if (in_device()) member_ = name;
+    if (in_device()) property_ = name;
     return true;
   }
 
@@ -89,7 +167,10 @@ class EventReader {
       event_depth_ = depth_ + 1;
       has_events = true;
     }
-    if (level() == 3 && is_argument("input_dims")) event_.inputs.sizes.emplace_back();
+    OperatorInputs& inputs = event_.inputs;
+    if (level() == 3 && argument_ == TraceKey::sizes) inputs.sizes.emplace_back();
+    if (level() == 3 && argument_ == TraceKey::strides) inputs.strides.emplace_back();
+    if (is_in_first_list()) inputs.listed.emplace_back();
     return true;
   }
   bool end_array() {
@@ -118,30 +199,49 @@ class EventReader {
   /// 0 among an event's members, 1 among its arguments, and below zero outside the events.
   [[nodiscard]] int level() const { return event_depth_ == 0 ? -1 : depth_ - event_depth_; }
   [[nodiscard]] bool in_device() const { return depth_ == 3 && section_ == "deviceProperties"; }
-  [[nodiscard]] bool is_argument(std::string_view name) const {
-    return argument_ == name && member_ == "args";
+  [[nodiscard]] bool is_in_first_list() const {
+    return level() == 4 && argument_ == TraceKey::sizes && event_.inputs.sizes.size() == 1;
+  }
+
+  /// Every event has the same few keys, so each spelling is looked up once.
+  TraceKey argument_of(const std::string& name) {
+    constexpr std::size_t kMostSpellings = 4096;
+    constexpr std::size_t kLongestKey = 64;
+    if (name.size() > kLongestKey) return TraceKey::other;
+    if (const auto found = spellings_.find(name); found != spellings_.end()) return found->second;
+    const TraceKey key = argument_named(name);
+    if (spellings_.size() < kMostSpellings) spellings_.emplace(name, key);
+    return key;
   }
 
   void member_text(std::string_view value) {
-    if (member_ == "ph") event_.phase = value;
-    if (member_ == "cat") event_.category = lowercase(value);
-    if (member_ == "name") event_.name = value;
-    if (member_ == "pid") event_.process = value;
-    if (member_ == "tid") event_.thread = value;
-    if (member_ == "ts") event_.start_us = parse_number(value).value_or(0);
-    if (member_ == "dur") event_.duration_us = parse_number(value);
+    if (member_ == TraceKey::phase) event_.phase = value;
+    if (member_ == TraceKey::category) event_.category = lowercase(value);
+    if (member_ == TraceKey::name) event_.name = value;
+    if (member_ == TraceKey::process) event_.process = value;
+    if (member_ == TraceKey::thread) event_.thread = value;
+    if (member_ == TraceKey::start) member_number(parse_number(value).value_or(0));
+    if (member_ == TraceKey::duration) event_.duration_us = parse_number(value);
+  }
+
+  void argument_text(std::string_view value) {
+    TracedCollective& collective = event_.collective;
+    if (argument_ == TraceKey::collective) collective.name = value;
+    if (argument_ == TraceKey::collective_type) collective.type = value;
+    if (argument_ == TraceKey::members) collective.members = value;
+    if (argument_ == TraceKey::sent_splits) collective.sent_splits = value;
+    if (argument_ == TraceKey::received_splits) collective.received_splits = value;
   }
 
   bool text(std::string_view value) {
     if (level() == 0) {
       member_text(value);
     } else if (level() == 1) {
-      if (is_argument("collective_name")) event_.collective.name = value;
-      if (is_argument("dtype")) event_.collective.type = value;
+      argument_text(value);
     } else if (level() == 2) {
-      if (is_argument("input_type")) event_.inputs.types.emplace_back(value);
-      if (is_argument("concrete_inputs")) event_.inputs.values.emplace_back(value);
-    } else if (in_device() && member_ == "name") {
+      if (argument_ == TraceKey::types) event_.inputs.types.emplace_back(value);
+      if (argument_ == TraceKey::values) event_.inputs.values.emplace_back(value);
+    } else if (in_device() && property_ == "name") {
       device_.second = value;
     }
     return true;
@@ -149,38 +249,65 @@ class EventReader {
 
   bool number(double value) {
     if (level() == 0) {
-      if (member_ == "ts") event_.start_us = value;
-      if (member_ == "dur") event_.duration_us = value;
-      if (member_ == "pid") event_.process = std::to_string(whole(std::abs(value)));
-      if (member_ == "tid") event_.thread = std::to_string(whole(std::abs(value)));
+      member_number(value);
     } else if (level() == 1) {
       argument_number(whole(value));
-    } else if (level() == 2 && is_argument("grid") && event_.grid.size() < 3) {
-      event_.grid.push_back(whole(value));
-    } else if (level() == 3 && is_argument("input_dims") && !event_.inputs.sizes.empty()) {
-      event_.inputs.sizes.back().push_back(whole(value));
-    } else if (in_device() && member_ == "id") {
+    } else if (level() > 1) {
+      listed_number(whole(value));
+    } else if (in_device() && property_ == "id") {
       device_.first = whole(value);
     }
     return true;
   }
 
+  void member_number(double value) {
+    constexpr double kLatest = 1e19;  // so that differences of times stay finite
+    if (member_ == TraceKey::start) event_.start_us = std::clamp(value, -kLatest, kLatest);
+    if (member_ == TraceKey::duration) event_.duration_us = value;
+    if (member_ == TraceKey::process) event_.process = std::to_string(whole(std::abs(value)));
+    if (member_ == TraceKey::thread) event_.thread = std::to_string(whole(std::abs(value)));
+  }
+
   void argument_number(Count value) {
-    if (is_argument("correlation")) event_.correlation = value;
-    if (is_argument("external_id")) event_.external_id = value;
-    if (is_argument("device")) event_.device = value;
-    if (is_argument("group_size")) event_.collective.ranks = value;
-    if (is_argument("in_msg_nelems") || is_argument("out_msg_nelems"))
-      event_.collective.elements = std::max(event_.collective.elements, value);
+    TracedCollective& collective = event_.collective;
+    if (argument_ == TraceKey::correlation) event_.correlation = value;
+    if (argument_ == TraceKey::external_id) event_.external_id = value;
+    if (argument_ == TraceKey::device) event_.device = value;
+    if (argument_ == TraceKey::stream) event_.stream = value;
+    if (argument_ == TraceKey::sequence) event_.sequence = value;
+    if (argument_ == TraceKey::awaited_stream) event_.awaited_stream = value;
+    if (argument_ == TraceKey::awaited_record) event_.awaited_record = value;
+    if (argument_ == TraceKey::ranks) collective.ranks = value;
+    if (argument_ == TraceKey::rank) collective.rank = value;
+    if (argument_ == TraceKey::elements) collective.elements = std::max(collective.elements, value);
+  }
+
+  void listed_number(Count value) {
+    constexpr std::size_t kUsualRank = 4;
+    const auto append_to_last = [&](std::vector<Counts>& tensors) {
+      if (tensors.empty()) return;
+      tensors.back().reserve(kUsualRank);
+      tensors.back().push_back(value);
+    };
+    if (level() == 2 && (argument_ == TraceKey::grid || argument_ == TraceKey::block)) {
+      Counts& sides = argument_ == TraceKey::grid ? event_.grid : event_.block;
+      sides.reserve(3);
+      if (sides.size() < 3) sides.push_back(value);
+    }
+    if (level() == 3 && argument_ == TraceKey::sizes) append_to_last(event_.inputs.sizes);
+    if (level() == 3 && argument_ == TraceKey::strides) append_to_last(event_.inputs.strides);
+    if (is_in_first_list()) append_to_last(event_.inputs.listed);
   }
 
   Feed& feed_;
   const std::function<void(const TraceEvent&)>& take_;
   int depth_ = 0;
-  int event_depth_ = 0;   ///< 0 outside the list of events
-  std::string section_;   ///< the last top-level key
-  std::string member_;    ///< the last key in an event
-  std::string argument_;  ///< the last key in its arguments
+  int event_depth_ = 0;                  ///< 0 outside the list of events
+  std::string section_;                  ///< the last top-level key
+  std::string property_;                 ///< the last key in a device
+  TraceKey member_ = TraceKey::other;    ///< the last key in an event
+  TraceKey argument_ = TraceKey::other;  ///< the last key in its arguments
+  std::unordered_map<std::string, TraceKey> spellings_;
   std::pair<Count, std::string> device_;
   TraceEvent event_;
 };
