@@ -32,9 +32,9 @@ double end_after_turns(const KernelCost& cost, double start, Amounts<Resource>& 
 
 }  // namespace
 
-StepTimes schedule(const RecordedStep& step, std::span<const std::optional<KernelCost>> costs,
-                   const SpanSink& sink) {
-  StepTimes times;
+ReplayTimes schedule(const RecordedStep& step, std::span<const std::optional<KernelCost>> costs,
+                     const SpanSink& sink) {
+  ReplayTimes times;
   Moment host;
   Moment last;
   std::vector<Moment> ends;

@@ -41,7 +41,7 @@ struct KernelCost {
   Amounts<Resource> busy;  ///< seconds for which it has each resource to itself
 };
 
-struct StepTimes {
+struct ReplayTimes {
   double seconds = 0;
   double host_seconds = 0;     ///< the host's own work, which no faster GPU shortens
   double working_seconds = 0;  ///< the sum of the GPU's work
@@ -58,7 +58,7 @@ using SpanSink = std::function<void(const StepEntry&, double start, double end)>
 /// Work starts when the host has issued it and all that it waits for has ended. Kernels with a cost
 /// also take turns on each resource, in the host's order, so two streams cannot both have all of
 /// it. A group with no cost, or beyond `costs`, keeps its recorded time.
-StepTimes schedule(const RecordedStep& step, std::span<const std::optional<KernelCost>> costs,
-                   const SpanSink& sink = {});
+ReplayTimes schedule(const RecordedStep& step, std::span<const std::optional<KernelCost>> costs,
+                     const SpanSink& sink = {});
 
 }  // namespace warpline

@@ -29,7 +29,7 @@ class ReplayedStep {
   std::vector<std::optional<KernelCost>> costs_;  ///< for each row
   std::vector<std::string> operations_;           ///< likewise
   std::string gpu_;                               ///< empty for measured times
-  StepTimes times_;
+  ReplayTimes times_;
 };
 
 }  // namespace warpline
