@@ -68,6 +68,14 @@ double DeployedModel::replication() const {
              : real(experts_.placements.front().slots()) / real(model_.experts);
 }
 
+std::optional<Dispatch> DeployedModel::dispatch_for(Policy policy) const {
+  if (!in_lockstep() || deployment_.dp == 1) return std::nullopt;
+  if (!deployment_.exchanges()) return Dispatch::all_gather;
+  const Dispatch own = info(policy).dispatch;
+  return deployment_.dispatch.value_or(
+      own == Dispatch::all_gather ? own : engine_.dispatch.value_or(own));
+}
+
 double DeployedModel::free_bytes() const {
   return platform_.gpu().dram.size * engine_.memory_share - engine_.reserved - weight_bytes();
 }
@@ -158,9 +166,7 @@ std::optional<DeployedModel::RoutedCost> DeployedModel::route(const UnroutedStep
       fastest = {std::move(trial), rule, dispatch};
   };
   if (policy != Policy::fastest) {
-    const Dispatch own = info(policy).dispatch;
-    attempt(policy, deployment_.dispatch.value_or(
-                        own == Dispatch::all_gather ? own : engine_.dispatch.value_or(own)));
+    attempt(policy, dispatch_for(policy).value_or(Dispatch::all_to_all));
     return fastest;
   }
   for (const Policy rule : kFastestAmong) {

@@ -59,6 +59,8 @@ class DeployedModel {
   /// Whether replicas wait for each other in every step, as they do for shared-out experts.
   [[nodiscard]] bool in_lockstep() const { return !experts_.placements.empty(); }
   [[nodiscard]] double replication() const;
+  /// How tokens reach their experts under a policy; nothing if they do not travel.
+  [[nodiscard]] std::optional<Dispatch> dispatch_for(Policy policy) const;
   [[nodiscard]] DataType dtype() const { return types_.dtype; }
   [[nodiscard]] DataType kv_dtype() const { return types_.attention; }
 

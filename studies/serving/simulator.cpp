@@ -113,9 +113,10 @@ void add_typical_steps(Serving& result, const PoolRecord& record, Count ranks, C
                           .chunks = rank.chunks,
                           .chunk_len = rank.chunks > 0 ? rank.prompt_tokens / rank.chunks : 0,
                           .decode_len = drafts + 1};
-    result.steps.push_back({shape,
-                            rank.chunks > 0 && info(policy).decode_only ? Policy::eplb : policy,
-                            std::nullopt, time_share / seconds, seconds});
+    const bool is_plain =
+        policy == Policy::fastest || (rank.chunks > 0 && info(policy).decode_only);
+    result.steps.push_back(
+        {shape, is_plain ? Policy::eplb : policy, result.dispatch, time_share / seconds, seconds});
   }
 }
 
@@ -294,6 +295,7 @@ Serving ServingSimulator::run(const Traffic& traffic, const EngineRecipe& engine
   result.ttft = summary->ttft.mean();
   result.requests_per_second = real(summary->requests) / summary->seconds;
   result.routed_as = whole_.policy.value_or(Policy::eplb);
+  result.dispatch = deployed().dispatch_for(result.routed_as);
   result.weight_bytes = timer_->weight_bytes();
   result.cache_bytes = record.pool.counts.peak_bytes * real(options.pp);
   const CostTotals totals = timer_->take_totals();

@@ -47,6 +47,9 @@ void lower_head(LayerBuilder& layer) {
   layer.work_for = WorkFor::logits;
   add_final_mix(layer, rows);
   Node& head = layer.linear("output head", head_type(layer), rows, vocab, model.hidden);
+  // Engines and frameworks pad the vocabulary, so that an odd one does not need narrow loads.
+  constexpr Count kAligned = 8;
+  if (vocab % kAligned != 0) std::get<Gemm>(head.item.problem).alignment = kAligned;
   if (batch.training) {
     layer.elementwise("loss", ElementwiseKind::route, rows, vocab);
     return;
