@@ -59,6 +59,7 @@ section_reference() {
       *) flags_table "$name" '' "$name" ;;
     esac
   done
+  flags_table 'search gemm' gemm search gemm
   flags_table 'search attention' attention search attention
   flags_table 'sweep gemm' gemm sweep gemm
   flags_table 'report sweep gemm' 'gemm attention' report sweep gemm

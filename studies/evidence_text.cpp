@@ -173,6 +173,8 @@ std::string no_evidence_for(std::string_view whole, const Platform& platform) {
 std::string kernel_evidence(const Case& item, const Evidence& evidence, const Platform& platform) {
   const Traits& traits = evidence.traits;
   if (std::string text = unmeasured_hardware(platform, {traits.family}); !text.empty()) return text;
+  if (std::holds_alternative<UserKernel>(item.problem))
+    return "Measured error: none. No measurement backs a kernel of your own.";
   if (evidence.nearest == nullptr) {
     return fmt::format("Measured error: none. No measurement backs {} {} on {} for {}.",
                        traits.impl, name(traits.dtype), platform.name(), operation_of(item).name);
