@@ -105,6 +105,27 @@ TEST_F(Accuracy, HeldOutRowsOfThePcieCardsMeetTheTargets) {
   }
 }
 
+TEST(EngineKernels, HeldOutRowsMeetTheTargets) {
+  if (!has_reference_corpus()) GTEST_SKIP() << "scripts/fetch-corpus does not rebuild these";
+  const std::map<std::string, double> targets_pct{
+      {"experts", 9},           {"experts_4bit", 10},
+      {"gemm_int", 10},         {"all_reduce", 10},
+      {"exchange", 10},         {"exchange_normal", 10},
+      {"linear_attention", 10}, {"scan", 7},
+      {"sparse_attention", 9},  {"sparse_attention_module", 10}};
+  for (const auto& [file, target_pct] : targets_pct) {
+    const std::string path = in_corpus("more/" + file + ".csv");
+    Measurements measurements;
+    read_measurements(parse_cases(read_text(path), path), {}, measurements);
+    for (const GroupScore& group : score_groups(compare(measurements.rows), {Facet::hw})) {
+      const std::string hw = group.labels.at(static_cast<std::size_t>(Facet::hw));
+      EXPECT_GT(group.held_out.rows, 0) << file << " on " << hw;
+      EXPECT_LE(kPercent * group.held_out.mean, target_pct + (hw == "h200" ? 2 : 0))
+          << file << " on " << hw;
+    }
+  }
+}
+
 TEST_F(Accuracy, ServingMeetsItsTargetOnLlama) {
   const std::string path = in_root("../shared/published/serving_inferencemax.csv");
   if (!std::filesystem::exists(path)) GTEST_SKIP() << "no ../shared/published";
