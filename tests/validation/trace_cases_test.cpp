@@ -328,6 +328,16 @@ TEST(TraceAttention, TakesFp32MasksAndPackedSequences) {
       "4 1024 2 true true");
 }
 
+TEST(TraceAttention, TheMathBackendIsItsOperators) {
+  const std::string scores = inputs("[8,64,64],[],[]", "float;Scalar;Scalar", ";-1;False");
+  const Outcome outcome = imported(
+      of(event("cpu_op", "aten::scaled_dot_product_attention", 0, 500,
+               inputs("[1,8,64,32],[1,8,64,32],[1,8,64,32]", "float")) +
+         operator_call("aten::bmm", inputs("[8,64,32],[8,32,64]", "float;float"), {"sgemm"}) +
+         operator_call("aten::_softmax", scores, {"softmax_warp_forward"}, 200)));
+  EXPECT_THAT(outcome.column("op"), testing::ElementsAre("gemm", "tensor"));
+}
+
 TEST(TraceAttention, KeepsItsLibraryWhereThatRuns) {
   const std::string sequence = R"(,"Sequence number":9)";
   const std::string text =

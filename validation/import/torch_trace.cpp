@@ -26,6 +26,16 @@ std::optional<CallKind> call_kind(std::string_view name) {
   return std::nullopt;
 }
 
+/// A product takes the kernels of its backend's operators. But the copy that makes an operand
+/// contiguous is a case of its own, as is each step of attention's math backend.
+Ownership ownership_of(OperatorRole role, std::string_view name, bool has_shapes) {
+  using enum OperatorRole;
+  if (role == product || role == function || role == backward) return Ownership::takes;
+  const bool is_apart =
+      role == plain ? !torch::has_any(name, {"conv", "attention"}) : name.starts_with("triton_");
+  return is_apart && has_shapes ? Ownership::keeps : Ownership::yields;
+}
+
 /// The keys of pools are bytes, since nobody reads them.
 void append_key(std::string& key, std::span<const Count> numbers) {
   key.append(reinterpret_cast<const char*>(numbers.data()), numbers.size_bytes()) += '\n';
@@ -115,17 +125,9 @@ class TraceReader {
     const OperatorKind& known = pools_.operators[kind];
     const bool has_shapes = !event.inputs.sizes.empty();
     if (known.role == OperatorRole::product) (has_shapes ? has_shapes_ : lacks_shapes_) = true;
-    // The copy that makes a product's operand contiguous is a case of its own, as is a bias's sum.
-    const bool is_apart =
-        has_shapes && known.role == OperatorRole::plain &&
-        contains(std::to_array<std::string_view>(
-                     {"aten::copy_", "aten::fill_", "aten::sum", "aten::add_", "aten::cat"}),
-                 event.name);
     links_.operators.push_back({event.start_us, event.start_us + host_duration(event),
                                 event.external_id, thread_of(event), kind,
-                                known.role == OperatorRole::product ? Ownership::takes
-                                : is_apart                          ? Ownership::keeps
-                                                                    : Ownership::yields});
+                                ownership_of(known.role, event.name, has_shapes)});
   }
 
   void take_for_step(const TraceEvent& event) {
