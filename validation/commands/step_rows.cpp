@@ -115,10 +115,9 @@ void ReplayedStep::add_spans(Rows& rows, std::string_view label,
   schedule(*step_, costs, [&](const StepEntry& entry, double start, double end) {
     if (entry.stream == StepEntry::kNone || ranks[entry.stream] >= kMostStreams) return;
     std::vector<MergedSpan>& spans = streams[ranks[entry.stream]];
-    if (spans.empty() || end - spans.back().start > shortest)
-      spans.push_back({.start = start, .end = start});
+    if (spans.empty() || end - spans.back().start > shortest) spans.push_back({.start = start});
     MergedSpan& span = spans.back();
-    span.end += end - start;  // its width is its kernels' time, so that idle time shows
+    span.end = end;
     ++span.kernels;
     const std::string_view operation = entry.group == StepEntry::kNone
                                            ? "copy or memset"
@@ -127,7 +126,10 @@ void ReplayedStep::add_spans(Rows& rows, std::string_view label,
   });
   for (std::size_t rank = 0; rank < kMostStreams; ++rank) {
     for (const MergedSpan& span : streams[rank]) {
-      rows.add({label, span.operation(), static_cast<Count>(rank), microseconds(span.start),
+      // A bar is as wide as its kernels' time, so that idle time shows.
+      double start = span.end;
+      for (const auto& kind : span.seconds) start -= kind.second;
+      rows.add({label, span.operation(), static_cast<Count>(rank), microseconds(start),
                 microseconds(span.end), span.kernels, span.operation()});
     }
   }

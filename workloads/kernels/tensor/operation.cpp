@@ -65,9 +65,9 @@ std::string describe_tensor(const Case& item) {
   const TensorKernel& problem = kTensorOf(item);
   const TensorShape shape(problem);
   const bool maps = problem.function == TensorFunction::map;
-  const std::string_view what = !maps                 ? name(problem.function)
-                                : shape.reads.empty() ? "fill"
-                                                      : name(problem.functor);
+  std::string_view what = maps ? name(problem.functor) : name(problem.function);
+  if (maps && problem.functor == Functor::add) what = "elementwise";  // it stands for many
+  if (maps && shape.reads.empty()) what = "fill";
   return fmt::format("{}{}{} {}", maps && !shape.is_dense() ? "strided " : "", what,
                      problem.pass == Pass::backward ? " backward" : "", problem.dims);
 }

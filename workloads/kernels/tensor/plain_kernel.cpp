@@ -85,8 +85,8 @@ void PlainContext::add(const PlainKernel& plain) const {
               share);
   step.chain = load_latency(cold) * (plain.trips * recipe.load_ratio);
   step.chain[Wait::l2] += plain.cached_trips * recipe.load_ratio;
-  // The lane already counts the cycles in which the CTA's warps issue.
-  const double issuing = count_of(mix) / gpu.sm.issue_rate;
+  // The lane already counts the cycles in which the CTA's warps issue, four at a time.
+  const double issuing = count_of(mix) / real(kWarpgroupThreads);
   const double dependent = count_of(mix) / real(threads) * recipe.instruction_delay;
   step.chain[Wait::cycle] =
       recipe.cta_delay + plain.sums * recipe.reduction + std::max(0.0, dependent - issuing);
