@@ -52,7 +52,8 @@ TEST(Block, ShardsADenseModel) {
 TEST(Block, DoesTwoFlopForEachActiveWeightAndThreeTimesThatInTraining) {
   for (const std::string_view name : model_shelf().names()) {
     Model model = load_model(name);
-    if (!model.pattern.empty()) continue;  // its layers differ: the training tests count them
+    // Its layers differ: the training and model tests count them.
+    if (!model.pattern.empty() || !model.groups.empty()) continue;
     model.dense_layers.clear();
     const double embeddings = (model.tied_embeddings ? 1 : 2) * real(model.vocab * model.hidden);
     const double forward = 2 * 4096 * (model.active_parameters() - embeddings) / real(model.layers);
