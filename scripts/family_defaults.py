@@ -20,6 +20,7 @@ from typing import Any
 
 import torch  # type: ignore[import-not-found]
 import transformers  # type: ignore[import-not-found]
+from transformers import initialization
 from transformers.models.auto import modeling_auto  # type: ignore[import-not-found]
 
 Values = dict[str, Any]
@@ -42,8 +43,7 @@ REFUSED = {
     "it has convolutions in its attention": "inkling_text inkling2_text zaya",
     "it has attention of another kind": """axk2 cpmant diffllama doge kolibri1_1 modernbert-decoder
         unlimited_ocr_text xlnet""",
-    "it has low-rank hyper-connections and a pooled indexer": "qwen4_text qwen4_moe_text "
-    "qwen4_exp_text",
+    "its indexer pools its keys": "glm5_next_text qwen4_text qwen4_moe_text qwen4_exp_text",
     "it has two attentions in a layer, and zero-computation experts": "longcat_flash",
     "it has AltUp layers": "gemma3n_text",
     "it has experts for each modality": "ernie4_5_vl_moe_text",
@@ -75,6 +75,7 @@ TRAITS = {
     "dense_is_shared": "granitemoehybrid",
     "derives_linear_sizes": "olmo_hybrid",
     "values_fill_hidden": "minicpm3",
+    "ignores_head_dim": "deepseek_ocr2_text",
     "ignores_max_window_layers": "qwen3_moe",
     "slides_irregularly": "qwen2_moe smollm3",
     "rotates_windows_only": "afmoe cohere2 cohere2_moe exaone4 exaone_moe flint kolibri1",
@@ -109,21 +110,29 @@ MORE_DEFAULTS: dict[str, Values] = {
     "nemotron_h": {"hybrid_override_pattern": "ME*-"},
     "qwen3_next": {"num_nextn_predict_layers": 1},
 }
-# Without these, a family's default config does not build.
+# Without these, a family's default config does not build, or describes no model that can run.
 TO_BUILD: dict[str, Values] = {
     "chameleon": {"vocabulary_map": {}},
     "cohere_compass_text": {
         "rope_parameters": {"full_attention": {"rope_type": "default", "rope_theta": 1e4}}
     },
     "dbrx": {"attn_config": {"rope_theta": 1e4}},
-    "deepseek_ocr2_text": {"num_hidden_layers": 4, "mlp_layer_types": ["dense"] + ["sparse"] * 3},
+    "deepseek_ocr2_text": {
+        "num_hidden_layers": 2,
+        "mlp_layer_types": ["dense", "sparse"],
+        "num_experts_per_tok": 2,
+    },
+    "deepseek_v2": {"num_experts_per_tok": 2},
     "dots1": {"n_routed_experts": 8, "n_shared_experts": 1, "num_experts_per_tok": 2},
+    "glm4_moe": {"head_dim": 128},
+    "glm4v_moe_text": {"head_dim": 128},
     "hunyuan_v1_dense": {"head_dim": 128},
     "hunyuan_v1_moe": {"head_dim": 128},
     "hunyuan_vl_text": {"head_dim": 128},
     "lfm2_moe": {"num_hidden_layers": 4, "layer_types": ["conv", "full_attention"] * 2},
     "ministral": {"head_dim": 128},
     "nemotron": {"num_key_value_heads": 8},
+    "qwen3_omni_moe_text": {"head_dim": 128},
 }
 
 LETTERS = {
@@ -151,7 +160,7 @@ def text_families() -> tuple[set[str], dict[str, str]]:
         try:
             config = transformers.CONFIG_MAPPING[name]()
             text = config.get_text_config()
-        except Exception:  # it has no default config, or several text models
+        except Exception:  # noqa: BLE001, S112 (no default config, or several text models)
             continue
         if text is config:
             families.add(name)
@@ -162,12 +171,14 @@ def text_families() -> tuple[set[str], dict[str, str]]:
 
 
 def build(name: str, config: Any) -> Any:
-    with torch.device("meta"):
+    with torch.device("meta"), initialization.no_init_weights():
         if name in modeling_auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES and name not in ENCODERS:
             return transformers.AutoModelForCausalLM.from_config(config)
         if name in modeling_auto.MODEL_MAPPING_NAMES:
             return transformers.AutoModel.from_config(config)
-        module = importlib.import_module(type(config).__module__.replace("configuration_", "modeling_"))
+        module = importlib.import_module(
+            type(config).__module__.replace("configuration_", "modeling_")
+        )
         return next(kind for key, kind in vars(module).items() if key.endswith("TextModel"))(config)
 
 
@@ -177,22 +188,31 @@ def layers_of(model: Any) -> list[Any]:
 
 
 def names_in(part: Any) -> str:
-    return " ".join(name for name, _ in itertools.chain(part.named_modules(), part.named_parameters()))
+    return " ".join(
+        name for name, _ in itertools.chain(part.named_modules(), part.named_parameters())
+    )
 
 
 def is_gated(layers: list[Any]) -> bool:
     """From the last feed-forward network, whose first matrices then have twice the weights."""
     for layer in reversed(layers):
         sizes = {name: weight.numel() for name, weight in layer.named_parameters()}
-        downs = [name for name in sizes if re.search(r"(down_proj|w2|output_linear|mlp.Wo)(.weight)?$", name)]
+        downs = [
+            name
+            for name in sizes
+            if re.search(r"(down_proj|w2|output_linear|mlp.Wo)(.weight)?$", name)
+        ]
         for down in downs:
             parent = down.removesuffix(".weight").rpartition(".")[0]
-            return bool(sum(size for name, size in sizes.items() if name.startswith(parent + ".")) > 2.5 * sizes[down])
+            return bool(
+                sum(size for name, size in sizes.items() if name.startswith(parent + "."))
+                > 2.5 * sizes[down]
+            )
     return False
 
 
 def attention_traits(config: Any, layers: list[Any]) -> Iterator[tuple[str, Any]]:
-    attentions = [getattr(layer, "self_attn", None) for layer in layers]
+    attentions: list[Any] = [getattr(layer, "self_attn", None) for layer in layers]
     attentions = [part for part in attentions if re.search("Attention|MLA", type(part).__name__)]
     attentions = [part for part in attentions if "conv1d" not in names_in(part)]
     if not attentions:
@@ -201,14 +221,25 @@ def attention_traits(config: Any, layers: list[Any]) -> Iterator[tuple[str, Any]
     if any(with_sinks):
         yield "sinks", "all" if all(with_sinks) else "window"
     first = attentions[0]
-    norm = next((getattr(first, key) for key in ("q_norm", "q_layernorm", "query_layernorm", "qk_norm") if hasattr(first, key)), None)
+    norm = next(
+        (
+            getattr(first, key)
+            for key in ("q_norm", "q_layernorm", "query_layernorm", "qk_norm")
+            if hasattr(first, key)
+        ),
+        None,
+    )
     has_switch = hasattr(config, "use_qk_norm") or hasattr(config, "qk_layernorm")
     if norm is not None and not has_switch:
         yield "qk_norm", True
         weight = getattr(norm, "weight", None)
         if weight is not None and weight.numel() > 2 * first.head_dim:
             yield "qk_norm_spans_heads", True
-    if not hasattr(first, "o_proj") or hasattr(config, "use_attention_gate") or hasattr(config, "gating"):
+    if (
+        not hasattr(first, "o_proj")
+        or hasattr(config, "use_attention_gate")
+        or hasattr(config, "gating")
+    ):
         return
     gate = getattr(first, "gate_proj", getattr(first, "g_proj", None))
     queries = getattr(first, "q_gate_proj", getattr(first, "q_proj", None))
@@ -229,7 +260,11 @@ def built_traits(name: str) -> Iterator[tuple[str, Any]]:
     if "shared_expert_gate" in names_in(layers[-1]):
         yield "shared_gate", True
     norms = [part for part in layers[-1].children() if "Norm" in type(part).__name__]
-    if len(norms) >= 4 and not hasattr(config, "use_sandwich_norm") and not hasattr(config, "use_post_norm"):
+    if (
+        len(norms) >= 4
+        and not hasattr(config, "use_sandwich_norm")
+        and not hasattr(config, "use_post_norm")
+    ):
         yield "post_norms", True
     yield from attention_traits(config, layers)
 
@@ -244,20 +279,33 @@ def layer_pattern(name: str) -> Values:
     by_keys = ("max_window_layers", "use_sliding_window", "attention_chunk_size")
     if name in ("nemotron_h", "gpt_neo") or any(hasattr(kind, key) for key in by_keys):
         return {"layers": "|fs|"} if name == "gpt_neo" else {}
-    lists = [getattr(kind(num_hidden_layers=n), "layer_types", None) for n in (24, 25, 26, 27)]
+    lists: list[Any] = [
+        getattr(kind(num_hidden_layers=n), "layer_types", None) for n in (24, 25, 26, 27)
+    ]
     if not lists[0]:
         return {}
-    for from_last, last, first, cycle in itertools.product((False, True), (0, 1), range(4), range(1, 7)):
-        words = ["".join(LETTERS[item] for item in (types[::-1] if from_last else types)) for types in lists]
+    for from_last, last, first, cycle in itertools.product(
+        (False, True), (0, 1), range(4), range(1, 7)
+    ):
+        words = [
+            "".join(LETTERS[item] for item in (types[::-1] if from_last else types))
+            for types in lists
+        ]
         parts = words[0][:first], words[0][first : first + cycle], words[0][len(words[0]) - last :]
         if all(spell(*parts, len(word)) == word for word in words):
             return {"layers": "|".join(parts), **({"counts_from_last": True} if from_last else {})}
     raise ValueError(f"{name} has no pattern of layers")
 
 
+def keys_read() -> set[str]:
+    sources = [READER / "hugging_face.cpp", *READER.glob("hugging_face/*.cpp")]
+    return {key for path in sources for key in re.findall(r'"(\w+)"', path.read_text())}
+
+
 def defaults_of(name: str, read: set[str]) -> Values:
     kind = transformers.CONFIG_MAPPING[name]
     fields = {field.name: field.default for field in dataclasses.fields(kind)}
+    fields.setdefault("tie_word_embeddings", getattr(kind, "tie_word_embeddings", None))
     values = {
         key: value
         for key, value in fields.items()
@@ -293,24 +341,32 @@ def refusal_of(name: str, is_language_model: bool) -> str | None:
 
 
 def section(title: str, entries: Values) -> str:
-    lines = (f'"{key}":{json.dumps(entries[key], separators=(",", ":"))}' for key in sorted(entries))
+    lines = (
+        f'"{key}":{json.dumps(entries[key], separators=(",", ":"))}' for key in sorted(entries)
+    )
     return f'"{title}":{{\n' + ",\n".join(lines) + "}"
 
 
 def main() -> None:
     warnings.simplefilter("ignore")
     transformers.logging.set_verbosity_error()
-    sources = [READER / "hugging_face.cpp", *READER.glob("hugging_face/*.cpp")]
-    read = {key for path in sources for key in re.findall(r'"(\w+)"', path.read_text())}
+    read = keys_read()
     families, text_model_of = text_families()
     facts, refused = dict(OUTSIDE), dict[str, list[str]]()
-    for name in sorted(set(transformers.CONFIG_MAPPING.keys()) - text_model_of.keys() - SAME_AS.keys()):
+    for name in sorted(
+        set(transformers.CONFIG_MAPPING.keys()) - text_model_of.keys() - SAME_AS.keys()
+    ):
         if reason := refusal_of(name, name in families):
             refused.setdefault(reason, []).append(name.lower())
         else:
             facts[name] = facts_of(name, read)
     source = f"Transformers {transformers.__version__}, by scripts/family_defaults.py"
-    sections = {"families": facts, "text_model_of": text_model_of, "same_as": SAME_AS, "refused": refused}
+    sections: dict[str, Values] = {
+        "families": facts,
+        "text_model_of": text_model_of,
+        "same_as": SAME_AS,
+        "refused": refused,
+    }
     body = ",\n".join(section(title, entries) for title, entries in sections.items())
     TABLE.write_text(f'{{"source":"{source}",\n{body}}}\n')
 

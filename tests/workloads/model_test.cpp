@@ -2,8 +2,8 @@
 #include <gmock/gmock.h>
 
 #include "base/file.hpp"
-#include "tests/support/files.hpp"
-#include "workloads/transformer/model_file.hpp"
+#include "tests/support/configs.hpp"
+#include "workloads/transformer/census.hpp"
 
 namespace warpline {
 namespace {
@@ -28,34 +28,18 @@ constexpr std::string_view kExperts =
 
 Model mixture(const std::string& members) { return config(std::string(kExperts) + members); }
 
-class SharedConfigs : public testing::Test {
- protected:
-  void SetUp() override {
-    if (!std::filesystem::exists(path(""))) GTEST_SKIP() << "no ../shared";
-  }
-  static std::string path(std::string_view name) {
-    return in_root("../shared/files/" + std::string(name));
-  }
-};
-
 TEST_F(SharedConfigs, GiveTheExpectedAnswers) {
-  const std::string expected = read_text(path("EXPECTED.tsv"));
+  const std::string expected = read_text(path("files/EXPECTED.tsv"));
   int checked = 0;
   for (const std::string_view line : split(expected, '\n')) {
     const Names cells = split(line, '\t');
     if (!cells.front().starts_with("configs/")) continue;
     ++checked;
+    const Model model = load_model(path("files/") + std::string(cells[0]));
     if (cells[1] == "hybrid layers") {
-      if (cells[0].find("Nemotron-H") != std::string_view::npos) {
-        EXPECT_THAT(load_model(path(cells[0])).pattern, testing::StartsWith("M-M-M-M*"));
-      } else {
-        EXPECT_THAT(error_of([&] { load_model(path(cells[0])); }),
-                    HasSubstr("linear_attention layers"));
-      }
-
+      EXPECT_GT(census_of(model).fixed_state_bytes, 0) << line;
       continue;
     }
-    const Model model = load_model(path(cells[0]));
     EXPECT_EQ(
         cells[1].starts_with("parameters") ? model.parameters() : real(model.kv_bytes_per_token()),
         parse_number(cells[2]))
@@ -64,26 +48,81 @@ TEST_F(SharedConfigs, GiveTheExpectedAnswers) {
   EXPECT_GE(checked, 24);
 }
 
+TEST_F(SharedConfigs, OfTodaysModelsGiveTheExpectedSizes) {
+  const std::string expected = read_text(path("files/new_configs/EXPECTED.tsv"));
+  const Names lines = split(trim(expected), '\n');
+  ASSERT_GE(lines.size(), 13);
+  for (const std::string_view line : std::span(lines).subspan(1)) {
+    const Names cells = split(line, '\t');
+    const Model model = load_model(path("files/new_configs/") + std::string(cells[0]));
+    const Census census = census_of(model);
+    EXPECT_THAT((std::vector{census.parameters, census.active_parameters,
+                             census.growing_bytes_per_token, census.fixed_state_bytes}),
+                ElementsAre(parse_number(cells[1]), parse_number(cells[2]), parse_number(cells[3]),
+                            parse_number(cells[4])))
+        << cells[0];
+    EXPECT_THAT(model.warnings, IsEmpty()) << cells[0];
+  }
+}
+
+TEST_F(SharedConfigs, OfTheServingRunsOpenWithoutAWarning) {
+  for (const auto& folder : std::filesystem::directory_iterator(path("serving/models"))) {
+    const Model model = load_model(folder.path().string());
+    EXPECT_THAT(model.warnings, IsEmpty()) << folder.path();
+    EXPECT_EQ(model.unmodelled_quantization, "") << folder.path();
+  }
+}
+
+/// Whether a key of a layer means anything for its kinds of mixer and feed-forward part.
+bool bears_on(const LayerSpec& layer, std::string_view key) {
+  const bool is_delta_rule = layer.mixer == MixerKind::gated_delta || layer.mixer == MixerKind::kda;
+  if (key.starts_with("linear_")) return is_delta_rule;
+  if (key == "output_gate") return !is_delta_rule;
+  if (key.starts_with("types.indexer")) return layer.index.topk > 0;
+  return layer.feed_forward == FeedForwardKind::experts ||
+         (key.find("expert") == std::string_view::npos && !key.starts_with("shared_"));
+}
+
 TEST_F(SharedConfigs, AgreeWithThePresets) {
-  for (const auto& [preset, folder] : {std::pair("llama3-8b", "Meta-Llama-3.1-8B"),
-                                       {"llama3-70b", "Meta-Llama-3.1-70B"},
-                                       {"mixtral-8x7b", "Mixtral-8x7B-v0.1"},
-                                       {"qwen3-30b-a3b", "Qwen3-30B-A3B"},
-                                       {"qwen3-235b-a22b", "Qwen3-235B-A22B"},
-                                       {"deepseek-v3", "DeepSeek-V3"}}) {
-    const Model stock = load_model(path("configs/") + folder);
-    for (const auto& field : Model::schema().fields()) {
-      EXPECT_TRUE(field.get(load_model(preset)) == field.get(stock)) << preset << " " << field.name;
+  for (const auto& [preset, folder] :
+       {std::pair("llama3-8b", "files/configs/Meta-Llama-3.1-8B"),
+        {"llama3-70b", "files/configs/Meta-Llama-3.1-70B"},
+        {"mixtral-8x7b", "files/configs/Mixtral-8x7B-v0.1"},
+        {"qwen3-30b-a3b", "files/configs/Qwen3-30B-A3B"},
+        {"qwen3-235b-a22b", "files/configs/Qwen3-235B-A22B"},
+        {"deepseek-v3", "files/configs/DeepSeek-V3"},
+        {"gpt-oss-120b", "files/configs/gpt-oss-120b"},
+        {"deepseek-v3.2", "files/new_configs/DeepSeek-V3.2"},
+        {"deepseek-v4-flash", "files/new_configs/DeepSeek-V4-Flash"},
+        {"glm-5.2", "files/new_configs/GLM-5.2"},
+        {"qwen3.5-27b", "files/new_configs/Qwen3.5-27B"},
+        {"qwen3.5-397b-a17b", "serving/models/Qwen3.5-397B-A17B"},
+        {"kimi-k3", "files/new_configs/Kimi-K3"},
+        {"nemotron-3-super", "files/new_configs/Nemotron-3-Super-120B-A12B-FP8"},
+        {"minimax-m2.7", "files/new_configs/MiniMax-M2.7"},
+        {"gemma-4-26b-a4b", "files/new_configs/gemma-4-26B-A4B"}}) {
+    const Model ours = load_model(preset);
+    const Model stock = load_model(path(folder));
+    for (const auto& field : Model::schema().fields())
+      ASSERT_TRUE(field.get(ours) == field.get(stock)) << preset << " " << field.name;
+    for (Count index = 0; index < stock.layers + std::min<Count>(stock.draft_layers, 1); ++index) {
+      const LayerSpec own = ours.spec_of(ours.kind_of(index));
+      const LayerSpec read = stock.spec_of(stock.kind_of(index));
+      for (const auto& field : LayerSpec::schema().fields()) {
+        ASSERT_TRUE(!bears_on(read, field.name) || field.get(own) == field.get(read))
+            << preset << " layer " << index << " " << field.name;
+      }
     }
+    EXPECT_EQ(census_of(ours).weight_bytes, census_of(stock).weight_bytes) << preset;
   }
 }
 
 TEST_F(SharedConfigs, KeepTheModulesThatTheyLeaveUnquantised) {
-  const Model deepseek = load_model(path("configs/DeepSeek-V3.1-NVFP4"));
+  const Model deepseek = load_model(path("files/configs/DeepSeek-V3.1-NVFP4"));
   EXPECT_EQ(deepseek.dtype, DataType::nvfp4);
   EXPECT_EQ(deepseek.kv_dtype, DataType::fp8);
   EXPECT_THAT(deepseek.unquantized, ElementsAre(Part::qkv, Part::head));
-  EXPECT_THAT(load_model(path("configs/gpt-oss-120b")).unquantized,
+  EXPECT_THAT(load_model(path("files/configs/gpt-oss-120b")).unquantized,
               ElementsAre(Part::qkv, Part::attention_out, Part::head));
 }
 
@@ -149,9 +188,10 @@ TEST(Configs, QuantisationMayBeMixed) {
       "",
       R"({"quantization": {"quant_algo": "FP8", "exclude_modules": ["model.layers.1.mlp*", "mlp.gate"]}})");
   EXPECT_EQ(beside.type_of(Part::ffn, {}), DataType::fp8);
-  EXPECT_THAT(beside.warnings, ElementsAre(HasSubstr("ffn is unquantised in 1 of 4 layers")));
-  EXPECT_EQ(config(R"(, "quantization_config": {"quant_method": "awq"})").unmodelled_quantization,
-            "awq");
+  EXPECT_EQ(beside.layer_list()[1].type_of(Matrix::ffn_up).dtype, DataType::bf16);
+  EXPECT_FALSE(beside.layer_list()[2].type_of(Matrix::ffn_up).is_given());
+  EXPECT_EQ(config(R"(, "quantization_config": {"quant_method": "aqlm"})").unmodelled_quantization,
+            "aqlm");
 }
 
 TEST(Configs, TargetsAndPythonsExpressionsPickTheQuantisedModules) {
@@ -167,18 +207,21 @@ TEST(Configs, TargetsAndPythonsExpressionsPickTheQuantisedModules) {
       with(R"("Linear")", R"("re:language_model\\.model\\.layers\\.[\\d]+\\.(?!self_attn).*")")
           .unquantized,
       ElementsAre(Part::ffn, Part::head));
-  EXPECT_THAT(with(R"("Linear")", R"("re:.*down_proj")").warnings,
-              ElementsAre(HasSubstr("'int8'"), HasSubstr("matrices of ffn differ")));
+  EXPECT_EQ(
+      with(R"("Linear")", R"("re:.*down_proj")").layer_list()[0].type_of(Matrix::ffn_down).dtype,
+      DataType::bf16);
+  EXPECT_THAT(with(R"("Linear")", R"("re:.*k_proj")").warnings,
+              ElementsAre(HasSubstr("'int8'"), HasSubstr("matrices of qkv differ")));
 }
 
 TEST(Configs, AFamilyFillsInWhatItLeavesUnsaid) {
-  EXPECT_EQ(config(R"(, "model_type": "qwen3")").head_dim, 128);
+  EXPECT_EQ(config(R"(, "model_type": "qwen3", "num_key_value_heads": 2)").head_dim, 128);
   EXPECT_THAT(config(R"(, "hidden_act": "xielu")").warnings, ElementsAre(HasSubstr("'xielu'")));
   EXPECT_TRUE(config(R"(, "model_type": "llama", "hidden_act": "gelu")").gated);
   EXPECT_THAT(config(R"(, "model_type": "gpt_oss", "sliding_window": 8)").global_layers,
               ElementsAre(1, 3));
-  EXPECT_THAT(error_of([] { config(R"(, "model_type": "qwen3_next")"); }),
-              HasSubstr("linear_attention"));
+  EXPECT_EQ(config(R"(, "model_type": "qwen3_next")").layer_list()[0].mixer,
+            MixerKind::gated_delta);
 }
 
 TEST(Configs, TakeWhatPythonWrites) {
@@ -193,12 +236,13 @@ TEST(Configs, AreRefusedWithTheCause) {
   };
   EXPECT_THAT(refusal(","), AllOf(HasSubstr("config.json"), HasSubstr("line 2")));
   EXPECT_THAT(refusal(R"(, "num_key_value_heads": 3)"),
-              HasSubstr("not a multiple of kv_heads '3'"));
+              HasSubstr("not a multiple of num_key_value_heads '3'"));
   EXPECT_THAT(refusal(R"(, "head_dim": "wide")"), HasSubstr("head_dim must be a whole number"));
   EXPECT_THAT(refusal(R"(, "head_dim": -8)"), HasSubstr("head_dim must be above zero"));
   EXPECT_THAT(refusal(R"(, "num_experts": 8)"), HasSubstr("num_experts_per_tok is missing"));
   EXPECT_THAT(refusal(R"(, "layer_types": ["full_attention"])"), HasSubstr("lists 1 layers"));
-  EXPECT_THAT(refusal(R"(, "layer_types": ["conv"])"), HasSubstr("has conv layers"));
+  EXPECT_THAT(refusal(R"(, "layer_types": ["conv", "conv", "conv", "conv"])"),
+              HasSubstr("has conv layers"));
   EXPECT_THAT(refusal(R"(, "index_topk": 2048)"), HasSubstr("sparse (indexed) attention"));
   EXPECT_THAT(error_of([] { load_model("lama3-70b"); }), HasSubstr("did you mean 'llama3-70b'"));
 }
@@ -216,6 +260,63 @@ TEST(ModelFiles, InheritAndAreChecked) {
   EXPECT_THAT(refusal("hiden = 8"), AllOf(HasSubstr("line 2"), HasSubstr("'hidden'")));
   EXPECT_THAT(refusal("topk = 2"), HasSubstr("experts is missing"));
   EXPECT_THAT(refusal("window = 8\nglobal_layers = [32]"), HasSubstr("layers run from 0 to 31"));
+}
+
+Model model_file(const std::string& text) { return load_model(Scratch().write("m.toml", text)); }
+
+TEST(ModelFiles, GiveLayersTheirOwnKeys) {
+  const Model model = model_file(R"(
+      layers = 4
+      hidden = 1024
+      vocab = 1000
+      heads = 8
+      ffn = 2048
+      draft_layers = 1
+      sinks = true
+      types.ffn_down = { dtype = "bf16", weight_dtype = "int4", weight_group = 64 }
+      [[group]]
+      layers = [1, 2]
+      heads = 4
+      head_dim = 64
+      [[group]]
+      layers = [2]
+      feed_forward = "none"
+      [draft]
+      window = 16)");
+  const std::vector<LayerSpec> layers = model.layer_list();
+  EXPECT_TRUE(std::ranges::all_of(layers, &LayerSpec::sinks));
+  EXPECT_EQ(layers[3].type_of(Matrix::ffn_down).weight_group, 64);
+  EXPECT_EQ(layers[4].window, 16);
+  // The KV heads and the values' width follow each layer's own sizes.
+  EXPECT_EQ(model.parameters(), kToyEmbeddings + 3 * kToyFfn + 2 * 4 * 1024 * (1024 + 256));
+  EXPECT_EQ(model.kv_bytes_per_token(), 2 * 2 * 2 * (1024 + 256));
+}
+
+TEST(ModelFiles, InheritGroups) {
+  const Model shorter = model_file("inherits = 'qwen3.5-27b'\nlayers = 8");
+  EXPECT_EQ(shorter.kv_bytes_per_token(), 2 * 4 * 512 * 2);
+  EXPECT_EQ(shorter.layer_list().back().mixer, MixerKind::attention);
+  const Model wide = model_file("inherits = 'gpt-oss-120b'\ndtype = 'bf16'");
+  EXPECT_EQ(census_of(wide).weight_bytes, 2 * wide.parameters());
+}
+
+TEST(ModelFiles, AFaultInAGroupHasItsLine) {
+  const auto refusal = [](const std::string& text) {
+    return error_of([&] { model_file("inherits = 'llama3-8b'\n" + text); });
+  };
+  const std::string group = "[[group]]\nlayers = [3]\n";
+  EXPECT_THAT(refusal(group + "kv_heads = 5"),
+              HasSubstr("line 4: in layer 3, heads '32' is not a multiple of kv_heads '5'"));
+  EXPECT_THAT(refusal(group + "mixer = 'kda'"),
+              HasSubstr("line 3: in layer 3, linear_heads is missing"));
+  EXPECT_THAT(refusal(group + "windw = 8"), AllOf(HasSubstr("line 4"), HasSubstr("'window'")));
+  EXPECT_THAT(refusal("[[group]]\nlayers = [32]\nwindow = 8"),
+              HasSubstr("line 3: layers has '32', and layers run from 0 to 31"));
+  EXPECT_THAT(refusal("[[group]]\nwindow = 8"),
+              HasSubstr("line 3: this group has no list of layers"));
+  EXPECT_THAT(refusal("[group]\nlayers = [1]"), HasSubstr("double brackets"));
+  EXPECT_THAT(refusal("[draft]\nwindow = 8"), HasSubstr("line 3: draft_layers is missing"));
+  EXPECT_THAT(refusal("sink = true"), AllOf(HasSubstr("line 2"), HasSubstr("'sinks'")));
 }
 
 /// The key of the error that loading this file throws.

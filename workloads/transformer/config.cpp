@@ -47,6 +47,9 @@ std::string without_non_numbers(std::string_view text) {
   int depth = 0;
   while (!text.empty()) {
     std::size_t taken = quoted && text.front() == '\\' ? 2 : 1;
+    if (!quoted && (text.starts_with("//") || text.starts_with("/*")))  // it may hold a quote
+      taken = std::min(text.find(text[1] == '/' ? "\n" : "*/", 2), text.size() - 1) +
+              (text[1] == '/' ? 1 : 2);
     std::string_view written = text.substr(0, taken);
     if (text.front() == '"') quoted = !quoted;
     if (!quoted && (written == "]" || written == "}")) depth = std::max(depth - 1, 0);
@@ -69,6 +72,7 @@ std::string start_of(const Json& value) {
 
 // NOLINTNEXTLINE(misc-no-recursion): kDeepest bounds the depth
 bool says_something(const Json& value) {
+  if (value.is_array() && value.size() == 1 && value.front().is_number()) return true;
   if (value.is_structured()) return std::any_of(value.begin(), value.end(), says_something);
   if (value.is_string()) return !value.get_ref<const std::string&>().empty();
   if (value.is_number()) return value.get<double>() != 0;

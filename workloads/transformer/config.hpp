@@ -35,6 +35,7 @@ class Config {
   /// Whether the key is written, with the value null.
   [[nodiscard]] bool is_null(std::string_view key) const;
   /// Whether its value is more than null, false, zero, or a list or an object of only those.
+  /// The list [0] counts as more, since it names a layer.
   [[nodiscard]] bool is_set(std::string_view key) const;
   [[nodiscard]] bool is_text(std::string_view key) const;
   [[nodiscard]] bool is_object(std::string_view key) const;

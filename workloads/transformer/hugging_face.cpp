@@ -51,6 +51,9 @@ void read_layer_counts(Settings& settings, Model& model) {
 /// A multimodal model may give the vocabulary and the tie outside its text model.
 void read_embeddings(const Settings& settings, const Config& whole, Model& model) {
   settings.need(model, "hidden", {"hidden_size", "n_embd", "d_model", "n_embed", "dim"});
+  const Config::Keys width{"word_embed_proj_dim", "embedding_size"};
+  if (settings.count(width).value_or(model.hidden) != model.hidden)
+    refuse_layers("embedding projection", settings.find(width)->key);
   const Config::Keys vocab{"vocab_size", "padded_vocab_size"};
   if (settings.states(vocab) || !settings.take(model, "vocab", find_in(whole, vocab)))
     settings.need(model, "vocab", vocab);
@@ -60,7 +63,7 @@ void read_embeddings(const Settings& settings, const Config& whole, Model& model
   settings.take(model, "layer_input", {"hidden_size_per_layer_input"});
   const std::optional<Settings::Found> rows = settings.find({"vocab_size_per_layer_input"});
   if (model.layer_input > 0) settings.take(model, "layer_input_vocab", rows);
-  if (settings.is_on({"hc_mult"})) settings.take(model, "residual_streams", {"hc_mult"});
+  settings.take_unless_zero(model, "residual_streams", {"hc_mult"});
   settings.take(model, "residual_saved_every", {"attn_res_block_size"});
 }
 
@@ -164,20 +167,20 @@ Model read_model(Settings& settings, const Config& whole) {
 /// Rewrites an error of the model's own checks in the config's keys.
 InputError in_own_words(const ModelConflict& conflict, const Settings& settings) {
   std::string message = conflict.what();
-  std::string blamed;
+  Names stated;
+  Names defaults;
   for (const std::string& ours : conflict.keys) {
     const auto source = settings.sources().find(ours);
     if (source == settings.sources().end()) continue;
-    const std::string& theirs = source->second.key;
     const std::size_t at = (" " + message).find(" " + ours + " ");
-    if (at != std::string::npos) message.replace(at, ours.size(), theirs);
-    if (source->second.is_default)
-      message +=
-          fmt::format("; {} is left out, and so is {}'s default", theirs, settings.family().name);
-    else if (blamed.empty())
-      blamed = theirs;
+    if (at != std::string::npos) message.replace(at, ours.size(), source->second.key);
+    (source->second.is_default ? defaults : stated).emplace_back(source->second.key);
   }
-  return InputError(message, blamed);
+  if (!defaults.empty()) {
+    message += fmt::format("; the config leaves {} to the default of {}", join(defaults, " and "),
+                           settings.family().name);
+  }
+  return InputError(message, stated.empty() ? "" : std::string(stated.front()));
 }
 
 Model read_text_model(const Config& text, const Config& whole) {

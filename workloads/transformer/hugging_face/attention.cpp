@@ -31,13 +31,14 @@ void read_latents(const Settings& settings, LayerSpec& layer) {
 
 /// Sizes that only windowed layers have, as in MiMo and Step-3.5.
 void read_window_sizes(const Settings& settings, LayerSpec& layer) {
-  settings.take(layer, "heads", {"swa_num_attention_heads", "num_sliding_attention_heads"});
-  if (!settings.take(layer, "kv_heads", {"swa_num_key_value_heads"}))
+  settings.take_unless_zero(layer, "heads",
+                            {"swa_num_attention_heads", "num_sliding_attention_heads"});
+  if (!settings.take_unless_zero(layer, "kv_heads", {"swa_num_key_value_heads"}))
     layer.kv_heads *= settings.family().code.count({"window_kv_factor"}).value_or(1);
-  settings.take(layer, "head_dim", {"swa_head_dim"});
-  settings.take(layer, "v_head_dim", {"swa_v_head_dim"});
+  settings.take_unless_zero(layer, "head_dim", {"swa_head_dim"});
+  settings.take_unless_zero(layer, "v_head_dim", {"swa_v_head_dim"});
   if (layer.latent_dim == 0) return;
-  settings.take(layer, "latent_dim", {"swa_kv_lora_rank"});
+  settings.take_unless_zero(layer, "latent_dim", {"swa_kv_lora_rank"});
   settings.take(layer, "q_latent_dim", {"swa_q_lora_rank"});
   const std::optional<Settings::Found> plain = settings.find({"swa_qk_nope_head_dim"});
   if (!plain) return;
@@ -49,10 +50,9 @@ void read_window_sizes(const Settings& settings, LayerSpec& layer) {
 
 /// Sizes that only global layers have, as in Gemma 4.
 void read_global_sizes(const Settings& settings, LayerSpec& layer) {
-  if (settings.is_on({"global_head_dim"})) settings.take(layer, "head_dim", {"global_head_dim"});
-  if (settings.is_on({"num_global_key_value_heads"}) &&
-      settings.flag({"attention_k_eq_v"}).value_or(true))
-    settings.take(layer, "kv_heads", {"num_global_key_value_heads"});
+  settings.take_unless_zero(layer, "head_dim", {"global_head_dim"});
+  if (settings.flag({"attention_k_eq_v"}).value_or(true))
+    settings.take_unless_zero(layer, "kv_heads", {"num_global_key_value_heads"});
 }
 
 bool rotates(const Settings& settings, const Model& model, Count index, const Role& role) {
@@ -60,16 +60,18 @@ bool rotates(const Settings& settings, const Model& model, Count index, const Ro
   if (settings.family().has("rotates_windows_only") && model.window > 0) return role.windowed;
   if (const Counts marks = settings.count_list({"no_rope_layers"}); !marks.empty())
     return marks[as_size(index)] != 0;
-  if (const std::optional<Count> every = settings.count({"no_rope_layer_interval"}, 1))
-    return (index + 1) % *every != 0;
+  if (const Count every = settings.count({"no_rope_layer_interval"}).value_or(0); every > 0)
+    return (index + 1) % every != 0;
   return !model.chunked || role.windowed;
 }
 
 OutputGate gate_of(const Settings& settings) {
-  if (const std::optional<Settings::Found> gating = settings.find({"gating"})) {  // Laguna's
-    if (!gating->in.is_text(gating->key))
-      return gating->in.is_set(gating->key) ? OutputGate::head : OutputGate::channel;
-    return settings.word({"gating"}) == "per-head" ? OutputGate::head : OutputGate::channel;
+  // Laguna always has a gate, and this key says which.
+  const std::optional<Settings::Found> gating = settings.find({"gating"});
+  if (gating && (settings.family().is_known || settings.is_on({"gating"}))) {
+    return contains(Names{"true", "\"per-head\""}, gating->in.quoted(gating->key))
+               ? OutputGate::head
+               : OutputGate::channel;
   }
   const std::optional<bool> by_head =
       settings.flag({"use_head_wise_attn_gate", "headwise_attn_output_gate", "use_attention_gate"});
@@ -124,6 +126,7 @@ std::optional<Settings::Found> find_window(const Settings& settings, bool chunke
 }
 
 bool has_latent_attention(const Settings& settings) {
+  if (!settings.flag({"use_mla"}).value_or(true)) return false;
   return settings.is_on({"kv_lora_rank"}) ||
          (settings.is_on({"qk_nope_head_dim"}) && !settings.has({"kv_lora_rank"}));
 }
@@ -133,17 +136,18 @@ void read_usual_attention(const Settings& settings, const Role& role, LayerSpec&
                 {"num_attention_heads", "n_head", "n_heads", "num_heads", "attention_heads"});
   read_kv_heads(settings, layer);
   layer.v_head_dim = 0;
-  settings.take(layer, "v_head_dim", {"v_head_dim"});
+  settings.take_unless_zero(layer, "v_head_dim", {"v_head_dim"});
   const std::optional<Settings::Found> width =
       settings.find({"head_dim", "attention_head_dim", "kv_channels"});
   if (role.mixer == MixerKind::latent_attention) return read_latents(settings, layer);
-  settings.take(layer, "head_dim", width);
+  if (!settings.family().has("ignores_head_dim")) settings.take(layer, "head_dim", width);
 }
 
 void read_attention(const Settings& settings, const Model& model, Count index, const Role& role,
                     LayerSpec& layer) {
   read_usual_attention(settings, role, layer);
-  if (index < model.layers) settings.take(layer, "heads", {"num_attention_heads_per_layer"});
+  if (index < model.layers)
+    settings.take_unless_zero(layer, "heads", {"num_attention_heads_per_layer"});
   // Transformers 5 writes these sizes into per_layer_config, and then reads only that.
   if (!settings.has({"per_layer_config"}))
     role.windowed ? read_window_sizes(settings, layer) : read_global_sizes(settings, layer);

@@ -144,9 +144,9 @@ bool read_gate(const Settings& settings, Model& model) {
 void read_dense(const Settings& settings, const Model& model, LayerSpec& layer) {
   const Family& family = settings.family();
   std::optional<Settings::Found> width = find_usual_width(settings);
-  std::optional<Settings::Found> own =
-      settings.find({"intermediate_size_mlp", "dense_intermediate_size",
-                     "first_dense_intermediate_size", "prefix_dense_intermediate_size"});
+  std::optional<Settings::Found> own = settings.find(
+      {"intermediate_size_mlp", "dense_intermediate_size", "first_dense_intermediate_size",
+       "mlp_intermediate_size", "prefix_dense_intermediate_size"});
   if (family.has("dense_is_shared")) own = settings.find({"shared_intermediate_size"});
   if (own && own->in.is_set(own->key)) width = own;
   const std::optional<Settings::Found> ratio =

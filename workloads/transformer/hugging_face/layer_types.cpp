@@ -67,6 +67,7 @@ LayerTypeList attention_in(const Settings& settings, std::string_view key,
   const std::optional<Settings::Found> found = settings.find({key});
   if (!found) return {};
   const Counts layers = settings.layer_numbers(*found);
+  if (layers.empty() && !settings.family().is_known) return {};
   return for_each_layer(settings, found->key,
                         [&](Count layer) { return contains(layers, layer) ? kFull : others; });
 }
@@ -118,6 +119,8 @@ LayerTypeList by_compression(const Settings& settings) {
 LayerTypeList by_kda_layers(const Settings& settings) {
   const std::optional<Config> linear = settings.child({"linear_attn_config"});
   const std::optional<Settings::Found> kda = find_in(linear, {"kda_layers"});
+  if (!kda && settings.is_on({"linear_attn_config"}) && !find_names(settings))
+    Settings::refuse_missing("kda_layers", "linear_attn_config");
   if (!kda) return {};
   const Counts recurrent = settings.layer_numbers(*kda, 1);
   const std::optional<Settings::Found> full = find_in(linear, {"full_attn_layers"});
@@ -149,10 +152,10 @@ LayerTypeList by_sparse_marks(const Settings& settings) {
 }
 
 LayerTypeList by_interval(const Settings& settings) {
-  const std::optional<Count> every = settings.count({"full_attention_interval"}, 1);
-  if (!every) return {};
+  const Count every = settings.count({"full_attention_interval"}).value_or(0);
+  if (every == 0) return {};
   return for_each_layer(settings, "full_attention_interval",
-                        [&](Count layer) { return (layer + 1) % *every == 0 ? kFull : kLinear; });
+                        [&](Count layer) { return (layer + 1) % every == 0 ? kFull : kLinear; });
 }
 
 /// A family's "FIRST|CYCLE|LAST": the first layers, those that then repeat, and the last ones.
@@ -172,7 +175,8 @@ LayerTypeList by_family(const Settings& settings) {
 /// Llama 4's global layers are those that do not rotate.
 LayerTypeList by_chunks(const Settings& settings) {
   const Counts rotated = settings.count_list({"no_rope_layers"});
-  const Count every = settings.count({"no_rope_layer_interval"}, 1).value_or(4);
+  const Count every =
+      settings.count({"no_rope_layer_interval", "nope_layer_interval"}, 1).value_or(4);
   return for_each_layer(settings, "", [&](Count layer) {
     const bool is_global =
         rotated.empty() ? (layer + 1) % every == 0 : rotated[as_size(layer)] == 0;

@@ -11,6 +11,12 @@ namespace {
 constexpr std::size_t kLongestExpression = 2000;
 constexpr std::string_view kDigits = "0123456789";
 
+#ifdef __GLIBCXX__  // its usual matcher backtracks, which can take for ever
+constexpr auto kSyntax = std::regex::ECMAScript | std::regex_constants::__polynomial;
+#else
+constexpr auto kSyntax = std::regex::ECMAScript;
+#endif
+
 std::string without(std::string text, std::string_view part) {
   for (std::size_t at = 0; (at = text.find(part, at)) != std::string::npos;)
     text.erase(at, part.size());
@@ -36,11 +42,12 @@ void ModulePatterns::add(const std::string& pattern, std::size_t number, Model& 
   const bool has_choices = is_expression && plain.find_first_of("|?") != std::string::npos;
   // A layer's experts are fused, so the first stands for all.
   if (!has_choices && number_after("experts.", plain) > 0) return;
-  Pattern made{texts_.size(), number, "*." + pattern + ".*"};
+  const bool is_literal = pattern.find_first_of("*?[\\") == std::string::npos;
+  Pattern made{texts_.size(), number, is_literal ? "." + pattern + "." : "*." + pattern + ".*"};
   try {
     if (is_expression && pattern.size() > kLongestExpression)
       throw std::regex_error(std::regex_constants::error_complexity);
-    if (is_expression) made.expression.emplace(pattern.substr(3));
+    if (is_expression) made.expression.emplace(pattern.substr(3), kSyntax);
   } catch (const std::regex_error&) {
     model.warnings.push_back(
         fmt::format("the pattern '{:.200}' cannot be read, and is left out", pattern));
@@ -62,8 +69,10 @@ const ModulePatterns::Pattern* ModulePatterns::first_fit(const Patterns& pattern
                                                          const std::string& name) {
   const std::string padded = "." + name + ".weight.";
   const auto found = std::ranges::find_if(patterns, [&](const Pattern& pattern) {
-    if (!pattern.expression) return ::fnmatch(pattern.glob.c_str(), padded.c_str(), 0) == 0;
-    return std::regex_search(name, *pattern.expression, std::regex_constants::match_continuous);
+    if (pattern.expression)
+      return std::regex_search(name, *pattern.expression, std::regex_constants::match_continuous);
+    if (pattern.glob.front() != '*') return padded.find(pattern.glob) != std::string::npos;
+    return ::fnmatch(pattern.glob.c_str(), padded.c_str(), 0) == 0;
   });
   return found == patterns.end() ? nullptr : &*found;
 }

@@ -35,7 +35,7 @@ class ModulePatterns {
   struct Pattern {
     std::size_t rank = 0;
     std::size_t number = 0;
-    std::string glob;
+    std::string glob;  ///< between points; without wildcards, it has no stars around those either
     std::optional<std::regex> expression;
   };
   using Patterns = std::vector<Pattern>;

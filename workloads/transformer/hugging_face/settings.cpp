@@ -56,6 +56,17 @@ std::optional<Settings::Found> Settings::find(Keys keys) const {
   return usual;
 }
 
+bool Settings::mentions(Keys keys) const {
+  return states(keys) || std::ranges::any_of(keys, [&](std::string_view key) {
+           return objects_.front().is_null(key);
+         });
+}
+
+bool Settings::is_on(Keys keys) const {
+  const std::optional<Found> found = find(keys);
+  return found && found->in.is_set(found->key) && found->in.quoted(found->key) != "\"false\"";
+}
+
 bool Settings::states(Keys keys) const {
   const std::optional<Found> found = find(keys);
   return found && !found->is_default;
@@ -154,7 +165,9 @@ Value Settings::checked(const FieldInfo& field, Count value, const Found& from) 
   return shown.from_number(real(value), std::to_string(value));
 }
 
-void Settings::refuse_missing(std::string_view key) {
+void Settings::refuse_missing(std::string_view key, std::string_view object) {
+  if (!object.empty())
+    throw InputError(fmt::format("{} is missing from {}", key, object), std::string(object));
   throw InputError(fmt::format("{} is missing", key), std::string(key));
 }
 

@@ -36,11 +36,14 @@ class Settings {
 
   [[nodiscard]] std::optional<Found> find(Keys keys) const;
   [[nodiscard]] bool has(Keys keys) const { return find(keys).has_value(); }
+  /// Whether the file has the key at all, even as null.
+  [[nodiscard]] bool mentions(Keys keys) const;
   /// Whether the file itself gives the key a value.
   [[nodiscard]] bool states(Keys keys) const;
-  /// Takes any value as Python's `if` does.
+  /// A number is taken as Python's `if` takes it.
   [[nodiscard]] std::optional<bool> flag(Keys keys) const;
-  [[nodiscard]] bool is_on(Keys keys) const { return flag(keys).value_or(false); }
+  /// Whether it has a value that Config::is_set().
+  [[nodiscard]] bool is_on(Keys keys) const;
   /// Throws InputError if it is below `least`.
   [[nodiscard]] std::optional<Count> count(Keys keys, Count least = 0) const;
   [[nodiscard]] std::optional<double> number(Keys keys) const;
@@ -65,6 +68,11 @@ class Settings {
     if (found) set(owner, name, count_in(*found), *found);
     return found.has_value();
   }
+  /// As take(), where 0 means the same as no key.
+  template <class Owner>
+  bool take_unless_zero(Owner& owner, std::string_view name, Keys keys) const {
+    return is_on(keys) && take(owner, name, keys);
+  }
   /// As take(), but throws InputError if the config lacks it.
   template <class Owner>
   void need(Owner& owner, std::string_view name, Keys keys) const {
@@ -76,7 +84,8 @@ class Settings {
     const Field<Owner>& field = Owner::schema().at(name);
     field.set(owner, checked(field, value, from));
   }
-  [[noreturn]] static void refuse_missing(std::string_view key);
+  /// `object` is the key of the object that should hold it, if that is not the config itself.
+  [[noreturn]] static void refuse_missing(std::string_view key, std::string_view object = "");
 
   /// Notes keys that mean nothing for this model.
   void pass_over(Keys keys) const;

@@ -35,7 +35,8 @@ void read_block_indexer(const Settings& settings, Count index, LayerSpec& layer)
   const auto find = [&](std::string_view nested, std::string_view flat) {
     const std::optional<Settings::Found> outside = settings.find({flat});
     const std::optional<Settings::Found> inside = find_in(sparse, {nested});
-    if (!inside && !outside) Settings::refuse_missing(sparse ? nested : flat);
+    if (!inside && !outside)
+      Settings::refuse_missing(sparse ? nested : flat, sparse ? "sparse_attention_config" : "");
     return inside ? inside : outside;
   };
   settings.take(layer, "index_heads", find("sparse_num_index_heads", "index_n_heads"));

@@ -28,7 +28,7 @@ constexpr auto kUnmodelledKeys = std::to_array<Alias>({
 /// Keys that change nothing when they are 1.
 constexpr std::string_view kNeutralAtOne =
     "attn_layer_period layer_group_size expert_layer_period mtp_transformer_layers num_loops "
-    "loop_num total_ut_steps cla_share_factor num_hidden_groups";
+    "loop_num total_ut_steps full_attn_mod num_hidden_groups";
 
 /// Keys that sound like sizes, and that repeat other keys or change no matrix.
 constexpr std::string_view kHarmlessKeys =
@@ -40,19 +40,40 @@ constexpr std::string_view kHarmlessKeys =
     "parallel_attn num_ln_in_parallel_attn reorder_and_upcast_attn attention_types "
     "use_mixed_mlp_moe moe_renormalize norm_expert_weight moe_normalize_expert_weights "
     "expert_dtype hc_magnitude linear_allow_neg_eigval embedding_fraction "
-    "use_bidirectional_attention";
+    ""
+    "cla_share_factor mamba_use_mlp output_gate_type attention_projection_layout layer_switch "
+    "order_of_interleaved_layers use_embedding_sharing block_size";
+
+/// Keys that are read only where their layers exist, that a list of layers overrules, or that are
+/// read from an object of their own.
+constexpr std::string_view kUnderstoodKeys =
+    "sliding_window sliding_window_size use_sliding_window sliding_window_pattern "
+    "_sliding_window_pattern max_window_layers global_attn_every_n_layers "
+    "global_attention_every_n_layers prefix_dense_sliding_window_pattern attention_chunk_size "
+    "num_sliding_attention_heads global_head_dim num_global_key_value_heads head_dim "
+    "intermediate_size intermediate_size_mlp dense_intermediate_size first_dense_intermediate_size "
+    "prefix_dense_intermediate_size mlp_intermediate_size shared_intermediate_size "
+    "moe_intermediate_size top_k_experts "
+    "use_double_wide_mlp mlp_only_layers mlp_layer_types mtp_mlp_layer_types decoder_sparse_step "
+    "first_k_dense_replace num_dense_layers compress_rates index_n_heads index_head_dim "
+    "index_block_size index_topk_blocks indexer_types index_topk_freq index_skip_topk_offset "
+    "kda_layers full_attn_layers short_conv_kernel_size use_full_rank_gate use_sparse_attention "
+    "sparse_attention_freq sparse_block_size sparse_topk_blocks sparse_index_dim "
+    "sparse_num_index_heads sparse_disable_index_value sparse_local_block sparse_score_type";
 
 /// Words of keys that describe the other modalities, or positions, whatever else the key says.
 constexpr std::string_view kForeignWords =
     "vision visual vit image img video audio speech mm multimodal projector patch token tokens "
-    "rope mrope rotary position positions pos yarn summary classifier pooler quantization";
+    "rope mrope rotary position positions pos relative yarn summary classifier pooler quantization";
 
 /// Words of keys that set numerics, training or kernels.
 constexpr std::string_view kHarmlessWords =
     "eps epsilon dropout pdrop drop layerdrop init initializer std scale scaling scalar multiplier "
     "multipliers theta bias loss coef limit limits alpha beta softcap softcapping clip dtype fp32 "
     "func fn act activation norm layernorm rmsnorm temperature jitter noise flash impl "
-    "implementation kernels router routing min max bound floor id ids seq length tuning";
+    "implementation kernels router routing min max bound floor id ids seq length tuning aux "
+    "capacity "
+    "parallel ignore";
 
 /// Last words of keys that give a size or a list, whatever harmless word they also have.
 constexpr std::string_view kSizeWords = "size sizes dim dims rank heads layers experts width";
@@ -73,37 +94,44 @@ bool has_any_word(std::string_view list, std::string_view key) {
   return std::ranges::any_of(split(key, '_'), [&](auto word) { return has_word(list, word); });
 }
 
-/// The words of keys about kinds of layer that this model is known not to have, or to have as its
-/// other keys say.
+/// The words of keys about kinds of layer that the config itself says the model does not have.
 std::string idle_words(const Settings& settings, const Layout& layout) {
-  const bool is_listed = !layout.key.empty() || settings.has({"attn_type_list"});
   std::string words;
-  if (!layout.has(FeedForwardKind::experts))
-    words += " expert experts moe shared dense sparse latent";
+  if (!layout.has(FeedForwardKind::experts) &&
+      settings.mentions({"n_routed_experts", "num_experts", "num_local_experts", "moe_num_experts",
+                         "enable_moe_block", "use_moe"}))
+    words += " expert experts moe";
   if (settings.has({"per_layer_config"}) ||
-      (is_listed && !layout.any([](const Role& role) { return role.windowed; })))
-    words += " swa sliding";
-  if (!layout.any([](const Role& role) { return role.indexed; }) &&
-      (is_listed || !settings.is_on({"index_topk"})))
-    words += " index indexer";
-  if (!layout.has(MixerKind::latent_attention) && !settings.is_on({"q_lora_rank"})) words += " qk";
+      !layout.any([](const Role& role) { return role.windowed; }))
+    words += " swa";
+  if (!settings.flag({"use_mla"}).value_or(true)) words += " lora nope";
+  const bool is_listed = !layout.key.empty() || settings.has({"attn_type_list"}) ||
+                         settings.objects().front().quoted("attn_layer_period") == "1";
   if (!is_listed) return words;
+  settings.pass_over({"conv_kernel", "expand", "chunk_size", "state_size", "conv_L_cache"});
   if (!layout.has(MixerKind::mamba) && !layout.has(MixerKind::attention_and_mamba))
-    words += " mamba ssm expand chunk state conv";
+    words += " mamba ssm";
   if (!layout.has(MixerKind::gated_delta) && !layout.has(MixerKind::kda)) words += " linear kda";
   return words;
 }
 
+/// The objects whose keys are judged: the config, and those in it that describe layers that it has.
+std::vector<Config> judged_objects(const Settings& settings, const Layout& layout) {
+  std::vector<Config> objects = settings.objects();
+  const std::optional<Config> linear = settings.child({"linear_attn_config"});
+  const std::optional<Config> sparse = settings.child({"sparse_attention_config"});
+  if (linear && layout.has(MixerKind::kda)) objects.push_back(*linear);
+  if (sparse && layout.any([](const Role& role) { return role.indexed; }))
+    objects.push_back(*sparse);
+  return objects;
+}
+
 /// Throws InputError if it surely does, in a way that is not modelled.
-bool may_change_layers(const Config& object, const std::string& spelling, std::string_view idle,
-                       const Model& model) {
+bool may_change_layers(const Config& object, const std::string& spelling, std::string_view idle) {
   const std::string key = lowercase(spelling);
   const std::string value = object.quoted(spelling);
-  const bool is_embedding_width = key == "word_embed_proj_dim" || key == "embedding_size";
-  if (is_embedding_width && value != std::to_string(model.hidden))
-    refuse_layers("embedding projection", spelling);
-  if (is_embedding_width || (has_word(kNeutralAtOne, key) && value == "1") ||
-      has_word(kHarmlessKeys, key) || has_any_word(kForeignWords, key) || has_any_word(idle, key))
+  if ((has_word(kNeutralAtOne, key) && value == "1") || has_word(kHarmlessKeys, key) ||
+      has_word(kUnderstoodKeys, key) || has_any_word(kForeignWords, key) || has_any_word(idle, key))
     return false;
   for (const auto& [start, kind] : kUnmodelledKeys) {
     if (key.starts_with(start)) refuse_layers(kind, spelling);
@@ -113,7 +141,7 @@ bool may_change_layers(const Config& object, const std::string& spelling, std::s
   const bool is_usual_text = object.is_text(spelling) &&
                              has_word(
                                  "none default standard full full_attention gqa mha eager sdpa "
-                                 "softmax sigmoid dense",
+                                 "softmax sigmoid dense flash topk",
                                  object.word({spelling}));
   return !is_usual_text && has_any_word(kShapingWords, key);
 }
@@ -127,40 +155,13 @@ std::string named_keys(std::vector<std::string> keys) {
 }  // namespace
 
 void judge_unread_keys(const Settings& settings, const Layout& layout, Model& model) {
-  // Keys that are read only where their layers exist, or that a list of layers overrules.
-  settings.pass_over({"sliding_window",
-                      "sliding_window_size",
-                      "use_sliding_window",
-                      "sliding_window_pattern",
-                      "_sliding_window_pattern",
-                      "max_window_layers",
-                      "global_attn_every_n_layers",
-                      "global_attention_every_n_layers",
-                      "prefix_dense_sliding_window_pattern",
-                      "attention_chunk_size",
-                      "global_head_dim",
-                      "num_global_key_value_heads",
-                      "no_rope_layers",
-                      "intermediate_size",
-                      "intermediate_size_mlp",
-                      "dense_intermediate_size",
-                      "first_dense_intermediate_size",
-                      "prefix_dense_intermediate_size",
-                      "use_double_wide_mlp",
-                      "mlp_only_layers",
-                      "mlp_layer_types",
-                      "topk_group",
-                      "mtp_mlp_layer_types",
-                      "use_grouped_topk",
-                      "compress_rates",
-                      "head_dim"});
   const Family& family = settings.family();
   const std::string idle = idle_words(settings, layout);
   std::vector<std::string> doubtful;
-  for (const Config& object : settings.objects()) {
+  for (const Config& object : judged_objects(settings, layout)) {
     for (const std::string& key : object.keys()) {
       if (!object.is_set(key) || settings.was_read(key)) continue;
-      if (!may_change_layers(object, key, idle, model)) continue;
+      if (!may_change_layers(object, key, idle)) continue;
       if (!family.is_known) {
         throw InputError(fmt::format("{} is {}, which seems to change the layers and is not "
                                      "understood; if it changes none, remove it",
