@@ -28,9 +28,27 @@ Values = dict[str, Any]
 READER = Path(__file__).resolve().parent.parent / "workloads/transformer"
 TABLE = READER / "hugging_face/families.json"
 
-ENCODERS = """bert camembert data2vec-text distilbert electra ernie eurobert gte jina_embeddings_v3
-    megatron-bert modernbert mpnet nomic_bert roberta roberta-prelayernorm roformer xlm-roberta
-    xlm-roberta-xl bert-generation""".split()
+ENCODERS = [
+    "bert",
+    "camembert",
+    "data2vec-text",
+    "distilbert",
+    "electra",
+    "ernie",
+    "eurobert",
+    "gte",
+    "jina_embeddings_v3",
+    "megatron-bert",
+    "modernbert",
+    "mpnet",
+    "nomic_bert",
+    "roberta",
+    "roberta-prelayernorm",
+    "roformer",
+    "xlm-roberta",
+    "xlm-roberta-xl",
+    "bert-generation",
+]
 
 REFUSED = {
     "it has Mamba-1 layers": "mamba falcon_mamba jamba zamba",
