@@ -123,16 +123,39 @@ section_metro_latency() {
   for_paper_setups latency_row | markdown 'Model,Replication,Batch 64,Batch 256,Batch 1024'
 }
 
-# The target is EPLB's own TPOT for 128 users.
+# memory_bound_row NAME FLAG...: the gain at batch 1024, for each of the paper's setups in turn.
+memory_bound_row() {
+  local changes=("${@:2}")
+  gain_cell() {
+    column tpot_ms moe "${@:2}" --batch 1024 "${changes[@]}" | awk '{ printf "%.1f\n", 100 * (1 - $2 / $1) }'
+  }
+  echo "$1,$(for_paper_setups gain_cell | sed 1d | paste -sd,)"
+}
+section_metro_assumptions() {
+  local both=(--policy 'eplb,metro') slower
+  {
+    echo titles
+    memory_bound_row 'As above' "${both[@]}"
+    memory_bound_row 'Both policies all-gather' "${both[@]}" --dispatch all_gather
+    memory_bound_row 'Both all-gather and routing is free' --policy eplb,optimal_free --dispatch all_gather
+    for slower in 0.5 0.25 0.1; do
+      memory_bound_row "\`dram.bandwidth=${slower}x\`" "${both[@]}" --set "dram.bandwidth=${slower}x"
+    done
+    memory_bound_row 'The last with a context of 256' "${both[@]}" --set dram.bandwidth=0.1x --context 256
+  } | markdown 'With,Qwen3-235B: 1.125,1.25,1.5,DeepSeek-V3: 1.125,1.25,1.5'
+}
+
+# The target is EPLB's own TPOT for 256 users.
 throughput_row() {
   local row=$1 users target policy best=()
-  local serve=(serve "${@:2}" --tp 1 --input-len 1024 --output-len 2048)
+  local serve=(serve "${@:2}" --tp 1 --engine vllm --input-len 1024 --output-len 2048
+    --length-spread 0.1 --requests-per-user 3)
   for users in 256 1024; do
     row+=$(column total_tokens_per_s sweep "${serve[@]}" --concurrency $users --policy eplb,metro |
       awk '{ printf ",%+.1f%%", 100 * ($2 / $1 - 1) }')
   done
   serve+=(--prefill false --ep "$(column used_gpus "${serve[@]}" --concurrency 1)")
-  target=$(column tpot_ms "${serve[@]}" --concurrency 128)
+  target=$(column tpot_ms "${serve[@]}" --concurrency 256)
   for policy in eplb metro; do
     best+=("$(column output_tokens_per_s sweep "${serve[@]}" --policy $policy \
       --max-tpot "$(awk "BEGIN { print $target * 1.0001 }")ms")")

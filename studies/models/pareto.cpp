@@ -16,7 +16,7 @@ bool has_fixed_traffic(const ServeRequest& request) {
 }
 
 /// The traffic of so many users, unless the request fixes its own.
-Traffic traffic_for(ServeRequest request, Count users) {
+RequestTraffic traffic_for(ServeRequest request, Count users) {
   if (!has_fixed_traffic(request)) request.concurrency = users;
   return traffic_of(request);
 }
@@ -32,7 +32,7 @@ Trials try_in_steady_state(const ServeRequest& request, const Model& model,
 }
 
 Trials try_request_by_request(const ServeRequest& request, const Model& model,
-                              const Platform& platform, const Traffic& usual) {
+                              const Platform& platform, const RequestTraffic& usual) {
   ServingSimulator simulator(request, model, platform, usual);
   Trials trials;
   if (has_fixed_traffic(request)) {
@@ -47,7 +47,7 @@ Trials try_request_by_request(const ServeRequest& request, const Model& model,
 }
 
 /// The layouts that a search request by request takes a closer look at.
-Shortlist queue_layouts(const SearchSpace& space) {
+Shortlist queue_layouts(const LayoutSpace& space) {
   const ServeRequest& request = space.request;
   const QueueOptions& options = request.queue;
   Shortlist list;
@@ -118,8 +118,8 @@ ParetoFront search_serving(const ServeRequest& request, const Model& model,
                            const Platform& platform, const ServingProgress& progress) {
   comparison::Workers workers{std::max<Count>(std::thread::hardware_concurrency(), 1)};
   if (progress) workers.progress = progress;
-  SearchSpace space{request, model, platform, workers, request.input_len, request.output_len};
-  std::optional<Traffic> traffic;
+  LayoutSpace space{request, model, platform, workers, request.input_len, request.output_len};
+  std::optional<RequestTraffic> traffic;
   if (needs_queue(request, platform)) {
     check_queue_options(request);
     traffic = traffic_for(request, 1);
@@ -157,7 +157,7 @@ ParetoFront serve_or_search(const ServeRequest& request, const Model& model,
           "max_tpot");
   }
   if (needs_queue(request, platform)) {
-    const Traffic traffic = traffic_of(request);
+    const RequestTraffic traffic = traffic_of(request);
     ServingSimulator simulator(request, model, platform, traffic);
     return {{simulator.run(traffic, simulator.engine(), progress)}, 1, simulator.warnings()};
   }

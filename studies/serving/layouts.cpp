@@ -38,7 +38,7 @@ Count gpus_to_search(const ServeRequest& request) {
 
 /// The request as the steady state can answer it. Drafts divide TPOT by their count plus one at
 /// best.
-ServeRequest steady_form(const SearchSpace& space, ServeRequest request) {
+ServeRequest steady_form(const LayoutSpace& space, ServeRequest request) {
   request.input_len = space.input_len;
   request.output_len = space.output_len;
   request.run.gpus /= request.queue.pp;
@@ -49,7 +49,7 @@ ServeRequest steady_form(const SearchSpace& space, ServeRequest request) {
   return request;
 }
 
-void try_roughly(const SearchSpace& space, std::span<RoughLayout> layouts) {
+void try_roughly(const LayoutSpace& space, std::span<RoughLayout> layouts) {
   space.workers.run(layouts.size(), [&](std::size_t i) {
     const ServeRequest request = steady_form(space, layouts[i].request);
     try {
@@ -113,7 +113,7 @@ void count_trials(std::span<const RoughLayout> layouts, Shortlist& list) {
 }
 
 /// Spare slots are tried where each GPU has experts of its own, rounded up to what divides.
-std::vector<RoughLayout> with_spare_experts(const ServeRequest& plain, const SearchSpace& space) {
+std::vector<RoughLayout> with_spare_experts(const ServeRequest& plain, const LayoutSpace& space) {
   const Deployment& given = space.request.run;
   const Deployment& layout = plain.run;
   if (layout.ep == 1 || layout.ep * plain.queue.pp < layout.gpus) return {};
@@ -176,7 +176,7 @@ std::pair<Disaggregation, double> match_workers(const Serving& prefill, const Se
 
 }  // namespace
 
-Shortlist aggregated_layouts(const SearchSpace& space) {
+Shortlist aggregated_layouts(const LayoutSpace& space) {
   const ServeRequest& request = space.request;
   const Deployment& given = request.run;
   const Count gpus = gpus_to_search(request);
@@ -212,7 +212,7 @@ Shortlist aggregated_layouts(const SearchSpace& space) {
   return list;
 }
 
-Shortlist disaggregated_layouts(const SearchSpace& space) {
+Shortlist disaggregated_layouts(const LayoutSpace& space) {
   const Count gpus = gpus_to_search(space.request);
   ServeRequest decoding = space.request;
   decoding.prefill = false;

@@ -13,7 +13,7 @@ struct Shortlist {
   std::string refusal;  ///< why a layout could not run, if one could not
 };
 
-struct SearchSpace {
+struct LayoutSpace {
   const ServeRequest& request;
   const Model& model;
   const Platform& platform;
@@ -23,8 +23,8 @@ struct SearchSpace {
 };
 
 /// Layouts in which the same GPUs read the prompts and decode.
-Shortlist aggregated_layouts(const SearchSpace& space);
+Shortlist aggregated_layouts(const LayoutSpace& space);
 /// Prefill workers and decode workers, in the counts that best match their rates.
-Shortlist disaggregated_layouts(const SearchSpace& space);
+Shortlist disaggregated_layouts(const LayoutSpace& space);
 
 }  // namespace warpline

@@ -39,7 +39,7 @@ struct Event {
 };
 
 /// Throws an InputError for the first request that the pool could never run.
-void check_requests(const WorkerPool& pool, const Traffic& traffic, bool reads_prompts) {
+void check_requests(const WorkerPool& pool, const RequestTraffic& traffic, bool reads_prompts) {
   const RankRules& rules = pool.rules;
   for (const ClientRequest& request : traffic.requests) {
     const auto refuse = [&](const std::string& cause) {
@@ -67,7 +67,7 @@ void check_requests(const WorkerPool& pool, const Traffic& traffic, bool reads_p
 
 class Queue {
  public:
-  Queue(const Server& server, const Traffic& traffic) : server_(server), traffic_(traffic) {
+  Queue(const Server& server, const RequestTraffic& traffic) : server_(server), traffic_(traffic) {
     record_.requests.resize(traffic.requests.size());
     main_ = add_pool(server.pool, record_.pool);
     if (server.prefill) prefill_ = add_pool(*server.prefill, record_.prefill);
@@ -231,7 +231,7 @@ class Queue {
   }
 
   const Server& server_;
-  const Traffic& traffic_;
+  const RequestTraffic& traffic_;
   QueueRecord record_;
   std::deque<std::vector<double>> stages_free_;
   std::vector<Worker> workers_;
@@ -250,7 +250,7 @@ class Queue {
 
 }  // namespace
 
-QueueRecord run_queue(const Server& server, const Traffic& traffic,
+QueueRecord run_queue(const Server& server, const RequestTraffic& traffic,
                       const std::function<void(Count, Count)>& progress) {
   check_requests(server.pool, traffic, !server.prefill && !server.prefilled);
   if (server.prefill) check_requests(*server.prefill, traffic, true);

@@ -71,7 +71,7 @@ struct QueueRecord {
 };
 
 /// Throws an InputError if a request can never run. `progress` gets the count of ended requests.
-QueueRecord run_queue(const Server& server, const Traffic& traffic,
+QueueRecord run_queue(const Server& server, const RequestTraffic& traffic,
                       const std::function<void(Count done, Count total)>& progress = {});
 
 }  // namespace warpline

@@ -12,7 +12,7 @@
 
 namespace warpline {
 
-using RequestId = std::size_t;  ///< a request's place in Traffic::requests
+using RequestId = std::size_t;  ///< a request's place in RequestTraffic::requests
 
 /// Why the first waiting request did not start.
 enum class Blocked : std::uint8_t { no, memory, budget, places, count_ };
@@ -46,7 +46,7 @@ struct RankEvents {
 class Rank {
  public:
   /// Both must outlive it.
-  Rank(const RankRules& rules, const Traffic& traffic)
+  Rank(const RankRules& rules, const RequestTraffic& traffic)
       : rules_(&rules), traffic_(&traffic), cache_(rules.cache) {}
 
   /// `prefilled` says that another worker has read the prompt, and made the first token.
@@ -99,7 +99,7 @@ class Rank {
   void preempt_newest();
 
   const RankRules* rules_;
-  const Traffic* traffic_;
+  const RequestTraffic* traffic_;
   KvCache cache_;
   std::deque<Sequence> waiting_;
   std::deque<Sequence> reading_;        ///< their prompts, the oldest first

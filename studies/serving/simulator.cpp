@@ -152,13 +152,13 @@ void check_queue_options(const ServeRequest& request) {
   }
 }
 
-Traffic traffic_of(const ServeRequest& request) {
+RequestTraffic traffic_of(const ServeRequest& request) {
   return make_traffic(request.traffic, {request.input_len, request.output_len, request.concurrency,
                                         request.run.seed});
 }
 
 ServingSimulator::ServingSimulator(ServeRequest request, const Model& model,
-                                   const Platform& platform, const Traffic& traffic)
+                                   const Platform& platform, const RequestTraffic& traffic)
     : request_(std::move(request)), model_(model), platform_(platform) {
   check_queue_options(request_);
   std::string& engine = request_.run.engine;
@@ -279,7 +279,7 @@ Server ServingSimulator::server_for(const EngineRecipe& engine) const {
   return server;
 }
 
-Serving ServingSimulator::run(const Traffic& traffic, const EngineRecipe& engine,
+Serving ServingSimulator::run(const RequestTraffic& traffic, const EngineRecipe& engine,
                               const Progress& progress) {
   const QueueOptions& options = request_.queue;
   const Server server = server_for(engine);

@@ -13,7 +13,7 @@ bool needs_queue(const ServeRequest& request, const Platform& platform);
 void check_queue_options(const ServeRequest& request);
 
 /// The request's own traffic. Throws InputError.
-Traffic traffic_of(const ServeRequest& request);
+RequestTraffic traffic_of(const ServeRequest& request);
 
 /// One set of workers. It keeps their step times, so that further runs on it are quick.
 class ServingSimulator {
@@ -21,7 +21,7 @@ class ServingSimulator {
   /// The model and the platform must outlive it. `traffic` is typical of the runs to come. Throws
   /// InputError.
   ServingSimulator(ServeRequest request, const Model& model, const Platform& platform,
-                   const Traffic& traffic);
+                   const RequestTraffic& traffic);
 
   [[nodiscard]] const EngineRecipe& engine() const { return *engine_; }
   [[nodiscard]] const DeployedModel& deployed() const { return timer_->deployed(); }
@@ -33,7 +33,7 @@ class ServingSimulator {
 
   using Progress = std::function<void(Count done, Count total)>;
   /// `engine` gives the host's costs and the rules. Throws InputError if a request can never run.
-  Serving run(const Traffic& traffic, const EngineRecipe& engine, const Progress& progress = {});
+  Serving run(const RequestTraffic& traffic, const EngineRecipe& engine, const Progress& progress = {});
 
  private:
   void add_prefill_workers(Count usual_context);

@@ -11,7 +11,7 @@ namespace {
 /// A server is overloaded if its queue keeps growing: from the first third of the requests to the
 /// last, the wait for a first token grows by a good share of the time between them, and by more
 /// than a passing burst would explain.
-std::optional<double> capacity_if_overloaded(const QueueRecord& record, const Traffic& traffic) {
+std::optional<double> capacity_if_overloaded(const QueueRecord& record, const RequestTraffic& traffic) {
   constexpr double kLeastExcess = 0.03;  // of the offered rate over the capacity
   constexpr std::size_t kLeastRequests = 30;
   const std::size_t count = traffic.requests.size();
@@ -47,7 +47,7 @@ double Latencies::percentile(double percent) const {
   return sorted_.empty() ? 0 : quantile(sorted_, percent / kPercent);
 }
 
-RunSummary summarise(const QueueRecord& record, const Server& server, const Traffic& traffic,
+RunSummary summarise(const QueueRecord& record, const Server& server, const RequestTraffic& traffic,
                      double ttft_limit, double tpot_limit) {
   RunSummary summary{.requests = std::ssize(traffic.requests)};
   std::vector<double> ttfts;

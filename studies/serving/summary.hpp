@@ -43,7 +43,7 @@ struct RunSummary {
 };
 
 /// A limit of 0 is none.
-RunSummary summarise(const QueueRecord& record, const Server& server, const Traffic& traffic,
+RunSummary summarise(const QueueRecord& record, const Server& server, const RequestTraffic& traffic,
                      double ttft_limit, double tpot_limit);
 
 }  // namespace warpline

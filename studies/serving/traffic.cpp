@@ -80,12 +80,12 @@ void refuse_beside_trace(const TrafficOptions& options, const TrafficSizes& size
 
 }  // namespace
 
-double Traffic::offered_rate() const {
+double RequestTraffic::offered_rate() const {
   const double span = requests.back().arrival;
   return span > 0 ? real(std::ssize(requests) - 1) / span : 0;
 }
 
-std::pair<Count, Count> Traffic::mean_lengths() const {
+std::pair<Count, Count> RequestTraffic::mean_lengths() const {
   Count inputs = 0;
   Count outputs = 0;
   for (const ClientRequest& request : requests) {
@@ -122,8 +122,8 @@ const Schema<TrafficOptions>& TrafficOptions::schema() {
   return schema;
 }
 
-Traffic make_traffic(const TrafficOptions& options, const TrafficSizes& sizes) {
-  Traffic traffic{.most_in_flight = sizes.concurrency, .file = options.requests};
+RequestTraffic make_traffic(const TrafficOptions& options, const TrafficSizes& sizes) {
+  RequestTraffic traffic{.most_in_flight = sizes.concurrency, .file = options.requests};
   std::vector<ClientRequest>& requests = traffic.requests;
   if (options.requests.empty()) {
     requests = made_up(options, sizes);

@@ -19,7 +19,7 @@ struct ClientRequest {
   Count line = 0;          ///< in the trace's file; 0 if the request was made up
 };
 
-struct Traffic {
+struct RequestTraffic {
   std::vector<ClientRequest> requests;  ///< by arrival
   Count most_in_flight = 0;  ///< the client holds further ones back until one ends; 0 for no limit
   std::string file;          ///< that they come from, if any
@@ -52,6 +52,6 @@ struct TrafficSizes {
 };
 
 /// Throws InputError if something is missing, at odds or past a limit.
-Traffic make_traffic(const TrafficOptions& options, const TrafficSizes& sizes);
+RequestTraffic make_traffic(const TrafficOptions& options, const TrafficSizes& sizes);
 
 }  // namespace warpline

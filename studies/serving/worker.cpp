@@ -4,7 +4,7 @@
 
 namespace warpline {
 
-Worker::Worker(const WorkerPool& pool, const HostCosts& host, const Traffic& traffic,
+Worker::Worker(const WorkerPool& pool, const HostCosts& host, const RequestTraffic& traffic,
                std::span<double> stages_free, PoolRecord& record)
     : pool_(&pool), host_(&host), stages_free_(stages_free), record_(&record) {
   seats_.reserve(as_size(pool.ranks));

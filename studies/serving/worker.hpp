@@ -9,7 +9,7 @@ namespace warpline {
 class Worker {
  public:
   /// `stages_free` says when each pipeline stage is next free. All must outlive the worker.
-  Worker(const WorkerPool& pool, const HostCosts& host, const Traffic& traffic,
+  Worker(const WorkerPool& pool, const HostCosts& host, const RequestTraffic& traffic,
          std::span<double> stages_free, PoolRecord& record);
 
   /// Counts a request towards a rank's load, from when it is chosen until it is delivered.

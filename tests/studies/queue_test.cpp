@@ -48,7 +48,7 @@ class RequestQueue : public testing::Test {
   }
 
   PlainTimer timer_;
-  const Traffic three_{{{0, 80, 4}, {0, 60, 2}, {2.5, 30, 2}}};  // A, B and C
+  const RequestTraffic three_{{{0, 80, 4}, {0, 60, 2}, {2.5, 30, 2}}};  // A, B and C
 };
 
 TEST_F(RequestQueue, VllmCutsPromptsToFitBesideTheDecodes) {
@@ -141,7 +141,7 @@ TEST_F(RequestQueue, TheFirstTokenComesFromTheDecodeWorkerOnceItHasAPlace) {
 }
 
 TEST_F(RequestQueue, SharedPrefixesAreReadOnceUntilTheyAreEvicted) {
-  Traffic traffic{{{0, 1100, 1, 0, {1, 2, 3}},
+  RequestTraffic traffic{{{0, 1100, 1, 0, {1, 2, 3}},
                    {100, 1100, 1, 0, {1, 2, 4}},
                    {200, 1100, 1, 0, {7, 8, 9}},
                    {300, 1100, 1, 0, {1, 2, 5}}}};
@@ -153,7 +153,7 @@ TEST_F(RequestQueue, SharedPrefixesAreReadOnceUntilTheyAreEvicted) {
 TEST_F(RequestQueue, PoissonArrivalsAtOnePlaceWaitAsInAnMD1Queue) {
   Server server{pool("vllm")};
   server.pool.rules.scheduling.max_running = 1;
-  const Traffic traffic = make_traffic({.arrival_rate = 0.3, .request_count = 100'000}, {100, 1});
+  const RequestTraffic traffic = make_traffic({.arrival_rate = 0.3, .request_count = 100'000}, {100, 1});
   const QueueRecord record = run_queue(server, traffic);
   const RunSummary summary = summarise(record, server, traffic, 0, 0);
   // Service takes 2, so the load is 0.6, and Pollaczek and Khinchine give 0.6 x 2 / (2 x 0.4).
@@ -161,7 +161,7 @@ TEST_F(RequestQueue, PoissonArrivalsAtOnePlaceWaitAsInAnMD1Queue) {
   EXPECT_NEAR(record.pool.running_seconds / summary.seconds, 0.6, 0.01);
   EXPECT_FALSE(summary.capacity);
 
-  const Traffic heavy = make_traffic({.arrival_rate = 0.7, .request_count = 2000}, {100, 1});
+  const RequestTraffic heavy = make_traffic({.arrival_rate = 0.7, .request_count = 2000}, {100, 1});
   EXPECT_NEAR(summarise(run_queue(server, heavy), server, heavy, 0, 0).capacity.value_or(0), 0.5,
               1e-6);
 }
@@ -169,7 +169,7 @@ TEST_F(RequestQueue, PoissonArrivalsAtOnePlaceWaitAsInAnMD1Queue) {
 TEST_F(RequestQueue, AClosedLoopKeepsLittlesLaw) {
   for (const std::string_view engine : {"vllm", "sglang", "trtllm"}) {
     const Server server{pool(engine)};
-    const Traffic traffic =
+    const RequestTraffic traffic =
         make_traffic({.length_spread = 0.5, .requests_per_user = 200}, {40, 30, 12});
     const RunSummary summary = summarise(run_queue(server, traffic), server, traffic, 0, 0);
     const double stay = summary.ttft.mean() + summary.tpot.mean() * (summary.mean_output - 1);
@@ -195,7 +195,7 @@ TEST_F(RequestQueue, NoTokenOrPageIsLostUnderAnyRules) {
       server.prefill = main;
       server.prefill->rules.prefill_only = true;
     }
-    Traffic traffic = make_traffic({.length_spread = 1, .arrival_rate = 0.2, .request_count = 60},
+    RequestTraffic traffic = make_traffic({.length_spread = 1, .arrival_rate = 0.2, .request_count = 60},
                                    {550, 100, random.below(40), seed});
     Count inputs = 0;
     Count outputs = 0;
@@ -222,7 +222,7 @@ TEST_F(RequestQueue, NoTokenOrPageIsLostUnderAnyRules) {
 
 TEST(TrafficOfClients, IsTheSameOnEveryPlatformAndHasTheBurstinessAskedFor) {
   const auto variation = [](double burstiness) {
-    const Traffic traffic = make_traffic(
+    const RequestTraffic traffic = make_traffic(
         {.arrival_rate = 4, .burstiness = burstiness, .request_count = 40'000}, {8, 8});
     EXPECT_NEAR(traffic.offered_rate(), 4, 0.15);
     double squares = 0;
@@ -232,7 +232,7 @@ TEST(TrafficOfClients, IsTheSameOnEveryPlatformAndHasTheBurstinessAskedFor) {
   };
   EXPECT_NEAR(variation(1), 1, 0.05);  // a gamma distribution's is 1 / shape
   EXPECT_NEAR(variation(0.25), 4, 0.3);
-  const Traffic spread = make_traffic({.length_spread = 0.1}, {1000, 10, 500});
+  const RequestTraffic spread = make_traffic({.length_spread = 0.1}, {1000, 10, 500});
   const auto [least, most] = std::ranges::minmax(spread.requests, {}, &ClientRequest::input);
   EXPECT_EQ(std::pair(least.input, most.input), (std::pair<Count, Count>(900, 1100)));
 }

@@ -33,7 +33,7 @@ struct Rerun {
   }
 
   std::mutex mutex;
-  Traffic traffic;
+  RequestTraffic traffic;
   ServingSimulator simulator;
   RunScore before;
   RunScore after;

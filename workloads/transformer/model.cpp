@@ -235,4 +235,22 @@ DataType Model::type_of(Part part, const LayerKind& kind) const {
   return kind.unquantized || contains(unquantized, part) ? wide_type() : dtype;
 }
 
+Part part_of(Matrix matrix) {
+  switch (matrix) {
+    case Matrix::attention_out:
+      return Part::attention_out;
+    case Matrix::ffn_up:
+    case Matrix::ffn_down:
+      return Part::ffn;
+    case Matrix::experts:
+      return Part::experts;
+    case Matrix::shared_up:
+    case Matrix::shared_down:
+    case Matrix::expert_latent:
+      return Part::shared_experts;
+    default:
+      return Part::qkv;
+  }
+}
+
 }  // namespace warpline

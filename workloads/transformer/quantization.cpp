@@ -17,13 +17,6 @@ struct StoredMatrix {
 };
 
 /// The part that a model's `unquantized` names the matrix by.
-Part part_of(Matrix matrix) {
-  if (matrix == Matrix::attention_out) return Part::attention_out;
-  if (matrix < Matrix::ffn_up) return Part::qkv;
-  if (matrix < Matrix::experts) return Part::ffn;
-  return matrix == Matrix::experts ? Part::experts : Part::shared_experts;
-}
-
 /// "fp8", another name, or nothing.
 std::string cache_scheme(const Config& settings) {
   if (settings.is_set("kv_cache_quant_config")) return "fp8";  // Quark has no other

@@ -245,7 +245,7 @@ class TiledKernel {
   const GemmRecipe& recipe_;
   const L2Spec& l2_;
   const Format& format_;
-  TileGrid grid_;
+  GemmGrid grid_;
   double area_;
 };
 

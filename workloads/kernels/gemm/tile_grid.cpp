@@ -19,7 +19,7 @@ double written_bytes_per_sum(const GemmMapping& mapping, const GemmContext& cont
 
 }  // namespace
 
-TileGrid::TileGrid(const GemmMapping& mapping, const CtaPlan& plan, const GemmContext& context)
+GemmGrid::GemmGrid(const GemmMapping& mapping, const CtaPlan& plan, const GemmContext& context)
     : rows(context.shape.row_tiles(mapping.tile_m,
                                    context.recipe.pad_clusters ? mapping.cluster_m : 1)),
       columns(context.shape.column_tiles(mapping.tile_n,
@@ -35,7 +35,7 @@ TileGrid::TileGrid(const GemmMapping& mapping, const CtaPlan& plan, const GemmCo
       edge_cost_(plan.legacy ? 0 : context.gpu.l2.edge_cost) {}
 
 /// The grid of one GEMM, in clusters, which share their loads and so move together.
-PanelGrid TileGrid::panel_grid(double input_panel, double weight_panel, double wave) const {
+PanelGrid GemmGrid::panel_grid(double input_panel, double weight_panel, double wave) const {
   const GemmShape& shape = context_.shape;
   const GemmRecipe& recipe = context_.recipe;
   const double cluster_m = real(map_.cluster_m);
@@ -61,7 +61,7 @@ PanelGrid TileGrid::panel_grid(double input_panel, double weight_panel, double w
 }
 
 /// Bytes that one GEMM's grid reads from DRAM again.
-double TileGrid::rereads(double input_panel, double weight_panel, Count slots) const {
+double GemmGrid::rereads(double input_panel, double weight_panel, Count slots) const {
   const Count wave = std::min(ctas, slots);
   const bool skewed = map_.stream_k && ctas % slots != 0 && slots % ctas != 0;
   // One wave of whole clusters moves as one, and reads each panel once.
@@ -80,7 +80,7 @@ double TileGrid::rereads(double input_panel, double weight_panel, Count slots) c
 }
 
 /// Panels have their mean size; the rest of a tile is past the matrix's edge.
-Traffic TileGrid::operand_traffic(Count slots) const {
+Traffic GemmGrid::operand_traffic(Count slots) const {
   const GemmShape& shape = context_.shape;
   const double parts = real(map_.split_k);
   const double input = context_.input_bytes / (real(rows) * parts);

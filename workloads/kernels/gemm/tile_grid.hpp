@@ -6,9 +6,9 @@
 
 namespace warpline {
 
-class TileGrid {
+class GemmGrid {
  public:
-  TileGrid(const GemmMapping& mapping, const CtaPlan& plan, const GemmContext& context);
+  GemmGrid(const GemmMapping& mapping, const CtaPlan& plan, const GemmContext& context);
 
   /// One tile's loads, when the GPU holds `slots` CTAs at once.
   [[nodiscard]] Traffic operand_traffic(Count slots) const;

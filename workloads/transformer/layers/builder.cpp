@@ -3,28 +3,6 @@
 #include <fmt/core.h>
 
 namespace warpline {
-namespace {
-
-/// The part that a model's `unquantized` names the matrix by.
-Part part_of(Matrix matrix) {
-  switch (matrix) {
-    case Matrix::attention_out:
-      return Part::attention_out;
-    case Matrix::ffn_up:
-    case Matrix::ffn_down:
-      return Part::ffn;
-    case Matrix::experts:
-      return Part::experts;
-    case Matrix::shared_up:
-    case Matrix::shared_down:
-    case Matrix::expert_latent:
-      return Part::shared_experts;
-    default:
-      return Part::qkv;
-  }
-}
-
-}  // namespace
 
 Node& LayerBuilder::add(std::string name, Case item) {
   Node& node = segment.graph.emplace_back();
