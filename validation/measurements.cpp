@@ -94,6 +94,17 @@ std::string refusal_of(const BoundCase& bound) {
   }
 }
 
+/// Whether the case is anchored at the very time that it would be scored against. A profile's rows
+/// always are; a file of cases may hold the time of the same kernel on another GPU.
+bool is_own_anchor(const Table& table, const BoundCase& bound) {
+  const auto* launch = std::get_if<CountedKernel>(&bound.item.problem);
+  if (launch == nullptr) return false;
+  const std::string& gpu = launch->profiled_on;
+  const auto& lineage = bound.platform->loaded_file().lineage;
+  return is_recording(table) || gpu.empty() || gpu == bound.platform->name() ||
+         contains(lineage, gpu_shelf().builtin_name(gpu));
+}
+
 /// The values in the hw column that name the nearest ancestor of `hw` found there.
 Names gpus_taken(const Table& table, const std::string& hw) {
   Names spellings;
@@ -136,6 +147,7 @@ void read_measurements(const Table& table, const Overrides& overrides, Measureme
   CaseReader reader(overrides);
   std::vector<const TableRow*> untimed;
   Count unmatched = 0;
+  Count anchored = 0;
   for (const TableRow& row : table.rows) {
     if (is_unmatched(table, row)) {
       unmatched += count_in(table, row, "launches");
@@ -145,6 +157,10 @@ void read_measurements(const Table& table, const Overrides& overrides, Measureme
       untimed.push_back(&row);
     } else {
       BoundCase bound = reader.read(table, row);
+      if (is_own_anchor(table, bound)) {
+        ++anchored;
+        continue;
+      }
       if (const std::string why = is_recording(table) ? refusal_of(bound) : ""; !why.empty()) {
         into.warnings.push_back(fmt::format("{}: left out: {}", table.place(row), why));
         continue;
@@ -156,6 +172,11 @@ void read_measurements(const Table& table, const Overrides& overrides, Measureme
     into.warnings.push_back(
         fmt::format("{}: left out {} that no case describes; --cases or --kernel attaches one",
                     table.source, counted(unmatched, "kernel")));
+  }
+  if (anchored > 0) {
+    into.warnings.push_back(
+        fmt::format("{}: left out {} of counters on the GPU whose measured time anchors them",
+                    table.source, counted(anchored, "row")));
   }
   if (untimed.empty()) return;
   into.warnings.push_back(fmt::format("{}: skipped {} with no {}, the first on {} {}", table.source,

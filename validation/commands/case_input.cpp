@@ -8,6 +8,7 @@
 #include "studies/json_cases.hpp"
 #include "studies/options.hpp"
 #include "studies/question.hpp"
+#include "validation/counted_rows.hpp"
 #include "validation/import/nccl_run.hpp"
 #include "validation/import/profile_file.hpp"
 #include "validation/sass/listing.hpp"
@@ -172,6 +173,14 @@ Table CaseInput::profile(const Arguments& arguments) {
 }
 
 Table CaseInput::table(const Arguments& arguments) {
+  Table read = rows(arguments);
+  const auto is_counted = [&](const TableRow& row) { return is_counted_row(read, row); };
+  if (warpline::is_recording(read) && std::ranges::any_of(read.rows, is_counted))
+    context_.warn_of(counter_warnings(read, overrides_for(read, arguments)));
+  return read;
+}
+
+Table CaseInput::rows(const Arguments& arguments) {
   if (is_profile()) return profile(arguments);
   Table table = is_json_lines() ? parse_json_lines(text(), name_)
                                 : parse_cases(text(), name_, measured_columns());
@@ -201,8 +210,9 @@ void CaseInput::attach(Table& table, const Arguments& arguments) const {
 Overrides overrides_for(const Table& table, const Arguments& arguments) {
   Overrides overrides = overrides_of(arguments);
   if (!is_recording(table)) return overrides;
-  if (overrides.hw.empty()) require_known_devices(table);
   if (arguments.find("kernel")) overrides.parameters.clear();
+  default_to_profiled_gpu(table, overrides);
+  if (overrides.hw.empty()) require_known_devices(table);
   std::erase_if(overrides.parameters, [](const Assignment& given) { return given.name == "kind"; });
   return overrides;
 }
@@ -216,7 +226,8 @@ std::vector<Measurement> load_measurements(const std::vector<std::string>& paths
   for (const std::string& path : paths) {
     std::error_code ignored;
     for (const auto& file : fs::is_directory(path, ignored) ? files_in(path) : std::vector{path}) {
-      Table table = CaseInput(file, context).table(arguments);
+      Table table = CaseInput(file, context).rows(arguments);
+      unmatch_counted_rows(table);
       seen.add(table, hw);
       drop_instant_cases(table, context);
       read_measurements(table, overrides_for(table, arguments), measurements);

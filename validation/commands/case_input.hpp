@@ -31,6 +31,8 @@ class CaseInput {
   /// A profile's table, with any cases attached. It prints the warnings.
   Table profile(const Arguments& arguments);
   /// That, or the file's own rows.
+  Table rows(const Arguments& arguments);
+  /// The same, to be predicted. It also warns of what a profile's counters leave open.
   Table table(const Arguments& arguments);
   /// The same. If the file is a trace, the context also gets its step.
   Table table_with_step(const Arguments& arguments);

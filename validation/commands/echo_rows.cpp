@@ -2,6 +2,8 @@
 
 #include "studies/kernel.hpp"
 #include "validation/commands/recording_rows.hpp"
+#include "validation/counted_rows.hpp"
+#include "workloads/kernels/counted/anchor.hpp"
 
 namespace warpline {
 
@@ -14,6 +16,10 @@ EchoedRow::EchoedRow(const Table& table, const Overrides& overrides,
   known.insert(known.end(), measured_columns().begin(), measured_columns().end());
   Columns results = summary_columns();
   results.insert(results.end(), {"used_impl", "energy_j"});
+  if (std::ranges::any_of(table.rows, [&](auto& row) { return is_counted_row(table, row); })) {
+    first_counter_result_ = results.size();
+    results.insert(results.end(), {"fastest_us", "slowest_us", "missing_counters"});
+  }
   for (const StudyInfo* info : whole_studies) {
     for (const FieldInfo* field : info->parameters) known.emplace_back(field->name);
     for (const std::string& column : info->results) {
@@ -75,6 +81,16 @@ const Cells& EchoedRow::cells(const TableRow& row, const BoundCase& bound,
   fill_summary(results, bound.item, prediction, *bound.platform);
   results[summary_columns().size()] = prediction.lowered.impl;
   results[summary_columns().size() + 1] = joules(joules_of(prediction));
+  if (const auto* launch = std::get_if<CountedKernel>(&bound.item.problem);
+      launch != nullptr && first_counter_result_ > 0) {
+    const std::span own = results.subspan(first_counter_result_);
+    if (const auto range =
+            range_of_times(bound.item, *bound.platform, prediction.estimate.seconds)) {
+      own[0] = microseconds(range->fastest);
+      own[1] = microseconds(range->slowest);
+    }
+    own[2] = missing_counters_ = join(resource_names(uncounted_resources(*launch)), " ");
+  }
   if (columns_.back() == "notes")
     cells_.back() = notes_ =
         join(operation.notes(bound.item, prediction.lowered, *bound.platform), " ");

@@ -45,6 +45,8 @@ class EchoedRow {
   Columns columns_;
   Cells cells_;
   std::vector<std::string> storage_;
+  std::size_t first_counter_result_ = 0;  ///< among the results; 0 if no row is of `counters`
+  std::string missing_counters_;
   std::string notes_;
 };
 

@@ -2,6 +2,7 @@
 #include "studies/options.hpp"
 #include "validation/commands/commands.hpp"
 #include "validation/commands/recording_rows.hpp"
+#include "validation/counted_rows.hpp"
 
 namespace warpline {
 namespace {
@@ -12,12 +13,14 @@ Answer run_import(const Arguments& arguments, const Context& context) {
       throw InputError(given.name + " describes a kernel; name that with --kernel");
   }
   CaseInput input(arguments.all("file").front(), context);
-  Table table = input.is_recording() ? input.table(arguments) : input.profile(arguments);
+  Table table = input.is_recording() ? input.rows(arguments) : input.profile(arguments);
   if (const auto hw = arguments.find("hw")) {
     const std::string name = at_place("hw", [&] { return Platform(*hw).name(); });
     const bool is_mixed = devices_in(table).size() > 1;
     for (TableRow& row : table.rows) {
-      if (!is_mixed || cell_of(table, row, "hw").empty()) set_cell(table, row, {"hw", name});
+      if (is_mixed && !cell_of(table, row, "hw").empty()) continue;
+      set_cell(table, row, {"hw", name});
+      if (is_counted_row(table, row)) set_profiled_gpu(table, row, name);
     }
   }
   Rows rows = recording_rows(table);

@@ -3,20 +3,15 @@
 #include <fmt/core.h>
 
 #include "base/cell.hpp"
+#include "validation/import/nearest_gpu.hpp"
 
 namespace warpline {
 
 std::string nearest_gpu(const Card& card) {
   if (const std::string_view named = gpu_shelf().builtin_name(card.name); !named.empty())
     return std::string(named);
-  for (const auto& [capability, gpu] : {std::pair(80, "a100"),
-                                        {89, "l40s"},
-                                        {90, "h100"},
-                                        {100, "b200"},
-                                        {103, "b300"},
-                                        {120, "rtx_pro_6000"}}) {
-    if (card.capability == capability) return gpu;
-  }
+  if (const Names gpus = gpus_of_capability(card.capability); !gpus.empty())
+    return std::string(gpus.front());
   throw InputError(fmt::format(
       "no built-in GPU has the compute capability {}.{} of '{}'; name the nearest with --hw",
       card.capability / 10, card.capability % 10, card.name));

@@ -1,7 +1,9 @@
 // Cases that a user gives to a profile's kernels, by their names.
 #include <fmt/core.h>
 
+#include "validation/counted_rows.hpp"
 #include "validation/import/recording.hpp"
+#include "workloads/kernels/counted/resources.hpp"
 
 namespace warpline {
 namespace {
@@ -40,6 +42,15 @@ Pattern pattern_of(const Table& cases, const TableRow& row) {
   return pattern;
 }
 
+/// The counters' parameters are many, and only clutter a table in which no row has them any more.
+void drop_unused_counter_columns(Table& profile) {
+  const auto is_counted = [&](const TableRow& row) { return is_counted_row(profile, row); };
+  if (std::ranges::any_of(profile.rows, is_counted)) return;
+  for (std::size_t i = profile.columns.size(); i-- > 0;) {
+    if (profile.columns[i].starts_with(kProfiledPrefix)) profile.erase_column(i);
+  }
+}
+
 }  // namespace
 
 std::vector<std::string> attach_cases(Table& profile, const Table& cases) {
@@ -58,11 +69,14 @@ std::vector<std::string> attach_cases(Table& profile, const Table& cases) {
     });
     if (pattern == patterns.end()) continue;
     pattern->used = true;
-    for (std::size_t i = 0; i < row.cells.size(); ++i) {
+    // Counters that are given add to those that were collected.
+    const bool adds = is_counted_row(profile, row) && pattern->facts.front().text == "counters";
+    for (std::size_t i = 0; !adds && i < row.cells.size(); ++i) {
       if (contains(replaced, profile.columns[i])) row.cells[i].clear();
     }
     for (const Assignment& fact : pattern->facts) set_cell(profile, row, fact);
   }
+  drop_unused_counter_columns(profile);
   std::vector<std::string> warnings;
   for (const Pattern& pattern : patterns) {
     if (pattern.used) continue;

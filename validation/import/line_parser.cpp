@@ -4,6 +4,43 @@
 
 namespace warpline {
 
+std::string_view without_colours(std::string_view line, std::string& storage) {
+  // The escape character, and the ways in which a pager or a log viewer shows it.
+  for (const std::string_view start : {"\x1B[", "^[[", "\\033[", "\u241B["}) {
+    if (line.find(start) == std::string_view::npos) continue;
+    std::string text;
+    for (std::size_t at = 0; (at = line.find(start)) != std::string_view::npos;) {
+      text += line.substr(0, at);
+      const std::size_t letter = line.find_first_not_of("0123456789;?", at + start.size());
+      line.remove_prefix(letter == std::string_view::npos ? line.size() : letter + 1);
+    }
+    line = storage = text.append(line);
+  }
+  return line;
+}
+
+std::string with_plain_spaces(std::string_view line) {
+  std::string text;
+  while (!line.empty()) {
+    const auto starts = [&](std::string_view mark) { return line.starts_with(mark); };
+    std::size_t length = 1;
+    if (static_cast<unsigned char>(line.front()) <= '~') {
+      text += line.front();
+    } else if (starts("\u200B") || starts("\uFEFF")) {  // these have no width
+      length = 3;
+    } else if (const std::string_view three = line.substr(0, 3);
+               starts("\u00A0") || starts("\u202F") || starts("\u3000") ||
+               (three >= "\u2000" && three <= "\u200A")) {
+      length = starts("\u00A0") ? 2 : 3;
+      text += ' ';
+    } else {
+      text += line.front();
+    }
+    line.remove_prefix(length);
+  }
+  return text;
+}
+
 Table header_in(std::string_view line) {
   Table header;
   for (const char separator : kSeparators) {

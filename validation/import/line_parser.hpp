@@ -37,6 +37,12 @@ std::unique_ptr<LineParser> nsight_systems_parser();
 /// See read_profile() for the arguments.
 std::unique_ptr<LineParser> nccl_tests_parser(std::string kind, Count gpus);
 
+/// The line without a terminal's colour codes. `storage` holds the result if there were any.
+std::string_view without_colours(std::string_view line, std::string& storage);
+
+/// With plain spaces for the no-break and other spaces that a web page or an editor leaves.
+std::string with_plain_spaces(std::string_view line);
+
 /// The line as a table with no rows, under the separator that gives it the most columns.
 Table header_in(std::string_view line);
 

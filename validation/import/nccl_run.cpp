@@ -62,12 +62,38 @@ const NcclProgram* ProgramNames::program() const {
 }
 
 Count RankList::ranks() const {
-  if (groups_.empty()) return own_ranks_;
-  const Count first = groups_.begin()->second;
+  if (ranks_.empty()) return own_ranks_;
+  const Count first = ranks_.begin()->second.group;
   const Count members =
-      std::ranges::count_if(groups_, [&](const auto& entry) { return entry.second == first; });
-  const bool is_split = members < std::ssize(groups_);
-  return std::max(own_ranks_, is_split ? members : groups_.rbegin()->first + 1);
+      std::ranges::count_if(ranks_, [&](const auto& entry) { return entry.second.group == first; });
+  const bool is_split = members < std::ssize(ranks_);
+  return std::max(own_ranks_, is_split ? members : ranks_.rbegin()->first + 1);
+}
+
+// Containers and edited logs give several hosts one name. A GPU that comes again is then another
+// host's. Of a list that is cut, only the ranks before the first gap count.
+std::vector<Count> RankList::ranks_by_host(Count count) const {
+  std::map<std::string, std::map<std::string, Count>> times_seen;  // by host, and then by GPU
+  std::map<std::pair<std::string, Count>, Count> members;
+  Count next = 0;
+  Count listed = 0;
+  for (const auto& [number, rank] : ranks_) {
+    if (number != next++) break;
+    const Count earlier = times_seen[rank.host][rank.gpu]++;
+    if (rank.group != ranks_.begin()->second.group) continue;
+    ++members[{rank.host, earlier}];
+    ++listed;
+  }
+  const auto has_one_gpu = [](const auto& host) {
+    return host.second.size() == 1 && host.second.begin()->second > 1;
+  };
+  if (std::ranges::any_of(times_seen, has_one_gpu) || listed > count) return {};
+  std::vector<Count> hosts;
+  hosts.reserve(members.size());
+  for (const auto& [host, ranks] : members) hosts.push_back(ranks);
+  if (listed == count) return hosts;
+  if (hosts.size() < 2 || count % std::ranges::max(hosts) != 0) return {};
+  return std::vector(as_size(count / std::ranges::max(hosts)), std::ranges::max(hosts));
 }
 
 void BusRatio::add_row(std::string_view algorithm, std::string_view bus) {

@@ -38,14 +38,25 @@ class RankList {
  public:
   /// The ranks of one process, which is all that a log with no rank list gives.
   void set_own_ranks(Count ranks) { own_ranks_ = ranks; }
-  void add(Count rank, Count group) { groups_[rank] = group; }
-  [[nodiscard]] bool empty() const { return groups_.empty(); }
+  /// `host` and `gpu` are whatever tells them from others, and may be empty.
+  void add(Count rank, Count group, std::string host = {}, std::string gpu = {}) {
+    ranks_[rank] = {group, std::move(host), std::move(gpu)};
+  }
+  [[nodiscard]] bool empty() const { return ranks_.empty(); }
   /// In the first rank's group, which prints the table. A list that is cut may give too few.
   [[nodiscard]] Count ranks() const;
+  /// How many of that group's `count` ranks each host has. It is empty if the list does not tell.
+  [[nodiscard]] std::vector<Count> ranks_by_host(Count count) const;
 
  private:
+  struct Rank {
+    Count group = 0;  ///< NCCL_TESTS_SPLIT makes several
+    std::string host;
+    std::string gpu;
+  };
+
   Count own_ranks_ = 0;
-  std::map<Count, Count> groups_;  ///< by rank; NCCL_TESTS_SPLIT makes several
+  std::map<Count, Rank> ranks_;
 };
 
 /// Bus over algorithm bandwidth is `passes` (n - 1) / n, where an all-reduce has two passes.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "validation/import/line_parser.hpp"
+#include "validation/import/nccl_links.hpp"
 #include "validation/import/nccl_run.hpp"
 
 namespace warpline {
@@ -43,7 +44,7 @@ std::string_view comment_in(std::string_view text) {
 }
 
 /// A row's words from its size, count and type on, without any prefix; empty if it is no row.
-Names row_in(const Names& words) {
+Names typed_row_in(const Names& words) {
   const auto is_type = [](std::string_view word) {
     return std::ranges::any_of(
         Names{"int", "uint", "half", "float", "double", "bfloat", "f8", "fp8"},
@@ -52,7 +53,25 @@ Names row_in(const Names& words) {
   for (auto word = words.begin(); words.end() - word > 2; ++word) {
     if (is_whole(word[0]) && is_whole(word[1]) && is_type(word[2])) return {word, words.end()};
   }
+  return {};
+}
+
+/// Within a table, a row may also be cut short before its type.
+Names row_in(const Names& words) {
+  if (Names row = typed_row_in(words); !row.empty()) return row;
   return words.size() > 1 && is_whole(words[0]) && is_whole(words[1]) ? words : Names();
+}
+
+/// A page that renders Markdown may have taken its leading #.
+bool is_header(const Names& words) {
+  return contains(words, "size") && contains(words, "algbw") && contains(words, "busbw");
+}
+
+/// The words from one after `word`, as many as there are up to `count`.
+std::string words_after(const Names& words, std::string_view word, std::ptrdiff_t count) {
+  const auto found = std::ranges::find(words, word);
+  if (found == words.end()) return {};
+  return join(std::span(found + 1, std::min(count, words.end() - found - 1) + found + 1), " ");
 }
 
 std::optional<Count> count_after(const Names& words, std::string_view word) {
@@ -69,15 +88,20 @@ class NcclTests final : public LineParser {
   void take(std::string_view line) override {
     const bool in_table = !titles_.empty();
     if (!in_table && line.find_first_of("#_ ") == std::string_view::npos) return;  // CSV, say
-    const std::string text = untagged(line);
+    std::string uncoloured;
+    const std::string text = untagged(with_plain_spaces(without_colours(line, uncoloured)));
     const Names words = words_of(text);
-    if (const std::string_view comment = comment_in(text); !comment.empty()) {
+    if (const std::string_view comment = comment_in(text); is_header(words)) {
+      take_header(words);
+    } else if (!comment.empty()) {
       take_comment(words_of(comment));
     } else if (text.find(" failure ") != std::string::npos) {
       if (complaint_.empty()) complaint_ = trim(text);
       return;
-    } else if (const Names row = in_table ? row_in(words) : Names(); !row.empty()) {
-      take_row(row);
+    } else if (in_table) {
+      if (const Names row = row_in(words); !row.empty()) take_row(row);
+    } else if (!typed_row_in(words).empty()) {
+      ++headless_;
     }
     next_names_.take(words, in_table);
   }
@@ -85,11 +109,14 @@ class NcclTests final : public LineParser {
   Recording finish() override {
     end_table();
     if (recording_.groups.empty()) {
+      if (headless_ > 0)
+        throw InputError("this nccl-tests log has rows, and no header with algbw and busbw");
       throw InputError("this nccl-tests log has no rows of results" +
                        (complaint_.empty() ? "" : ", as the run failed: " + complaint_));
     }
     if (!complaint_.empty()) warn("a run failed: " + complaint_);
     if (broken_ > 0) warn("left out " + counted(broken_, "row") + " that other text cuts short");
+    if (headless_ > 0) warn("left out " + counted(headless_, "row") + " under no header");
     if (wrong_ > 0) warn(counted(wrong_, "row") + " had wrong results");
     return std::move(recording_);
   }
@@ -127,15 +154,11 @@ class NcclTests final : public LineParser {
       run_.ranks.set_own_ranks(*threads * count_after(words, "nGpus").value_or(1));
     } else if (const auto rank = count_after(words, "Rank")) {
       if (run_.has_table) start_run();
-      run_.ranks.add(*rank, count_after(words, "Group").value_or(0));
+      run_.ranks.add(*rank, count_after(words, "Group").value_or(0), words_after(words, "on", 1),
+                     words_after(words, "device", 2));
       take_device(words);
     } else if (contains(words, "algbw") && contains(words, "busbw")) {
-      raise_claim(Claim::table);
-      end_table();
-      ProgramNames names = std::exchange(next_names_, {});
-      if (run_.has_table || run_.names.empty()) run_.names = std::move(names);
-      run_.has_table = true;
-      titles_.assign(words.begin(), words.end());
+      take_header(words);
     } else if (contains(words, "(B)")) {
       seconds_ = contains(words, "(ms)") ? 1e-3 : kMicro;
     } else if (contains(words, "FAILED")) {
@@ -143,6 +166,15 @@ class NcclTests final : public LineParser {
     } else if (contains(words, "bandwidth")) {
       titles_.clear();
     }
+  }
+
+  void take_header(const Names& words) {
+    raise_claim(Claim::table);
+    end_table();
+    ProgramNames names = std::exchange(next_names_, {});
+    if (run_.has_table || run_.names.empty()) run_.names = std::move(names);
+    run_.has_table = true;
+    titles_.assign(words.begin(), words.end());
   }
 
   /// The name follows the bus's address.
@@ -196,6 +228,9 @@ class NcclTests final : public LineParser {
     const std::string_view label = named != nullptr     ? named->name
                                    : program != nullptr ? std::string_view(given_kind_)
                                                         : "collective";
+    const std::string device = join(run_.devices, " + ");
+    const HostLinks links = links_of_hosts(run_.ranks.ranks_by_host(ranks), device);
+    if (!kind.empty() && !links.warning.empty()) warn(links.warning);
     for (const Row& row : rows_) {
       const bool is_case = !kind.empty() && parse_number(row.bytes) > 0 && ranks > 1;
       KernelGroup group{.name = fmt::format("{} {} B", label, row.bytes),
@@ -205,7 +240,8 @@ class NcclTests final : public LineParser {
                                   {"gpus", is_counted ? std::to_string(ranks) : ""},
                                   {"bytes", row.bytes},
                                   {"busbw_gb_per_s", row.bus_bandwidth}},
-                        .device = join(run_.devices, " + ")};
+                        .device = device};
+      if (is_case && links.fact) group.facts.push_back(*links.fact);
       group.add_call(row.seconds);
       recording_.groups.push_back(std::move(group));
     }
@@ -232,8 +268,8 @@ class NcclTests final : public LineParser {
                        given_gpus_));
     if (given_gpus_ > 0) return given_gpus_;
     if (fitting.holds(listed) && (has_list || listed > 1 || ratio_.is_known())) return listed;
-    // An all-reduce of two has a broadcast's ratio, so only the log's own name can lower the count.
-    if (fitting.empty() || (!is_named && fitting.most < listed)) {
+    // An all-reduce of two has a broadcast's ratio, so only the log's own name can lower it to two.
+    if (fitting.empty() || (!is_named && fitting.most < listed && fitting.holds(2))) {
       warn(fmt::format("its bus bandwidth is not that of {}",
                        is_named ? std::string(program.name) : "--kind " + given_kind_));
       return listed;
@@ -257,6 +293,7 @@ class NcclTests final : public LineParser {
   BusRatio ratio_;                   ///< of the last table
   double seconds_ = kMicro;
   Count broken_ = 0;
+  Count headless_ = 0;
   Count wrong_ = 0;
   std::string complaint_;
   Recording recording_;

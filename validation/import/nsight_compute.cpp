@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "validation/counters.hpp"
 #include "validation/import/line_parser.hpp"
+#include "validation/import/nsight_cases.hpp"
 
 namespace warpline {
 namespace {
@@ -11,42 +11,48 @@ namespace {
 constexpr std::size_t kLongestRow = 1 << 20;
 constexpr std::string_view kNoKernels = "No kernels were profiled";
 
-constexpr std::string_view kDuration = "gpu__time_duration.sum";
-constexpr std::string_view kClock = "sm__cycles_elapsed.avg.per_second";
 constexpr std::string_view kDevice = "device__attribute_display_name";
 
-/// The usual name of a metric that is read; empty for any other.
-std::string_view wanted_metric(std::string_view name) {
-  static const std::vector<Names> spellings{
-      {kDuration, "duration", "gpu__time_duration.avg"},
-      {kClock, "sm_frequency", "gpc__cycles_elapsed.avg.per_second"},
-      {"sm__inst_executed.sum", "executed_instructions", "smsp__inst_executed.sum"}};
-  for (const Names& names : spellings) {
-    if (contains(names, name)) return names.front();
+/// The factor to seconds, hertz, bytes or a plain count. Nsight Compute's prefixes are decimal.
+std::optional<double> scale_of(std::string_view unit) {
+  static const Names plain{"",       "%",      "inst",     "byte",  "hz", "cycle",
+                           "sector", "thread", "register", "block", "sm"};
+  if (const auto seconds = seconds_in(unit)) return seconds;
+  const Names parts = split(unit, '/');
+  const double per = parts.size() > 1 ? seconds_in(parts[1]).value_or(1) : 1;
+  if (contains(plain, parts[0])) return 1 / per;
+  for (const auto& [prefix, scale] :
+       {std::pair('k', 1e3), {'m', kMega}, {'g', kGiga}, {'t', kTera}}) {
+    if (parts[0].size() > 1 && parts[0].front() == prefix && contains(plain, parts[0].substr(1)))
+      return scale / per;
   }
-  const auto found = std::ranges::find(counter_metrics(), name);
-  return found == counter_metrics().end() ? std::string_view() : *found;
+  return std::nullopt;
 }
 
-/// The factor to seconds, hertz or bytes. Nsight Compute's prefixes are decimal.
-double scale_of(std::string_view metric, const std::string& unit) {
-  if (const auto seconds = seconds_in(unit)) return *seconds;
-  if (const auto seconds = seconds_in(unit.starts_with("cycle/") ? unit.substr(6) : ""))
-    return 1 / *seconds;
-  if (metric != kDuration) {
-    if (contains(Names{"", "%", "inst", "byte", "hz"}, unit)) return 1;
-    for (const auto& [prefix, scale] :
-         {std::pair('k', 1e3), {'m', kMega}, {'g', kGiga}, {'t', kTera}}) {
-      if (unit.front() == prefix && contains(Names{"inst", "byte", "hz"}, unit.substr(1)))
-        return scale;
-    }
-  }
-  throw InputError(fmt::format("{} has the unit '{:.40}', which is not known", metric, unit));
+/// A bad value of one of these is an error. Any other is passed over, as if it were not collected.
+bool is_essential(std::string_view metric) {
+  return metric == kDurationMetric || metric == kClockMetric || contains(counter_metrics(), metric);
+}
+
+/// "(9, 32, 1)" gives "9x32x1".
+std::string sides_in(std::string_view cell) {
+  std::string sides(cell);
+  std::erase_if(sides, [](char c) { return c == '(' || c == ')' || c == ' '; });
+  std::ranges::replace(sides, ',', 'x');
+  return sides;
+}
+
+/// "9x32x1" gives 288.
+std::optional<double> product_of(std::string_view sides) {
+  double product = 1;
+  for (const std::string_view side : split(sides, 'x')) product *= parse_number(side).value_or(0);
+  return product >= 1 ? std::optional(product) : std::nullopt;
 }
 
 class NsightCompute final : public LineParser {
  public:
   void take(std::string_view line) override {
+    line = without_colours(line, uncoloured_);
     if (line.starts_with("==PROF==") || line.starts_with("==WARNING==") ||
         line.starts_with("==ERROR==")) {
       raise_claim(Claim::messages);
@@ -75,13 +81,13 @@ class NsightCompute final : public LineParser {
           trim(complaint).empty() ? "; it must be exported with --csv" : ", as it failed: ",
           trim(complaint)));
     }
-    for (Launch& launch : launches_) recording_.groups.push_back(with_metrics(std::move(launch)));
+    add_groups();
     if (!error_.empty()) recording_.warnings.push_back("the run failed: " + error_);
     if (const auto untimed =
             std::ranges::count_if(recording_.groups, [](auto& group) { return !group.seconds; })) {
       recording_.warnings.push_back(
           fmt::format("measured_us is empty in {}, with no duration; collect the metric {}",
-                      counted(untimed, "row"), kDuration));
+                      counted(untimed, "row"), kDurationMetric));
     }
     return std::move(recording_);
   }
@@ -90,6 +96,7 @@ class NsightCompute final : public LineParser {
   struct Launch {
     KernelGroup group;
     MetricValues metrics;
+    Count capability = 0;  ///< 90 for 9.0
   };
 
   bool take_header(std::string_view line) {
@@ -100,7 +107,10 @@ class NsightCompute final : public LineParser {
     if (!header.find("kernel_name") || !header.find("process_id")) return false;
     header_ = std::move(header);
     metrics_.clear();
-    for (const std::string& column : header_.columns) metrics_.push_back(wanted_metric(column));
+    for (const std::string& column : header_.columns) {
+      const bool has_sides = column == "grid_size" || column == "block_size";
+      metrics_.push_back(has_sides ? "" : wanted_metric(column));
+    }
     units_.assign(metrics_.size(), "");
     by_key_.clear();
     raise_claim(Claim::table);
@@ -130,9 +140,15 @@ class NsightCompute final : public LineParser {
     if (is_new) {
       const std::string_view times = cell("invocations");
       const double launches = times.empty() ? 1 : number_in(header_, "Invocations", times, true);
-      launches_.push_back({{.name = std::string(cell("kernel_name")),
-                            .facts = {{"grid", grid_of(cell("grid_size"))}},
-                            .launches = std::max<Count>(1, rounded(launches))}});
+      const std::string grid = sides_in(cell("grid_size"));
+      Launch& added =
+          launches_.emplace_back(Launch{{.name = std::string(cell("kernel_name")),
+                                         .facts = {{"grid", grid}},
+                                         .launches = std::max<Count>(1, rounded(launches))}});
+      if (const auto ctas = product_of(grid)) added.metrics["grid_size"] = *ctas;
+      if (const auto threads = product_of(sides_in(cell("block_size"))))
+        added.metrics["block_size"] = *threads;
+      added.capability = capability_in(cell("cc"));
       check_group_count(launches_.size());
     }
     Launch& launch = launches_[known->second];
@@ -151,28 +167,65 @@ class NsightCompute final : public LineParser {
             std::string_view value) const {
     if (metric.empty() || contains(Names{"", "n/a", "nan", "no data"}, lowercase(value))) return;
     const std::string unit = column_name(unit_text);
-    // The tool prints two or six decimals, so three digits after a comma are a group.
-    launch.metrics[metric] =
-        number_in(header_, metric, value, header_.separator == ',' || unit.starts_with('n')) *
-        scale_of(metric, unit);
+    // The details page gives this label to a percentage and to DRAM's bytes a second.
+    if (metric == "memory_throughput" && unit.find("byte") != std::string::npos)
+      metric = kDramRateMetric;
+    try {
+      // The tool prints two or six decimals, so three digits after a comma are a group.
+      const double number =
+          number_in(header_, metric, value, header_.separator == ',' || unit.starts_with('n'));
+      const auto scale = metric == kDurationMetric ? seconds_in(unit) : scale_of(unit);
+      if (!scale)
+        throw InputError(fmt::format("{} has the unit '{:.40}', which is not known", metric, unit));
+      launch.metrics[metric] = number * *scale;
+    } catch (const InputError&) {
+      if (is_essential(metric)) throw;
+    }
   }
 
-  /// "(9, 32, 1)" gives "9x32x1".
-  static std::string grid_of(std::string_view cell) {
-    std::string grid(cell);
-    std::erase_if(grid, [](char c) { return c == '(' || c == ')' || c == ' '; });
-    std::ranges::replace(grid, ',', 'x');
-    return grid;
+  /// A spreadsheet may have turned "9.0" into "9", or "8.6" into "8,6".
+  static Count capability_in(std::string_view cell) {
+    std::string text(cell);
+    std::ranges::replace(text, ',', '.');
+    return rounded(10 * std::clamp(parse_number(text).value_or(0), 0.0, 100.0));
+  }
+
+  static GpuDescription gpu_of(const Launch& launch) {
+    GpuDescription gpu = LaunchMetrics(launch.metrics).gpu();
+    gpu.capability = or_else(launch.capability, gpu.capability);
+    return gpu;
+  }
+
+  void add_groups() {
+    using Device = std::tuple<std::string, Count, Count>;  // its name, capability and SMs
+    std::map<Device, std::vector<GpuDescription>> described;
+    for (const Launch& launch : launches_) {
+      const GpuDescription gpu = gpu_of(launch);
+      described[{launch.group.device, gpu.capability, gpu.sms}].push_back(gpu);
+    }
+    std::map<Device, ProfiledGpu> gpus;
+    for (auto& [device, launches] : described)
+      gpus.try_emplace(device, std::get<std::string>(device), std::move(launches));
+    for (Launch& launch : launches_) {
+      const GpuDescription gpu = gpu_of(launch);
+      const ProfiledGpu& profiled = gpus.at({launch.group.device, gpu.capability, gpu.sms});
+      recording_.groups.push_back(with_metrics(std::move(launch), profiled));
+    }
   }
 
   /// The profiler holds the clock far under its boost, so a case is predicted at that clock.
-  static KernelGroup with_metrics(Launch launch) {
+  static KernelGroup with_metrics(Launch launch, const ProfiledGpu& gpu) {
     KernelGroup& group = launch.group;
-    if (launch.metrics.contains(kDuration))
-      group.seconds = launch.metrics[kDuration] * real(group.launches);
-    if (launch.metrics[kClock] >= kMega)
-      group.facts.push_back({"locked_mhz", fmt::format("{:.0f}", launch.metrics[kClock] / kMega)});
-    std::ranges::move(counter_cells(launch.metrics), std::back_inserter(group.facts));
+    const auto add = [&](Facts facts) {
+      std::ranges::move(facts, std::back_inserter(group.facts));
+    };
+    if (launch.metrics.contains(kDurationMetric))
+      group.seconds = launch.metrics[kDurationMetric] * real(group.launches);
+    const CountedKernel counted = LaunchMetrics(launch.metrics).launch();
+    if (counted.profiled_mhz > 0)
+      add({{"locked_mhz", fmt::format("{:.0f}", counted.profiled_mhz)}});
+    add(counter_cells(launch.metrics));
+    add(counted_facts(counted, group.name, gpu));
     return std::move(group);
   }
 
@@ -180,6 +233,7 @@ class NsightCompute final : public LineParser {
   Names metrics_;                   ///< one per column
   std::vector<std::string> units_;  ///< one per column
   std::string open_row_;
+  std::string uncoloured_;
   std::string error_;                          ///< the first
   std::string warning_;                        ///< the last, or the one that no kernel ran
   std::map<std::string, std::size_t> by_key_;  ///< since the last header

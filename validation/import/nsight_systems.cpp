@@ -1,5 +1,5 @@
-// `nsys stats`, as CSV, aligned text or a ruled table: a summary of the kernels, or a trace of each
-// launch.
+// `nsys stats`, as CSV, aligned text or a ruled table, or the same report from the GUI: a summary
+// of the kernels, or a trace of each launch.
 
 #include <fmt/core.h>
 
@@ -48,8 +48,22 @@ std::vector<std::string> cut(std::string_view line, const std::vector<std::size_
   return cells;
 }
 
-/// In any locale's notation.
-bool is_figure(std::string_view cell) {
+/// The GUI gives each time its own unit, as in "3.000 ms".
+struct WithUnit {
+  std::string_view number;
+  std::optional<double> seconds;
+
+  explicit WithUnit(std::string_view cell) : number(cell) {
+    if (!cell.ends_with('s')) return;
+    const std::size_t end = cell.find_last_of("0123456789") + 1;
+    seconds = seconds_in(column_name(trim(cell.substr(end))));
+    if (seconds) number = cell.substr(0, end);
+  }
+};
+
+/// In any locale's notation, and perhaps with a unit of time.
+bool is_figure(std::string_view text) {
+  const std::string_view cell = WithUnit(text).number;
   const auto is_digit = [](unsigned char c) { return std::isdigit(c) != 0; };
   const auto is_letter = [](unsigned char c) {
     return std::isalpha(c) != 0 && c != 'e' && c != 'E';
@@ -64,6 +78,9 @@ bool has_any(const Table& header, std::initializer_list<std::string_view> column
 class NsightSystems final : public LineParser {
  public:
   void take(std::string_view line) override {
+    line = without_colours(line, plain_);
+    if (std::ranges::any_of(line, [](unsigned char c) { return c > '~'; }))
+      line = plain_ = with_plain_spaces(line);
     if (const std::size_t at = line.find(kSkipped); at != std::string_view::npos) {
       if (line.find(".sqlite") != std::string_view::npos) raise_claim(Claim::messages);
       if (line.find("kernel data") != std::string_view::npos) complaint_ = line.substr(at);
@@ -168,8 +185,12 @@ class NsightSystems final : public LineParser {
   }
 
   [[nodiscard]] double seconds_of(const TableRow& row, Timed column) const {
-    return column.seconds * number_in(header_, header_.titles[column.index],
-                                      row.cells[column.index], column.seconds < kMicro);
+    const WithUnit cell(row.cells[column.index]);
+    const double unit = cell.seconds.value_or(column.seconds);
+    std::string number(cell.number);
+    // The GUI goes to the next unit at 1000 and prints three decimals, so a lone mark is the point.
+    if (cell.seconds >= kMicro && !contains(number, '.')) std::ranges::replace(number, ',', '.');
+    return unit * number_in(header_, header_.titles[column.index], number, unit < kMicro);
   }
 
   void add_launch(const TableRow& row) {
@@ -212,6 +233,7 @@ class NsightSystems final : public LineParser {
   std::size_t name_ = 0;
   bool is_trace_ = false;
   bool reading_ = false;
+  std::string plain_;  ///< the line in hand, if it had colours or odd spaces
   std::string previous_;
   std::string interrupted_;
   std::string complaint_;

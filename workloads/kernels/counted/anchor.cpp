@@ -14,14 +14,13 @@ namespace {
 
 constexpr Count kUsualCtaThreads = 256;
 constexpr Count kRegisterGrain = 8;  // a thread's registers are allocated in eights
+/// A kernel with no work and no launch would have no power either, so a search starts above zero.
+constexpr double kLeastShare = 1e-12;
 
 /// What a usual tile asks of shared memory and the issue slots, for each FLOP.
 Demand operand_demand(const TensorSpec& tensor, DataType type) {
-  const MmaTile tile{.m = 128,
-                     .n = 256,
-                     .k = 128,
-                     .warps = 8,
-                     .paired = tensor.instruction == MmaKind::tcgen05};
+  const MmaTile tile{
+      .m = 128, .n = 256, .k = 128, .warps = 8, .paired = tensor.instruction == MmaKind::tcgen05};
   return mma_demand(tile, tensor, type) * (1 / (2 * real(tile.m * tile.n * tile.k)));
 }
 
@@ -39,7 +38,7 @@ AnchoredLaunch::AnchoredLaunch(const CountedKernel& launch, const Platform& plat
   waves_ = ceil_div(ctas_, occupancy(grid_on(profiled_.spec), machine).wave);
   // Sets one unknown so that the solver gives the measured time. False if it ends at `most`.
   const auto reaches_with = [&](double& unknown, double most) {
-    unknown = zero_between(0, most, [&](double value) {
+    unknown = zero_between(kLeastShare * most, most, [&](double value) {
       unknown = value;
       const Kernel kernel = kernel_on(profiled_.spec, ctas_);
       return solve({&kernel, 1}, machine, {.locked_mhz = launch.profiled_mhz}).seconds -
@@ -63,7 +62,8 @@ Kernel AnchoredLaunch::grid_on(const GpuSpec& gpu) const {
   const Footprint asked{.threads = threads,
                         .registers = threads * round_up(launch_.registers, kRegisterGrain),
                         .smem_bytes = launch_.smem_bytes + gpu.smem.reserved};
-  const Count largest_cluster = std::min({gpu.sm.max_cluster, gpu.sm.per_gpc / 2, gpu.sm.count / 2});
+  const Count largest_cluster =
+      std::min({gpu.sm.max_cluster, gpu.sm.per_gpc / 2, gpu.sm.count / 2});
   return {.name = "profiled",
           .cluster = launch_.cluster <= largest_cluster ? or_else(launch_.cluster, 1) : 1,
           .footprint = least(asked, {gpu.sm.max_threads, gpu.sm.registers, gpu.smem.size})};
@@ -110,7 +110,8 @@ Kernel AnchoredLaunch::kernel_on(const GpuSpec& gpu, Count ctas) const {
   return kernel;
 }
 
-/// Time in which the SMs had no warp passes once. The rest belongs to the CTAs, and so to each wave.
+/// Time in which the SMs had no warp passes once. The rest belongs to the CTAs, and so to each
+/// wave.
 void AnchoredLaunch::add_waits(Kernel& kernel) const {
   const Machine& machine = profiled_.machine;
   const double idle = demand_.seconds * (1 - launch_.active_pct.value_or(kPercent) / kPercent);

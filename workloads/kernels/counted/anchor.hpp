@@ -24,6 +24,8 @@ class AnchoredLaunch {
 
   /// Under 1 if the model needs longer than the measured time for the counted work.
   [[nodiscard]] double work_share() const { return work_share_; }
+  /// Whether the counted work is so far over that time that the GPU or a counter must be wrong.
+  [[nodiscard]] bool is_doubtful() const { return work_share_ < 0.75; }
   /// Of the time on the profiled GPU.
   [[nodiscard]] double unexplained_share() const { return waiting_seconds_ / demand_.seconds; }
   /// Whether `gpu` has other matrix instructions, for which a tensor kernel must be written again.
@@ -54,6 +56,8 @@ class AnchoredLaunch {
 struct TimeRange {
   double fastest = 0;
   double slowest = 0;
+
+  [[nodiscard]] bool is_wide() const { return slowest > 1.01 * fastest; }
 };
 
 /// `predicted_seconds` is the case's own time. A launch with no measured time has no range.

@@ -86,7 +86,8 @@ class CounterReader {
                                  ? launch_.percents.at(resource)
                                  : busiest_percent(launch_, counted.group).value_or(kPercent);
       const double busy = demand.known[resource] * peak_seconds(resource, demand.clock_hz);
-      seconds = std::max(seconds, percent < kLeastTellingPercent ? busy : busy * kPercent / percent);
+      seconds =
+          std::max(seconds, percent < kLeastTellingPercent ? busy : busy * kPercent / percent);
     }
     return seconds;
   }
@@ -99,7 +100,8 @@ class CounterReader {
     for (const CountedResource& unit : kCountedResources) {
       if (unit.group != group) continue;
       if (unit.resource == suspect_) {
-        demand.suspected[unit.resource] = work_at(busiest.value_or(kPercent), unit.resource, demand);
+        demand.suspected[unit.resource] =
+            work_at(busiest.value_or(kPercent), unit.resource, demand);
         return;
       }
       if (is_counted(launch_, unit.resource)) {

@@ -9,7 +9,9 @@ constexpr auto kLaunchOf = [](auto& item) -> auto& {
   return std::get<CountedKernel>(item.problem);
 };
 
-std::string rounded_time(double seconds) { return format_quantity(seconds, Dimension::duration, 4); }
+std::string rounded_time(double seconds) {
+  return format_quantity(seconds, Dimension::duration, 4);
+}
 
 void lower_launch(const Case& item, const Platform& platform, Lowered& lowered) {
   if (!item.impl.empty() && item.impl != "counters")
@@ -33,12 +35,12 @@ std::string bare_kernel_name(std::string name) {
 std::string describe_launch(const Case& item) {
   const CountedKernel& launch = kLaunchOf(item);
   const std::string kernel = bare_kernel_name(item.name);
-  return fmt::format("counters of {}{}", kernel.empty() ? "a launch" : kernel,
-                     launch.profiled_us > 0 ? ", " + rounded_time(launch.profiled_us * kMicro) : "");
+  return fmt::format(
+      "counters of {}{}", kernel.empty() ? "a launch" : kernel,
+      launch.profiled_us > 0 ? ", " + rounded_time(launch.profiled_us * kMicro) : "");
 }
 
 std::string anchor_note(const CountedKernel& launch, const AnchoredLaunch& anchored) {
-  constexpr double kSuspectShare = 0.8;
   if (launch.profiled_us == 0) {
     return "The launch has no measured time, so this is only the time of the work that was "
            "counted. The real kernel may take far longer.";
@@ -48,26 +50,25 @@ std::string anchor_note(const CountedKernel& launch, const AnchoredLaunch& ancho
       launch.profiled_on.empty() ? "this GPU, before any change" : launch.profiled_on,
       launch.profiled_mhz > 0 ? fmt::format(" at {:.0f} MHz", launch.profiled_mhz) : "");
   if (anchored.work_share() == 1) {
-    return fmt::format("{} The counters leave {:.0f}% of it unexplained, which is taken as latency.",
-                       start, kPercent * std::min(anchored.unexplained_share(), 1.0));
+    return fmt::format(
+        "{} The counters leave {:.0f}% of it unexplained, which is taken as latency.", start,
+        kPercent * std::min(anchored.unexplained_share(), 1.0));
   }
   return fmt::format(
       "{} The model needs longer for the counted work, so it keeps {:.0f}% of that work.{}", start,
       kPercent * anchored.work_share(),
-      anchored.work_share() < kSuspectShare ? " Check profiled_on and the counters." : "");
+      anchored.is_doubtful() ? " Check profiled_on and the counters." : "");
 }
 
 std::vector<std::string> launch_notes(const Case& item, const Lowered& lowered,
                                       const Platform& platform) {
-  constexpr double kWorthStating = 1.01;
   const CountedKernel& launch = kLaunchOf(item);
   const AnchoredLaunch anchored(launch, platform);
   std::vector<std::string> notes{anchor_note(launch, anchored)};
   if (const Names missing = resource_names(uncounted_resources(launch)); !missing.empty())
     notes.push_back(fmt::format("These resources have no counter: {}.", join(missing)));
   const double seconds = solve(lowered.kernels, platform.machine(), item.run).seconds;
-  if (const auto range = range_of_times(item, platform, seconds);
-      range && range->slowest > kWorthStating * range->fastest) {
+  if (const auto range = range_of_times(item, platform, seconds); range && range->is_wide()) {
     notes.push_back(fmt::format("With what was not counted, the time may be from {} to {}.",
                                 rounded_time(range->fastest), rounded_time(range->slowest)));
   }
