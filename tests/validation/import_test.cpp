@@ -183,7 +183,7 @@ TEST(Attach, GivesKernelsTheirCasesAndSetsCountersBesideTheDemand) {
   EXPECT_THAT(imported(imported(raw_page).out, flags).column("op"), ElementsAre("gemm", ""));
   expect_refused(imported(raw_page, " --kernel flash --m 1"), {"no kernel", "'flash'"});
   expect_refused(imported(raw_page, " --m 1"), {"--kernel"});
-  expect_refused(run_line("predict - --hw h100", raw_page), {"no case describes"});
+  expect_refused(run_line("validate - --hw h100", raw_page), {"no case describes"});
 }
 
 TEST(NsightSystems, TakesOnlyTheFirstReportOfKernels) {

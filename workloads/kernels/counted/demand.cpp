@@ -47,6 +47,13 @@ class CounterReader {
     }
     for (const UnitGroup group : {UnitGroup::sm, UnitGroup::memory}) place_busiest(group, demand);
     settle_l2(demand);
+    // No pipe runs more instructions than were issued.
+    for (const Resource pipe : {Resource::fma, Resource::alu, Resource::sfu}) {
+      if (is_counted(launch_, Resource::issue) && !is_counted(launch_, pipe)) {
+        demand.known[pipe] = std::min(demand.known[pipe], demand.known[Resource::issue]);
+        demand.suspected[pipe] = std::min(demand.suspected[pipe], demand.known[Resource::issue]);
+      }
+    }
     demand.uses_tensor_cores = demand.known[Resource::tensor] > 0 || suspect_ == Resource::tensor;
     return demand;
   }
