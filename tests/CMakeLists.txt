@@ -44,7 +44,10 @@ if(TARGET warpline-measure)
   warpline_tests(warpline-cupti-tests validation/cupti_test.cpp)
   target_link_libraries(warpline-cupti-tests PRIVATE warpline_gpu ${CMAKE_DL_LIBS})
   target_include_directories(warpline-cupti-tests SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+  add_library(warpline-mock-nvml MODULE support/mock_nvml.cpp)
+  add_dependencies(warpline-cupti-tests warpline-mock-nvml)
   target_compile_definitions(warpline-cupti-tests PRIVATE
+    WARPLINE_MOCK_NVML="$<TARGET_FILE:warpline-mock-nvml>"
     WARPLINE_INJECT="${PROJECT_BINARY_DIR}/libwarpline-inject.so")
   add_dependencies(warpline-tests warpline-cupti-tests warpline-inject warpline-measure)
   add_test(NAME measure COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/validation/measure_test.sh

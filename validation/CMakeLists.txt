@@ -16,7 +16,7 @@ endif()
 warpline_library(timing harness/timing.cpp)
 target_link_libraries(warpline_timing PUBLIC warpline_base)
 warpline_library(harness
-  harness/card_file.cpp harness/journal.cpp harness/loops.cpp harness/plan.cpp
+  harness/card_file.cpp harness/journal.cpp harness/loops.cpp harness/plan.cpp harness/power.cpp
   harness/spot_checks.cpp harness/suite.cpp)
 target_link_libraries(warpline_harness PUBLIC warpline_validation warpline_timing)
 

@@ -94,14 +94,9 @@ Case any_counted_case(std::string_view gpu) {
   return {.problem = launch, .run = {.locked_mhz = launch.profiled_mhz}};
 }
 
-std::string_view any_gpu_name() {
-  const Names gpus = gpu_shelf().names();
-  return gpus[any_in<std::size_t>(0, gpus.size())];
-}
-
 TEST(Counters, AnyLaunchTakesItsMeasuredTimeWhereItRanWhateverIsMissing) {
   check_property([] {
-    const Platform& platform = *shared_platform(any_gpu_name());
+    const Platform& platform = any_platform();
     const Case item = any_counted_case(platform.name());
     const double measured = std::get<CountedKernel>(item.problem).profiled_us * kMicro;
     const double seconds = predict(item, platform).estimate.seconds;
@@ -112,8 +107,8 @@ TEST(Counters, AnyLaunchTakesItsMeasuredTimeWhereItRanWhateverIsMissing) {
 
 TEST(Counters, MoreHardwareIsNeverSlower) {
   check_property([] {
-    const Case item = any_counted_case(any_gpu_name());
-    const Platform& base = *shared_platform(any_gpu_name());
+    const Case item = any_counted_case(any_platform().name());
+    const Platform& base = any_platform();
     const double before = predict(item, base).estimate.seconds;
     const std::string factor = std::to_string(1 + real(any_size(8)) / 100) + "x";
     for (const char* key : {"sm.count", "clock.max", "tensor.rate", "sm.issue_rate", "sm.exp_rate",

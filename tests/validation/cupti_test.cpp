@@ -14,6 +14,10 @@
 #include "validation/cupti/attention_graph.hpp"
 #endif
 
+#if WARPLINE_CUDNN_FRONTEND
+#include "validation/cupti/frontend_graph.hpp"
+#endif
+
 #define QUALIFIERS static inline
 #include <curand_philox4x32_x.h>
 
@@ -109,6 +113,36 @@ TEST(Cudnn, TakesTheAttentionGraph) {
       nullptr));
 }
 #endif
+
+#if WARPLINE_CUDNN_FRONTEND
+TEST(Cudnn, TakesMaskedAndBackwardGraphs) {
+  const Attention causal{.q_len = 1024, .heads = 8, .kv_heads = 2, .head_dim = 128, .causal = true};
+  std::vector<Attention> problems(5, causal);
+  problems[1].kv_len = 4096;
+  problems[2].window = problems[3].window = 256;
+  problems[3].pass = problems[4].pass = Pass::backward;
+  problems[4].causal = false;
+  for (const Count capability : {80, 90, 100}) {
+    for (const Attention& problem : problems) {
+      for (const Pass pass : {Pass::forward, problem.pass})
+        EXPECT_NO_THROW(FrontendGraph(AttentionShape(problem), pass, capability).lower(nullptr));
+    }
+  }
+  EXPECT_THROW(FrontendGraph(AttentionShape(Attention{.q_len = 64, .heads = 1, .head_dim = 12}),
+                             Pass::forward, 90),
+               Unsupported);
+}
+#endif
+
+TEST(PowerSensor, ReadsNvmlInItsUnitsAndOtherwiseNothing) {
+  const auto reading = PowerSensor("0000:1B:00.0", WARPLINE_MOCK_NVML).read();
+  ASSERT_TRUE(reading);
+  EXPECT_DOUBLE_EQ(reading->watts, 693.5);
+  EXPECT_DOUBLE_EQ(reading->clock_hz, 1.41e9);
+  EXPECT_DOUBLE_EQ(reading->limit_watts, 700);
+  EXPECT_FALSE(PowerSensor("0000:2C:00.0", WARPLINE_MOCK_NVML).read());
+  EXPECT_FALSE(PowerSensor("0000:1B:00.0", WARPLINE_MOCK_NVML ".absent").read());
+}
 
 TEST(Philox, IsCurands) {
   for (std::uint32_t seed = 0; seed < 1000; ++seed) {

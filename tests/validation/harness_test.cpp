@@ -1,5 +1,6 @@
 // The harness's logic, on a scripted bench whose times can be worked by hand.
 #include <cmath>
+#include <set>
 #include <sstream>
 #include <utility>
 
@@ -47,10 +48,18 @@ class ScriptedBench final : public Bench {
             {"dram__bytes_write.sum", 20},
             {"sm__inst_executed.sum", NAN}};
   }
+  /// Power rises from 490 W to 690 W in the first two seconds of the GPU's time.
+  std::optional<PowerReading> read_power() override {
+    if (!has_sensor) return std::nullopt;
+    EXPECT_TRUE(!records_.empty() || std::exchange(is_first_reading_, false)) << "the GPU idles";
+    return PowerReading{std::min(690.0, 490 + real(now_ns_[0]) / 1e7), 1.4e9, 700};
+  }
 
   Count launch_ns = 0;  ///< that the host takes for each kernel; none starts sooner
   int peer_holds = 0;
   bool denies = false;
+  bool has_sensor = false;
+  std::set<Count> copies_launched;
   bool fails = true;
   int workloads = 0;
   double rested = 0;
@@ -62,6 +71,7 @@ class ScriptedBench final : public Bench {
     void add_copy() override { ++copies; }
     void launch(Count copy, int stream) override {
       EXPECT_LT(copy, copies);
+      bench.copies_launched.insert(copy);
       for (const Count us : kernels_us) bench.run("k" + std::to_string(us), 1000 * us, stream);
     }
     void hold_peers() override { ++bench.peer_holds; }
@@ -87,6 +97,7 @@ class ScriptedBench final : public Bench {
   std::array<Count, 2> now_ns_{};
   Count host_ns_ = 0;
   Count launches_ = 0;
+  bool is_first_reading_ = true;
   KernelRecords records_;
 };
 
@@ -157,17 +168,96 @@ TEST(Harness, ASustainedCaseNeverRests) {
   EXPECT_EQ(bench.rested, 0);
 }
 
+TEST(Harness, ReadsPowerAndTheClockOnceTheLoadHasLasted) {
+  ScriptedBench bench;
+  bench.has_sensor = true;
+  const Outcome rows = measured(bench, "m,n,k,sustained\n1990,8,8,true\n1990,8,8,false\n");
+  EXPECT_THAT(rows.column("measured_w"), ElementsAre("690", ""));
+  EXPECT_THAT(rows.column("enforced_limit_w"), ElementsAre("700", ""));
+  EXPECT_THAT(rows.column("sustained_mhz"), ElementsAre("1400", ""));
+  EXPECT_EQ(rows.column("loaded_pct")[0], "99.6");  // 1991 us of kernels in each 1999
+  EXPECT_EQ(run_line("validate -", rows.out).err, "");
+
+  ScriptedBench blind;
+  const Outcome unread = measured(blind, "m,n,k,sustained\n1990,8,8,true\n");
+  EXPECT_THAT(unread.column("measured_w"), ElementsAre(""));
+  EXPECT_THAT(unread.column("outcome"), ElementsAre("measured"));
+}
+
+TEST(Harness, APairsPowerIsThatOfBoth) {
+  ScriptedBench bench;
+  bench.has_sensor = true;
+  const Outcome rows =
+      measured(bench, "m,n,k,sustained,beside\n1990,8,8,true,gemm m=1990 n=8 k=8\n");
+  EXPECT_EQ(rows.number("measured_w"), 690);
+  EXPECT_EQ(rows.column("loaded_pct")[0], "99.9");  // with no graph's launch: 1991 in 1993
+}
+
+TEST(Harness, AGraphsCallsShareItsLaunchAndTheCopies) {
+  ScriptedBench bench;
+  const Outcome rows =
+      measured(bench, "m,n,k,replay_copies,graph_calls\n10,8,8,2,12\n10,8,8,,12\n");
+  EXPECT_THAT(rows.column("measured_us"), ElementsAre("13.500", ""));  // 13 + 6 / 12
+  EXPECT_THAT(bench.copies_launched, ElementsAre(0, 1));
+  EXPECT_THAT(rows.column("reason")[1], HasSubstr("graph_calls needs replay_copies"));
+}
+
+std::string why_skipped(const std::string& words, Count capability = 90) {
+  const Table table = table_of_words(words);
+  return skip_reason(job_in(table, table.rows.front()), {"", capability, 8});
+}
+
+TEST(Harness, NamesEachParameterThatItCannotMeasure) {
+  const std::string gemm = "gemm m=256 n=256 k=256 ";
+  for (const auto& [words, reason] : std::vector<std::pair<std::string, std::string>>{
+           {"weight_dtype=int4", "weight_dtype is 'int4'"},
+           {"alignment=2", "alignment is '2'"},
+           {"dtype=int8", "no int8 GEMM"},
+           {"epilogue=swiglu", "epilogue is 'swiglu'"},
+           {"dtype=fp8 layout=nn", "layout is 'nn'"},
+           {"impl=roomy dtype=fp16", "dtype is 'fp16'"},
+           {"impl=roomy layout=tn", "roomy takes no"},
+           {"impl=roomy n=384", "n of 256"},
+           {"impl=roomy dtype=fp8 k=192", "k of 128"}})
+    EXPECT_THAT(why_skipped(gemm + words), HasSubstr(reason));
+  EXPECT_THAT(why_skipped(gemm + "impl=roomy dtype=fp8", 100), HasSubstr("fp8 on Hopper"));
+  EXPECT_THAT(why_skipped("attention q_len=64 heads=1 head_dim=64 dropout=fused"),
+              HasSubstr("no dropout"));
+  for (const std::string& words :
+       {gemm + "layout=tn epilogue=bias_gelu", gemm + "impl=roomy dtype=fp8",
+        std::string("attention q_len=64 heads=1 head_dim=64 causal window=8 pass=backward")})
+    EXPECT_EQ(why_skipped(words), "") << words;
+}
+
+TEST(Harness, ARoomyPairOverlapsInTheModelAndACublasPairDoesNot) {
+  for (const std::string hw : {"a100", "h100", "b200"}) {
+    const Outcome rows = run_line("predict - --hw " + hw,
+                                  "op,impl,m,n,k,q_len,heads,beside\n"
+                                  "gemm,roomy,16384,7168,8192,,,rng q_len=16384 heads=8\n"
+                                  "gemm,roomy,16384,7168,8192\nrng,,,,,16384,8\n");
+    EXPECT_LT(rows.number("time_us", 0),
+              rows.number("time_us", 1) + 0.9 * rows.number("time_us", 2))
+        << hw;
+  }
+  const Outcome rows = run_line("predict - --hw h100",
+                                "op,m,n,k,q_len,heads,beside\n"
+                                "gemm,16384,7168,8192,,,rng q_len=16384 heads=8\n"
+                                "gemm,16384,7168,8192\nrng,,,,16384,8\n");
+  EXPECT_GT(rows.number("time_us", 0),
+            rows.number("time_us", 1) + 0.95 * rows.number("time_us", 2));
+}
+
 TEST(Harness, SkipsWithAReasonAndInventsNoTime) {
   ScriptedBench bench;
   const Outcome rows = measured(
       bench,
-      "op,m,n,k,dtype,impl,tile_m,sm.count,q_len,heads,head_dim,causal,gpus,bytes,measured_us\n"
+      "op,m,n,k,dtype,impl,tile_m,sm.count,q_len,heads,head_dim,write_kv,gpus,bytes,measured_us\n"
       "gemm,8,8,64,nvfp4,,,,,,,,,,5\ngemm,8,8,64,fp8,deepgemm\ngemm,8,8,8,,,64\ngemm,8,8,8,,,,2x\n"
       "attention,,,,,,,,64,1,64,true\ncollective,,,,,,,,,,,,8,1024\nelementwise\n");
   EXPECT_THAT(rows.column("reason"),
               ElementsAre("this GPU has no nvfp4", HasSubstr("the harness runs cublas"),
                           HasSubstr("tile_m is given"), "sm.count changes the hardware",
-                          HasSubstr("no mask"), HasSubstr("needs 8 GPUs"),
+                          HasSubstr("no cache write"), HasSubstr("needs 8 GPUs"),
                           "the harness has no elementwise kernel"));
   EXPECT_THAT(rows.column("measured_us"), testing::Each(""));
   EXPECT_EQ(bench.workloads, 0);
@@ -215,9 +305,11 @@ TEST(Harness, RunsEveryCaseOfTheStandardSuitesOnEightBlackwells) {
   int files = 0;
   for (const auto& entry : std::filesystem::directory_iterator(in_root("examples/suites"))) {
     const Suite suite(parse_cases(read_text(entry.path()), entry.path()));
+    const bool is_hoppers = entry.path().stem().string().ends_with("_hopper");
     for (const HarnessJob& job : suite.jobs())
-      EXPECT_EQ(skip_reason(job, {"", 100, 8}), "") << entry.path();
-    EXPECT_EQ(run_line("predict --hw b200 " + entry.path().string()).status, 0) << entry.path();
+      EXPECT_EQ(skip_reason(job, {"", is_hoppers ? 90 : 100, 8}), "") << entry.path();
+    const std::string command = is_hoppers ? "predict --hw h100 " : "predict --hw b200 ";
+    EXPECT_EQ(run_line(command + entry.path().string()).status, 0) << entry.path();
     ++files;
   }
   EXPECT_GE(files, 5);
@@ -262,6 +354,44 @@ ReadElements reader_of(const std::vector<float>& values) {
   return [values](Count first, Count count) {
     return std::vector(values.begin() + first, values.begin() + first + count);
   };
+}
+
+TEST(SpotChecks, ReadEachLayoutAndApplyTheEpilogue) {
+  // A = [1 2; 3 4] and B = [5 -6; 7 -8], whose product is [19 -22; 43 -50].
+  const ReadElements product = reader_of({19, -22, 43, -50});
+  Gemm gemm{.m = 2, .n = 2, .k = 2, .layout = GemmLayout::nn};
+  const ReadElements weights = reader_of({5, -6, 7, -8});
+  EXPECT_NO_THROW(check_gemm(gemm, reader_of({1, 2, 3, 4}), weights, product));
+  gemm.layout = GemmLayout::tn;
+  const ReadElements transposed = reader_of({1, 3, 2, 4});
+  EXPECT_NO_THROW(check_gemm(gemm, transposed, weights, product));
+  EXPECT_THROW(check_gemm(gemm, reader_of({1, 2, 3, 4}), weights, product), MeasureError);
+  const ReadElements bias = reader_of({1, 30});
+  for (const GemmEpilogue epilogue : {GemmEpilogue::bias_relu, GemmEpilogue::bias_gelu}) {
+    gemm.epilogue = epilogue;
+    EXPECT_NO_THROW(check_gemm(gemm, transposed, weights, reader_of({20, 8, 44, 0}), bias));
+    EXPECT_THROW(check_gemm(gemm, transposed, weights, product, bias), MeasureError);
+  }
+}
+
+TEST(SpotChecks, KnowTheMaskAndTheQuerysGradient) {
+  // Keys 0 and 1 have the values 4 and 8. A query of ln 3 weighs them 1 : 3, if it sees both.
+  Attention problem{.q_len = 2, .heads = 1, .head_dim = 1, .causal = true};
+  const ReadElements queries = reader_of({std::log(3.0F), std::log(3.0F)});
+  const ReadElements keys = reader_of({0, 1});
+  const ReadElements values = reader_of({4, 8});
+  const AttentionShape causal(problem);
+  EXPECT_NO_THROW(check_attention(causal, queries, keys, values, reader_of({4, 7})));
+  EXPECT_THROW(check_attention(causal, queries, keys, values, reader_of({7, 7})), MeasureError);
+  problem.window = 1;
+  EXPECT_NO_THROW(check_attention(AttentionShape(problem), queries, keys, values, values));
+
+  // The result is 4 + 4 sigmoid(q), whose slope there is 4 x 3/16.
+  const auto check = [&](const std::vector<float>& gradient) {
+    check_query_gradient(causal, queries, keys, values, reader_of({5, 2}), reader_of(gradient));
+  };
+  EXPECT_NO_THROW(check({0, 1.5}));
+  EXPECT_THROW(check({0, 0.75}), MeasureError);
 }
 
 TEST(SpotChecks, PassAHandWorkedResultAndNoOther) {

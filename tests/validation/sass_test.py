@@ -1,10 +1,11 @@
 #!/usr/bin/env python3
-"""The compiled mask kernel's loop must hold the instructions that the model assumes.
+"""The harness's compiled kernels must hold the instructions and the room that the model assumes.
 
 Usage: sass_test.py WARPLINE KERNELS_LIBRARY. It exits 77 where there is no cuobjdump.
 """
 
 import json
+import math
 import re
 import shutil
 import subprocess
@@ -40,10 +41,50 @@ def assumed(warpline, rounds, bits):
             for pipe, rate in per_cycle.items()}
 
 
+def usage_of(library, architecture, kernel):
+    """The resources of each kernel whose name matches, such as {"REG": 32, "STACK": 0}."""
+    listing = output("cuobjdump", "-res-usage", "-arch", architecture, library)
+    found = re.findall(rf"Function \S*{kernel}\S*:\s+(.*)", listing)
+    assert found, (architecture, kernel)
+    return [{key: int(value) for key, value in re.findall(r"(\w+):(\d+)", line)} for line in found]
+
+
+def modelled_room(warpline, hw):
+    """The most CTAs of the mask kernel that corun can keep room for beside the roomy GEMM."""
+    pair = "op,impl,m,n,k,q_len,heads\ngemm,roomy,4096,4096,4096,,\nrng,,,,,4096,8\n"
+    ctas = 0
+    while subprocess.run([warpline, "corun", "-", "--hw", hw, "--carve-out", str(ctas + 1)],
+                         input=pair, text=True, capture_output=True, check=False).returncode == 0:
+        ctas += 1
+    return ctas
+
+
+def check_roomy_gemm(warpline, library):
+    """A trip multiplies a 128 x 256 tile by 128 bytes of k, and copies 48 KiB with 256 threads."""
+    for architecture, hw in (("sm_80", "a100"), ("sm_90a", "h100"), ("sm_100a", "b200")):
+        hopper = architecture == "sm_90a"
+        kernels = {"ElementE1": "HGMMA", "ElementE3": "QGMMA"} if hopper else {"ElementE1": "HMMA"}
+        listings = output("cuobjdump", "-sass", "-arch", architecture, library).split("Function : ")
+        mask = max(use["REG"] for use in usage_of(library, architecture, "philox_maskILi7"))
+        for element, multiply in kernels.items():
+            name = rf"roomy_gemm\S*{element}"
+            (loop,) = [loop_of(text) for text in listings if re.match(rf"\S*{name}", text)]
+            # A warp's 64 x 64 x 64 takes 128 instructions of 16 x 8 x 16, and 32 loads of 16 x 16.
+            expected = {multiply: 4 if hopper else 128, "LDSM": 0 if hopper else 32, "LDGSTS": 12,
+                        "BAR": 1}
+            assert {op: loop[op] for op in expected} == expected, (architecture, loop)
+            (use,) = usage_of(library, architecture, name)
+            assert use["STACK"] == use["LOCAL"] == 0, (architecture, use)
+            # Each scheduler has 512 registers for a lane, two warps of the GEMM and one of a mask CTA.
+            room = (512 - 2 * math.ceil(use["REG"] / 8) * 8) // (math.ceil(mask / 8) * 8)
+            assert room >= 2 and room == modelled_room(warpline, hw), (architecture, use, mask)
+
+
 def main(warpline, library):
     if not shutil.which("cuobjdump") or not shutil.which("nvdisasm"):
         print("there is no cuobjdump and nvdisasm")
         sys.exit(77)
+    check_roomy_gemm(warpline, library)
     checked = 0
     for architecture in ("sm_80", "sm_90a", "sm_100a"):
         listings = output("cuobjdump", "-sass", "-arch", architecture, library)

@@ -7,14 +7,6 @@
 namespace warpline {
 namespace {
 
-using Handle = Owned<cudnnHandle_t, cudnnDestroy>;
-
-Handle new_handle() {
-  cudnnHandle_t handle = nullptr;
-  check_cudnn(cudnnCreate(&handle), "cudnnCreate");
-  return Handle(handle);
-}
-
 std::vector<Descriptor> engine_configs(const AttentionGraph& graph) {
   constexpr Count kMostConfigs = 16;
   const cudnnBackendHeurMode_t mode = CUDNN_HEUR_MODE_A;
@@ -111,7 +103,7 @@ class AttentionWorkload final : public Workload {
   AttentionShape shape_;
   Streams streams_;
   float scale_;
-  Handle handle_ = new_handle();
+  CudnnHandle handle_ = new_cudnn_handle();
   AttentionGraph graph_;
   std::vector<Descriptor> configs_;
   Descriptor plan_;

@@ -31,6 +31,12 @@ void check_cudnn(cudnnStatus_t status, std::string_view call) {
   throw MeasureError(message);
 }
 
+CudnnHandle new_cudnn_handle() {
+  cudnnHandle_t handle = nullptr;
+  check_cudnn(cudnnCreate(&handle), "cudnnCreate");
+  return CudnnHandle(handle);
+}
+
 Descriptor::Descriptor(cudnnBackendDescriptorType_t type) {
   cudnnBackendDescriptor_t created = nullptr;
   check_cudnn(cudnnBackendCreateDescriptor(type, &created), "cudnnBackendCreateDescriptor");

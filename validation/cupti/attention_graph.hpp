@@ -10,6 +10,9 @@ namespace warpline {
 /// Throws Unsupported or MeasureError.
 void check_cudnn(cudnnStatus_t status, std::string_view call);
 
+using CudnnHandle = Owned<cudnnHandle_t, cudnnDestroy>;
+CudnnHandle new_cudnn_handle();
+
 class Descriptor {
  public:
   explicit Descriptor(cudnnBackendDescriptorType_t type);

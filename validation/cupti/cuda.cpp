@@ -32,6 +32,16 @@ Stream new_stream() {
   return Stream(stream);
 }
 
+Stream new_urgent_stream() {
+  int least = 0;
+  int greatest = 0;
+  check_cuda(cudaDeviceGetStreamPriorityRange(&least, &greatest), "asking for stream priorities");
+  cudaStream_t stream = nullptr;
+  check_cuda(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, greatest),
+             "cudaStreamCreate");
+  return Stream(stream);
+}
+
 device::Element element_of(DataType type) {
   using enum device::Element;
   if (format_of(type).quantized()) return is_fp4(type) ? e2m1 : e4m3;

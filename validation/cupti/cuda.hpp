@@ -22,6 +22,8 @@ using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Destroyer<Destroy>>
 using Stream = Owned<cudaStream_t, cudaStreamDestroy>;
 /// On the current GPU. It does not wait for the default stream.
 Stream new_stream();
+/// The same, but its CTAs take any room that comes free before another stream's do.
+Stream new_urgent_stream();
 
 /// The first GPU's two streams.
 using Streams = std::array<cudaStream_t, 2>;

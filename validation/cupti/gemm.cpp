@@ -45,7 +45,23 @@ Layout layout_of(Element element, Count lines, Count length, Count batch) {
   return layout;
 }
 
-/// In cuBLAS's terms, C^T = W x A^T: its first operand is the weights, transposed.
+/// An operand with `lines` rows or columns of C, stored with k last or with k first.
+Layout operand_layout(Element element, Count lines, const Gemm& gemm, bool is_stored_along_k) {
+  return is_stored_along_k ? layout_of(element, lines, gemm.k, gemm.batch)
+                           : layout_of(element, gemm.k, lines, gemm.batch);
+}
+
+cublasLtEpilogue_t epilogue_of(GemmEpilogue epilogue) {
+  using enum GemmEpilogue;
+  const bool biased = adds_bias(epilogue);
+  if (epilogue == relu || epilogue == bias_relu)
+    return biased ? CUBLASLT_EPILOGUE_RELU_BIAS : CUBLASLT_EPILOGUE_RELU;
+  if (epilogue == gelu || epilogue == bias_gelu)
+    return biased ? CUBLASLT_EPILOGUE_GELU_BIAS : CUBLASLT_EPILOGUE_GELU;
+  return biased ? CUBLASLT_EPILOGUE_BIAS : CUBLASLT_EPILOGUE_DEFAULT;
+}
+
+/// cuBLAS stores by columns, so it is asked for C^T: its first operand is the weights.
 class GemmWorkload final : public Workload {
  public:
   GemmWorkload(Gemm gemm, const Streams& streams)
@@ -55,8 +71,8 @@ class GemmWorkload final : public Workload {
         result_(gemm_.accumulate                     ? Element::fp32
                 : format_of(gemm_.dtype).quantized() ? Element::bf16
                                                      : operand_),
-        weights_(layout_of(operand_, gemm_.n, gemm_.k, gemm_.batch)),
-        input_(layout_of(operand_, gemm_.m, gemm_.k, gemm_.batch)),
+        weights_(operand_layout(operand_, gemm_.n, gemm_, gemm_.layout == GemmLayout::nt)),
+        input_(operand_layout(operand_, gemm_.m, gemm_, gemm_.layout != GemmLayout::tn)),
         output_(layout_of(result_, gemm_.m, gemm_.n, gemm_.batch)) {
     cublasLtHandle_t handle = nullptr;
     check_cublas(cublasLtCreate(&handle), "cublasLtCreate");
@@ -69,7 +85,10 @@ class GemmWorkload final : public Workload {
             CUDA_R_32F),
         "cublasLtMatmulDescCreate");
     product_.reset(product);
-    set(CUBLASLT_MATMUL_DESC_TRANSA, CUBLAS_OP_T);
+    set(CUBLASLT_MATMUL_DESC_TRANSA, gemm_.layout == GemmLayout::nt ? CUBLAS_OP_T : CUBLAS_OP_N);
+    set(CUBLASLT_MATMUL_DESC_TRANSB, gemm_.layout == GemmLayout::tn ? CUBLAS_OP_T : CUBLAS_OP_N);
+    set(CUBLASLT_MATMUL_DESC_EPILOGUE, epilogue_of(gemm_.epilogue));
+    if (adds_bias(gemm_.epilogue)) set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias_.data());
     if (!format_of(gemm_.dtype).microscaled) return;
     const auto mode = gemm_.dtype == DataType::nvfp4 ? CUBLASLT_MATMUL_MATRIX_SCALE_VEC16_UE4M3
                                                      : CUBLASLT_MATMUL_MATRIX_SCALE_VEC32_UE8M0;
@@ -101,7 +120,8 @@ class GemmWorkload final : public Workload {
 
   void check() override {
     const Operands& first = copies_.front();
-    check_gemm(gemm_, first.input.reader(), first.weights.reader(), first.result.reader());
+    check_gemm(gemm_, first.input.reader(), first.weights.reader(), first.result.reader(),
+               bias_.reader());
   }
 
  private:
@@ -161,6 +181,9 @@ class GemmWorkload final : public Workload {
   Owned<cublasLtHandle_t, cublasLtDestroy> handle_;
   Owned<cublasLtMatmulDesc_t, cublasLtMatmulDescDestroy> product_;
   cublasLtMatmulHeuristicResult_t choice_{};
+  /// Its type is C's, except that an FP8 GEMM's is never FP32.
+  DeviceTensor bias_ =
+      DeviceTensor::random(format_of(gemm_.dtype).quantized() ? Element::bf16 : result_, gemm_.n);
   DeviceTensor workspace_ = device_bytes(kWorkspaceBytes);
   std::vector<Operands> copies_;
 };

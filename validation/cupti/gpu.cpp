@@ -7,6 +7,7 @@
 
 #include "validation/cupti/kernels.hpp"
 #include "validation/cupti/workloads.hpp"
+#include "validation/harness/plan.hpp"
 
 namespace warpline {
 namespace {
@@ -30,6 +31,12 @@ Card card_here() {
       properties.name, 10 * properties.major + properties.minor, gpus,
       fmt::format("driver for CUDA {}; CUDA {}; {}; {}; {}", cuda_version(driver),
                   cuda_version(CUDART_VERSION), cublas_version(), cudnn_version(), nccl_version())};
+}
+
+std::string bus_id_here() {
+  std::array<char, 32> text{};
+  check_cuda(cudaDeviceGetPCIBusId(text.data(), text.size(), 0), "cudaDeviceGetPCIBusId");
+  return text.data();
 }
 
 /// The mask kernel's grid depends only on the SMs, so any built-in GPU can supply the rest.
@@ -77,7 +84,8 @@ Gpu::Gpu()
     : inbox_(open_inbox()),
       card_(card_here()),
       platform_(platform_here()),
-      streams_{new_stream(), new_stream()},
+      sensor_(bus_id_here()),
+      streams_{new_urgent_stream(), new_stream()},
       flushed_(DeviceTensor::random(device::Element::e4m3,
                                     kFlushedCaches * gpu_attribute(cudaDevAttrL2CacheSize))) {
   cudaEvent_t event = nullptr;
@@ -87,9 +95,14 @@ Gpu::Gpu()
 
 std::unique_ptr<Workload> Gpu::workload(const Case& item) {
   const Streams streams{streams_[0].get(), streams_[1].get()};
-  if (const auto* gemm = std::get_if<Gemm>(&item.problem)) return gemm_workload(*gemm, streams);
-  if (const auto* attention = std::get_if<Attention>(&item.problem))
-    return attention_workload(*attention, streams);
+  if (const auto* gemm = std::get_if<Gemm>(&item.problem))
+    return is_roomy(item) ? roomy_workload(*gemm, card_, streams) : gemm_workload(*gemm, streams);
+  if (const auto* attention = std::get_if<Attention>(&item.problem)) {
+    const AttentionShape shape(*attention);
+    return shape.causal || shape.window > 0 || shape.backward()
+               ? masked_attention_workload(*attention, card_, streams)
+               : attention_workload(*attention, streams);
+  }
   if (const auto* rng = std::get_if<Rng>(&item.problem))
     return mask_workload(*rng, platform_, streams);
   if (const auto* cast = std::get_if<Quantize>(&item.problem)) return cast_workload(*cast, streams);

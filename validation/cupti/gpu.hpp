@@ -5,6 +5,7 @@
 
 #include "validation/cupti/activity.hpp"
 #include "validation/cupti/cuda.hpp"
+#include "validation/cupti/power_sensor.hpp"
 #include "validation/cupti/profiler.hpp"
 #include "validation/harness/card_file.hpp"
 
@@ -29,6 +30,7 @@ class Gpu final : public Bench {
   KernelRecords take_records() override;
   void spin(Count cycles) override;
   MetricValues count(const std::function<void()>& launch) override;
+  std::optional<PowerReading> read_power() override { return sensor_.read(); }
 
   [[nodiscard]] cudaStream_t stream() const { return streams_[0].get(); }
   /// Captures what `launch` puts on stream() as a graph, and returns a function that replays it.
@@ -48,6 +50,7 @@ class Gpu final : public Bench {
   std::shared_ptr<Inbox> inbox_;  ///< first, so that recording starts before the context
   Card card_;
   Platform platform_;
+  PowerSensor sensor_;
   std::array<Stream, 2> streams_;
   Owned<cudaEvent_t, cudaEventDestroy> event_;
   DeviceTensor flushed_;

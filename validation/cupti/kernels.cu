@@ -102,6 +102,10 @@ void make_mask(cudaStream_t stream, unsigned ctas, unsigned threads, std::uint32
                  : rounds == 5 ? mask_kernel<5>(bits)
                  : rounds == 7 ? mask_kernel<7>(bits)
                                : mask_kernel<10>(bits);
+  // An SM must drain before it divides L1 and shared memory anew, so this asks for a GEMM's
+  // division.
+  cudaFuncSetAttribute(kernel, cudaFuncAttributePreferredSharedMemoryCarveout,
+                       cudaSharedmemCarveoutMaxShared);
   kernel<<<ctas, threads, 0, stream>>>(words, count, draw);
 }
 

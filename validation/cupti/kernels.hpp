@@ -4,6 +4,7 @@
 #include <cuda_runtime_api.h>
 
 #include "validation/cupti/cast_tile.hpp"
+#include "validation/cupti/roomy_tile.hpp"
 
 namespace warpline::device {
 
@@ -15,6 +16,10 @@ void fill_constant(cudaStream_t stream, std::uint32_t* words, std::uint64_t coun
 /// For 3, 5, 7 or 10 rounds, and 8, 16 or 32 bits. `count` is 2^31 at most.
 void make_mask(cudaStream_t stream, unsigned ctas, unsigned threads, std::uint32_t* words,
                std::uint32_t count, const MaskDraw& draw, int rounds, unsigned bits);
+
+/// For BF16, or for E4M3 on a GPU with wgmma.
+void multiply_with_room(cudaStream_t stream, Element type, const roomy::Product& product,
+                        bool has_wgmma);
 
 /// Raises each copy's `largest` to its largest magnitude.
 void find_largest(cudaStream_t stream, const Cast& cast);

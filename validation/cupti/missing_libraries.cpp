@@ -11,6 +11,16 @@ std::unique_ptr<Workload> attention_workload(const Attention& /*attention*/,
 std::string cudnn_version() { return "no cuDNN"; }
 #endif
 
+#if !WARPLINE_CUDNN_FRONTEND
+std::unique_ptr<Workload> masked_attention_workload(const Attention& /*attention*/,
+                                                    const Card& /*card*/,
+                                                    const Streams& /*streams*/) {
+  throw Unsupported(
+      "causal, window and pass backward need cuDNN's frontend, which the harness was built "
+      "without");
+}
+#endif
+
 #if !WARPLINE_NCCL
 std::unique_ptr<Workload> collective_workload(const Collective& /*collective*/,
                                               const Streams& /*streams*/) {

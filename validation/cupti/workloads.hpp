@@ -6,7 +6,12 @@
 namespace warpline {
 
 std::unique_ptr<Workload> gemm_workload(const Gemm& gemm, const Streams& streams);
+std::unique_ptr<Workload> roomy_workload(const Gemm& gemm, const Card& card,
+                                         const Streams& streams);
+/// The first is for the forward pass with no mask, and the second for the rest.
 std::unique_ptr<Workload> attention_workload(const Attention& attention, const Streams& streams);
+std::unique_ptr<Workload> masked_attention_workload(const Attention& attention, const Card& card,
+                                                    const Streams& streams);
 /// `platform` has the card's SMs, and the recipe that gives the grid.
 std::unique_ptr<Workload> mask_workload(const Rng& rng, const Platform& platform,
                                         const Streams& streams);

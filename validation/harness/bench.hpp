@@ -25,6 +25,14 @@ struct Card {
   std::string versions;  ///< of the driver and the libraries
 };
 
+inline constexpr Count kHopperCapability = 90;
+
+struct PowerReading {
+  double watts = 0;
+  double clock_hz = 0;     ///< of the SMs
+  double limit_watts = 0;  ///< 0 if it is not known
+};
+
 /// One operation with its kernels chosen. What it launches runs later, in order.
 class Workload {
  public:
@@ -72,6 +80,8 @@ class Bench {
   virtual void spin(Count cycles) = 0;
   /// Calls `launch` once for each pass of the counters. Throws Unsupported if they are denied.
   virtual MetricValues count(const std::function<void()>& launch) = 0;
+  /// Does not wait for the GPU. Nothing if it has no sensor.
+  virtual std::optional<PowerReading> read_power() { return std::nullopt; }
 };
 
 inline constexpr std::string_view kSpinName = "warpline_spin";

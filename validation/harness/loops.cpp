@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "validation/harness/power.hpp"
+
 namespace warpline {
 namespace {
 
@@ -21,6 +23,27 @@ struct Timed {
   std::vector<double> overlaps;
   std::string kernels;
   double clock_hz = 0;
+  // What was launched in each run, which can keep the load going.
+  std::function<void()> launch;
+  double run_seconds = 0;
+  Count run_kernels = 0;
+};
+
+/// Lets a graph have more calls than there are copies of the operands, which take turns.
+class SharedOperands final : public Workload {
+ public:
+  SharedOperands(Workload& workload, Count copies) : workload_(workload), copies_(copies) {}
+
+  void add_copy() override {
+    workload_.add_copy();
+    ++copies_;
+  }
+  void launch(Count call, int stream) override { workload_.launch(call % copies_, stream); }
+  void check() override { workload_.check(); }
+
+ private:
+  Workload& workload_;
+  Count copies_;
 };
 
 /// A workload whose first copy has run once, and has been checked.
@@ -28,6 +51,7 @@ struct Ready {
   std::unique_ptr<Workload> workload;
   double seconds = 0;
   Count copies = 1;
+  std::optional<SharedOperands> shared;
 
   Ready(Bench& bench, const Case& item) : workload(bench.workload(item)) {
     workload->add_copy();
@@ -51,11 +75,13 @@ class Loops {
   Timed alone(Ready& ready) {
     if (ready.workload->is_collective())
       return back_to_back(
-          ready, [&] { ready.workload->launch(0, 0); }, kCollectiveCalls);
+          ready, [&ready] { ready.workload->launch(0, 0); }, 1, kCollectiveCalls);
     if (run_.replay_copies == 0) return cold(ready);
     ready.grow_to(run_.replay_copies);
-    return back_to_back(ready, bench_.graph_of(*ready.workload, ready.copies),
-                        std::max(run_.replays, kWarmUps + kLeastSamples));
+    const Count calls = run_.calls_in_graph();
+    return back_to_back(ready,
+                        bench_.graph_of(ready.shared.emplace(*ready.workload, ready.copies), calls),
+                        calls, std::max(run_.replays, kWarmUps + kLeastSamples));
   }
 
   Timed together(const std::function<void()>& launch, double seconds) {
@@ -72,18 +98,19 @@ class Loops {
   enum class Launches : std::uint8_t { one, several };
 
   /// Each sample runs from the end of one replay to the end of the next, so it includes the launch.
-  Timed back_to_back(const Ready& ready, const std::function<void()>& replay, Count replays) {
-    const double seconds = ready.seconds * real(ready.copies);
+  Timed back_to_back(const Ready& ready, const std::function<void()>& replay, Count calls,
+                     Count replays) {
+    const double seconds = ready.seconds * real(calls);
     settle(replay, seconds);
     if (seconds < kHostBoundSeconds) {
       bench_.hold();
       ready.workload->hold_peers();
     }
     for (Count i = 0; i < replays; ++i) replay();
-    Timed timed;
+    Timed timed{.launch = replay};
     const std::vector<KernelRecords> runs = collect(replays, timed);
     timed.seconds = periods(std::span(runs).subspan(kWarmUps - 1));
-    for (double& sample : timed.seconds) sample /= real(ready.copies);
+    for (double& sample : timed.seconds) sample /= real(calls);
     return timed;
   }
 
@@ -116,6 +143,7 @@ class Loops {
       bench_.flush_cache();
       launch();
     }
+    timed.launch = launch;
     std::vector<KernelRecords> runs = collect(count, timed);
     runs.erase(runs.begin(), runs.begin() + kWarmUps);
     return runs;
@@ -149,6 +177,8 @@ class Loops {
     records.erase(spin);
     std::vector<KernelRecords> parts = split_runs(std::move(records), runs);
     timed.kernels = kernel_names(parts.back());
+    timed.run_seconds = span_seconds(parts.back());
+    timed.run_kernels = std::ssize(parts.back());
     return parts;
   }
 
@@ -173,8 +203,9 @@ std::vector<Assignment> Measurer::measure(const HarnessJob& job) {
   Ready own(bench_, job.item);
   Timed timed = loops.alone(own);
   std::vector<Assignment> cells;
+  std::optional<Ready> beside;
   if (job.beside) {
-    Ready other(bench_, *job.beside);
+    Ready& other = beside.emplace(bench_, *job.beside);
     cells = {median_us("alone_us", timed.seconds),
              median_us("beside_alone_us", loops.alone(other).seconds)};
     timed = loops.together(
@@ -184,9 +215,16 @@ std::vector<Assignment> Measurer::measure(const HarnessJob& job) {
         },
         own.seconds + other.seconds);
     cells.push_back(median_us("overlap_us", timed.overlaps));
-  } else if (wants_counters_ && denial_.empty() && !own.workload->is_collective()) {
+  }
+  // Before the counters, during which the GPU cools.
+  if (job.item.run.sustained) {
+    std::ranges::move(measure_power(bench_, timed.launch, timed.run_seconds, timed.run_kernels),
+                      std::back_inserter(cells));
+  }
+  if (!job.beside && wants_counters_ && denial_.empty() && !own.workload->is_collective()) {
     try {
-      cells = counter_cells(bench_.count([&] { own.workload->launch(0, 0); }));
+      std::ranges::move(counter_cells(bench_.count([&] { own.workload->launch(0, 0); })),
+                        std::back_inserter(cells));
     } catch (const Unsupported& refusal) {
       denial_ = refusal.what();
     }

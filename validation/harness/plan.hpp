@@ -13,6 +13,9 @@ struct HarnessJob {
 /// Throws an InputError that gives the row's place, if a size is missing or out of range.
 HarnessJob job_in(const Table& table, const TableRow& row);
 
+/// Whether the case asks for the harness's own GEMM, which leaves room on each SM.
+bool is_roomy(const Case& item);
+
 /// The parameters that say which of the model's kernels the harness runs: `impl`, and any others.
 std::vector<Assignment> harness_settings(const Case& item);
 

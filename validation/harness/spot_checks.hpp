@@ -11,14 +11,25 @@ using ReadElements = std::function<std::vector<float>(Count first, Count count)>
 /// Throws if the error's norm is over `tolerance` times that of `expected`, or is not a number.
 void require_close(std::span<const float> found, std::span<const float> expected, double tolerance);
 
-/// All three are row-major, batch after batch. Any block scales are 1.
+/// All three are row-major as the layout says, batch after batch. Any block scales are 1. `bias` is
+/// only read if the epilogue has one.
 void check_gemm(const Gemm& gemm, const ReadElements& input, const ReadElements& weights,
-                const ReadElements& result);
+                const ReadElements& result, const ReadElements& bias = {});
+
+constexpr bool adds_bias(GemmEpilogue epilogue) {
+  return epilogue == GemmEpilogue::bias || epilogue == GemmEpilogue::bias_relu ||
+         epilogue == GemmEpilogue::bias_gelu;
+}
 
 /// Each tensor is [batch, heads, tokens, size]. Scores are scaled by 1 / sqrt(head_dim).
 void check_attention(const AttentionShape& shape, const ReadElements& queries,
                      const ReadElements& keys, const ReadElements& values,
                      const ReadElements& result);
+
+/// Of the backward pass's three results, only this one has rows that are quick to work out.
+void check_query_gradient(const AttentionShape& shape, const ReadElements& queries,
+                          const ReadElements& keys, const ReadElements& values,
+                          const ReadElements& result_gradient, const ReadElements& query_gradient);
 
 /// What rank 0 has in the last element of its result, when all of rank r's input is r + 1.
 float collective_result(CollectiveKind kind, Count gpus);

@@ -5,30 +5,30 @@
 #include <fmt/core.h>
 
 #include "base/cell.hpp"
+#include "validation/counted_rows.hpp"
 #include "validation/harness/journal.hpp"
 #include "validation/harness/loops.hpp"
+#include "validation/harness/power.hpp"
 #include "validation/import/recording.hpp"
 #include "validation/measurements.hpp"
 
 namespace warpline {
 namespace {
 
-const Names& result_columns() {
-  static const Names columns = [] {
-    Names all{"outcome"};
-    all.insert(all.end(), timing_columns().begin(), timing_columns().end());
-    for (const Counter& counter : counters()) all.push_back(counter.column);
-    all.insert(all.end(), {"device", "versions", "reason"});
-    return all;
-  }();
-  return columns;
+Names result_columns(bool with_power) {
+  Names all{"outcome"};
+  all.insert(all.end(), timing_columns().begin(), timing_columns().end());
+  if (with_power) all.insert(all.end(), power_columns().begin(), power_columns().end());
+  for (const Counter& counter : counters()) all.push_back(counter.column);
+  all.insert(all.end(), {"device", "versions", "reason"});
+  return all;
 }
 
 /// Whether the column holds results from another run or from a profile.
 bool is_stale(const std::string& column) {
   static const Names others{
       "measured_tflops", "launches", "launches_per_call", "total_us", "min_us", "max_us", "grid"};
-  return contains(result_columns(), column) || contains(measured_columns(), column) ||
+  return contains(result_columns(true), column) || contains(measured_columns(), column) ||
          contains(others, column);
 }
 
@@ -67,14 +67,14 @@ Outcome attempt(Measurer& measurer, const HarnessJob& job) {
   }
 }
 
-std::vector<std::string> result_cells(Outcome outcome, const Card& card) {
+std::vector<std::string> result_cells(Outcome outcome, const Card& card, const Names& columns) {
   Facts& facts = outcome.facts;
   facts.insert(facts.end(), {{"outcome", outcome.status},
                              {"device", card.name},
                              {"versions", card.versions},
                              {"reason", outcome.reason}});
   std::vector<std::string> cells;
-  for (const std::string_view column : result_columns()) {
+  for (const std::string_view column : columns) {
     const auto fact = std::ranges::find(facts, column, &Assignment::name);
     cells.push_back(fact == facts.end() ? "" : fact->text);
   }
@@ -84,6 +84,7 @@ std::vector<std::string> result_cells(Outcome outcome, const Card& card) {
 }  // namespace
 
 Suite::Suite(Table cases) : table_(std::move(cases)) {
+  unmatch_counted_rows(table_);
   std::erase_if(table_.rows, [&](const TableRow& row) { return is_unmatched(table_, row); });
   if (table_.rows.empty()) throw InputError(table_.source + ": there are no cases");
   for (const TableRow& row : table_.rows) jobs_.push_back(job_in(table_, row));
@@ -128,7 +129,9 @@ Tally Suite::run(Bench& bench, const SuiteOptions& options, std::ostream& out,
                          : builtin.empty()   ? card.name
                                              : std::string(builtin);
   std::vector<std::string> header = table_.columns;
-  header.insert(header.end(), result_columns().begin(), result_columns().end());
+  const Names columns = result_columns(
+      std::ranges::any_of(jobs_, [](const HarnessJob& job) { return job.item.run.sustained; }));
+  header.insert(header.end(), columns.begin(), columns.end());
   Journal journal(options.output, options.resume, csv_row(header), out);
   Measurer measurer(bench, options.counters);
   Tally tally;
@@ -144,7 +147,7 @@ Tally Suite::run(Bench& bench, const SuiteOptions& options, std::ostream& out,
     const bool counted_before = measurer.denial().empty();
     const Outcome outcome =
         reason.empty() ? attempt(measurer, jobs_[row]) : Outcome{"skipped", {}, reason};
-    const std::vector<std::string> results = result_cells(outcome, card);
+    const std::vector<std::string> results = result_cells(outcome, card, columns);
     journal.append(start + csv_row(results));
     ++(outcome.status == "measured"  ? tally.measured
        : outcome.status == "skipped" ? tally.skipped
