@@ -2,6 +2,7 @@
 // compile, so only frontend_graph.cpp includes them.
 #pragma once
 
+#include <memory>
 #include <unordered_map>
 
 #include <cudnn.h>
