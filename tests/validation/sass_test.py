@@ -65,7 +65,9 @@ def check_roomy_gemm(warpline, library):
         hopper = architecture == "sm_90a"
         kernels = {"ElementE1": "HGMMA", "ElementE3": "QGMMA"} if hopper else {"ElementE1": "HMMA"}
         listings = output("cuobjdump", "-sass", "-arch", architecture, library).split("Function : ")
-        mask = max(use["REG"] for use in usage_of(library, architecture, "philox_maskILi7"))
+        masks = usage_of(library, architecture, "philox_mask")
+        assert not any(use["STACK"] for use in masks), (architecture, masks)
+        mask = max(use["REG"] for use in masks)
         for element, multiply in kernels.items():
             name = rf"roomy_gemm\S*{element}"
             (loop,) = [loop_of(text) for text in listings if re.match(rf"\S*{name}", text)]
