@@ -71,6 +71,8 @@ Case any_case_of(std::size_t operation, const Platform& platform) {
     if (auto* mask = std::get_if<Rng>(&item.problem)) mask->q_len = any_size(13);
     if (auto* experts = std::get_if<Experts>(&item.problem)) experts->dtype = type;
     if (auto* cast = std::get_if<Quantize>(&item.problem)) cast->dtype = DataType::fp8;
+    if (auto* launch = std::get_if<CountedKernel>(&item.problem))
+      *launch = {.profiled_us = real(any_size(12)), .sm_pct = 60, .memory_pct = 70};
   }
   item.run.sustained = one_in(3);
   return item;
