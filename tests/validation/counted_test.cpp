@@ -78,12 +78,12 @@ TEST(Counters, TheSummarysBusiestUnitGoesToTheLikeliestUncountedOne) {
 Case any_counted_case(std::string_view gpu) {
   CountedKernel launch{.profiled_on = std::string(gpu),
                        .profiled_us = real(any_size(16)) / 2,
-                       .profiled_mhz = any_of({0.0, 1100.0, 1700.0}),
+                       .profiled_mhz = *rc::gen::element(0.0, 1100.0, 1700.0),
                        .ctas = one_in(4) ? 0 : any_size(16),
                        .threads = 32 * any_size(5),
-                       .registers = any_of<Count>({0, 32, 168}),
-                       .smem_bytes = any_of<Count>({0, 40'000, 220'000}),
-                       .cluster = any_of<Count>({0, 2, 4, 16})};
+                       .registers = *rc::gen::element<Count>(0, 32, 168),
+                       .smem_bytes = *rc::gen::element<Count>(0, 40'000, 220'000),
+                       .cluster = *rc::gen::element<Count>(0, 2, 4, 16)};
   for (const CountedResource& counted : kCountedResources) {
     if (one_in(2)) launch.percents[counted.resource] = any_in(0, 101);
   }

@@ -77,7 +77,7 @@ def check_roomy_gemm(warpline, library):
             assert {op: loop[op] for op in expected} == expected, (architecture, loop)
             (use,) = usage_of(library, architecture, name)
             assert use["STACK"] == use["LOCAL"] == 0, (architecture, use)
-            # Each scheduler has 512 registers for a lane, two warps of the GEMM and one of a mask CTA.
+            # A scheduler has 512 registers a lane, for two GEMM warps and one of each mask CTA.
             room = (512 - 2 * math.ceil(use["REG"] / 8) * 8) // (math.ceil(mask / 8) * 8)
             assert room >= 2 and room == modelled_room(warpline, hw), (architecture, use, mask)
 

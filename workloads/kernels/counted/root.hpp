@@ -1,24 +1,10 @@
 #pragma once
 
-#include <cstdint>
-
-#include <boost/math/tools/toms748_solve.hpp>
+#include <functional>
 
 namespace warpline {
 
 /// Where a rising function crosses zero between `low` and `high`; the nearer end if it does not.
-template <class Function>
-double zero_between(double low, double high, Function rising) {
-  constexpr unsigned kBits = 30;
-  const double at_high = rising(high);
-  if (at_high <= 0) return high;
-  const double at_low = rising(low);
-  if (at_low >= 0) return low;
-  std::uintmax_t most_steps = 60;
-  const auto [below, above] = boost::math::tools::toms748_solve(
-      rising, low, high, at_low, at_high, boost::math::tools::eps_tolerance<double>(kBits),
-      most_steps);
-  return (below + above) / 2;
-}
+double zero_between(double low, double high, const std::function<double(double)>& rising);
 
 }  // namespace warpline
