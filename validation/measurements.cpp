@@ -140,8 +140,12 @@ double measured_seconds_in(const Table& table, const TableRow& row, const BoundC
 
 void read_measurements(const Table& table, const Overrides& overrides, Measurements& into) {
   const std::string_view column = time_column(table);
-  if (!is_recording(table))
-    std::ranges::move(CaseReader::suspect_columns(table), std::back_inserter(into.warnings));
+  if (!is_recording(table)) {
+    Names counted_columns;
+    for (const Counter& counter : counters()) counted_columns.push_back(counter.column);
+    std::ranges::move(CaseReader::suspect_columns(table, counted_columns),
+                      std::back_inserter(into.warnings));
+  }
 
   const Names taken = gpus_taken(table, overrides.hw);
   CaseReader reader(overrides);

@@ -40,7 +40,10 @@ class ScriptedBench final : public Bench {
   void flush_cache() override { now_ns_.fill(std::ranges::max(now_ns_) + 50'000); }
   void hold() override { now_ns_.fill(std::max(std::ranges::max(now_ns_), host_ns_) + 5'000'000); }
   void rest(double seconds) override { rested += seconds; }
-  KernelRecords take_records() override { return std::exchange(records_, {}); }
+  KernelRecords take_records() override {
+    now_ns_.fill(std::ranges::max(now_ns_));
+    return std::exchange(records_, {});
+  }
   void spin(Count cycles) override { run(std::string(kSpinName), cycles * 4 / 5, 0); }
   MetricValues count(const std::function<void()>& /*launch*/) override {
     if (denies) throw Unsupported("insufficient privileges");

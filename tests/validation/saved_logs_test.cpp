@@ -86,7 +86,7 @@ TEST(NcclHosts, FullHostsAndOneHostNeedNothing) {
 TEST(NcclHosts, WhatIsAssumedIsSaid) {
   EXPECT_THAT(imported(all_to_all(rank_lines({8, 2}), 10)).err, HasSubstr("from 2 to 8 ranks"));
   const Outcome rack = run_line("predict -", all_to_all(rank_lines({4, 4}, "GB200"), 8));
-  EXPECT_THAT(rack.column("limiter"), ElementsAre("nvlink"));
+  EXPECT_LT(rack.number("time_us"), 42950 / 2);  // half of what the network would take
   EXPECT_THAT(rack.err, HasSubstr("--set nvlink.domain=4"));
 }
 
