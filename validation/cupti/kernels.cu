@@ -38,10 +38,11 @@ unsigned tiles_of(const Cast& cast) {
 
 }  // namespace
 
-/// With the registers that the recipe states, which settle how many CTAs fit beside a GEMM. Ten
-/// rounds take no more than that unaided, and a cap would add instructions to their loop.
+/// Two CTAs of 1024 threads mean 32 registers a thread, as the recipe states. They settle how many
+/// CTAs fit beside a GEMM. Ten rounds take no more unaided, and the bound would lengthen their
+/// loop.
 template <int Rounds, unsigned Bits>
-__global__ void __maxnreg__(Rounds < 10 ? 32 : 255)
+__global__ void __launch_bounds__(Rounds < 10 ? 1024 : 0, Rounds < 10 ? 2 : 0)
     philox_mask(std::uint32_t* words, std::uint32_t count, MaskDraw draw) {
 #pragma unroll 1
   for (std::uint32_t word = blockIdx.x * blockDim.x + threadIdx.x; word < count;
