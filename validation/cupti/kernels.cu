@@ -38,8 +38,12 @@ unsigned tiles_of(const Cast& cast) {
 
 }  // namespace
 
+/// Two CTAs of 1024 threads mean 32 registers a thread, as the recipe states. They settle how many
+/// CTAs fit beside a GEMM. Ten rounds take no more unaided, and the bound would lengthen their
+/// loop.
 template <int Rounds, unsigned Bits>
-__global__ void philox_mask(std::uint32_t* words, std::uint32_t count, MaskDraw draw) {
+__global__ void __launch_bounds__(Rounds < 10 ? 1024 : 0, Rounds < 10 ? 2 : 0)
+    philox_mask(std::uint32_t* words, std::uint32_t count, MaskDraw draw) {
 #pragma unroll 1
   for (std::uint32_t word = blockIdx.x * blockDim.x + threadIdx.x; word < count;
        word += gridDim.x * blockDim.x)
@@ -102,6 +106,10 @@ void make_mask(cudaStream_t stream, unsigned ctas, unsigned threads, std::uint32
                  : rounds == 5 ? mask_kernel<5>(bits)
                  : rounds == 7 ? mask_kernel<7>(bits)
                                : mask_kernel<10>(bits);
+  // An SM must drain before it divides L1 and shared memory anew, so this asks for a GEMM's
+  // division.
+  cudaFuncSetAttribute(kernel, cudaFuncAttributePreferredSharedMemoryCarveout,
+                       cudaSharedmemCarveoutMaxShared);
   kernel<<<ctas, threads, 0, stream>>>(words, count, draw);
 }
 
