@@ -130,6 +130,8 @@ std::vector<std::string> CaseReader::suspect_columns(const Table& table, const N
       if (column == spelling && contains(absent, name)) near = name;
     }
     if (near.empty() || column.size() < 4) continue;
+    // A measurement's `counted_` columns are no slip of a counted launch's `profiled_` ones.
+    if (column.starts_with("counted_")) continue;
     warnings.push_back(
         fmt::format("{}: column '{}' is not used; did you mean '{}'?", table.source, column, near));
   }

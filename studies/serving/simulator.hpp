@@ -33,7 +33,8 @@ class ServingSimulator {
 
   using Progress = std::function<void(Count done, Count total)>;
   /// `engine` gives the host's costs and the rules. Throws InputError if a request can never run.
-  Serving run(const RequestTraffic& traffic, const EngineRecipe& engine, const Progress& progress = {});
+  Serving run(const RequestTraffic& traffic, const EngineRecipe& engine,
+              const Progress& progress = {});
 
  private:
   void add_prefill_workers(Count usual_context);

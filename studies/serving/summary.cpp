@@ -11,7 +11,8 @@ namespace {
 /// A server is overloaded if its queue keeps growing: from the first third of the requests to the
 /// last, the wait for a first token grows by a good share of the time between them, and by more
 /// than a passing burst would explain.
-std::optional<double> capacity_if_overloaded(const QueueRecord& record, const RequestTraffic& traffic) {
+std::optional<double> capacity_if_overloaded(const QueueRecord& record,
+                                             const RequestTraffic& traffic) {
   constexpr double kLeastExcess = 0.03;  // of the offered rate over the capacity
   constexpr std::size_t kLeastRequests = 30;
   const std::size_t count = traffic.requests.size();

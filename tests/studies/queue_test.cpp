@@ -142,9 +142,9 @@ TEST_F(RequestQueue, TheFirstTokenComesFromTheDecodeWorkerOnceItHasAPlace) {
 
 TEST_F(RequestQueue, SharedPrefixesAreReadOnceUntilTheyAreEvicted) {
   RequestTraffic traffic{{{0, 1100, 1, 0, {1, 2, 3}},
-                   {100, 1100, 1, 0, {1, 2, 4}},
-                   {200, 1100, 1, 0, {7, 8, 9}},
-                   {300, 1100, 1, 0, {1, 2, 5}}}};
+                          {100, 1100, 1, 0, {1, 2, 4}},
+                          {200, 1100, 1, 0, {7, 8, 9}},
+                          {300, 1100, 1, 0, {1, 2, 5}}}};
   EXPECT_EQ(run_queue({pool("vllm")}, traffic).pool.counts.cached_tokens, 2 * 1024);
   // With room for three blocks, the third request evicts block 2 and leaves block 1.
   EXPECT_EQ(run_queue({pool("vllm", 1700)}, traffic).pool.counts.cached_tokens, 1024 + 512);
@@ -153,7 +153,8 @@ TEST_F(RequestQueue, SharedPrefixesAreReadOnceUntilTheyAreEvicted) {
 TEST_F(RequestQueue, PoissonArrivalsAtOnePlaceWaitAsInAnMD1Queue) {
   Server server{pool("vllm")};
   server.pool.rules.scheduling.max_running = 1;
-  const RequestTraffic traffic = make_traffic({.arrival_rate = 0.3, .request_count = 100'000}, {100, 1});
+  const RequestTraffic traffic =
+      make_traffic({.arrival_rate = 0.3, .request_count = 100'000}, {100, 1});
   const QueueRecord record = run_queue(server, traffic);
   const RunSummary summary = summarise(record, server, traffic, 0, 0);
   // Service takes 2, so the load is 0.6, and Pollaczek and Khinchine give 0.6 x 2 / (2 x 0.4).
@@ -195,8 +196,9 @@ TEST_F(RequestQueue, NoTokenOrPageIsLostUnderAnyRules) {
       server.prefill = main;
       server.prefill->rules.prefill_only = true;
     }
-    RequestTraffic traffic = make_traffic({.length_spread = 1, .arrival_rate = 0.2, .request_count = 60},
-                                   {550, 100, random.below(40), seed});
+    RequestTraffic traffic =
+        make_traffic({.length_spread = 1, .arrival_rate = 0.2, .request_count = 60},
+                     {550, 100, random.below(40), seed});
     Count inputs = 0;
     Count outputs = 0;
     for (ClientRequest& request : traffic.requests) {

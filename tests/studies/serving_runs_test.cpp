@@ -24,7 +24,8 @@ Outcome small_chat(const std::string& flags) {
 
 TEST(ServeByEngine, OneUsersTpotIsTheSteadyStates) {
   const std::string no_host =
-      "--concurrency 1 --dependent-launch true --set recipes.engine.{0}.step=1us --set recipes.engine.{0}.request=1us "
+      "--concurrency 1 --dependent-launch true --set recipes.engine.{0}.step=1us --set "
+      "recipes.engine.{0}.request=1us "
       "--engine {0}";
   const Outcome queue = small_chat(fmt::format(fmt::runtime(no_host), "vllm"));
   const Outcome steady = small_chat(fmt::format(fmt::runtime(no_host), "batching"));

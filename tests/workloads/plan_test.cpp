@@ -10,6 +10,7 @@
 #include "workloads/plan/casts.hpp"
 #include "workloads/plan/dropout.hpp"
 #include "workloads/plan/engine.hpp"
+#include "workloads/plan/engine_kernels.hpp"
 #include "workloads/plan/routing.hpp"
 #include "workloads/plan/schedule.hpp"
 #include "workloads/plan/sharding.hpp"
@@ -425,7 +426,7 @@ TEST_F(RoutingPass, AGatherShowsEveryTokenToEachRouterAndMetroWakesFewerExperts)
 TEST(EnginePass, AddsTheHostsTimeWhileTheGpusIdle) {
   Plan plan = lower_model(small_model(), {{.dp = 2}, kDecode});
   const Cost before = schedule(plan, hopper());
-  run_by_engine(plan, {.step = 1e-3, .request = 1e-4}, 16, hopper());
+  add_host_work(plan, {.step = 1e-3, .request = 1e-4}, 16);
   const Cost after = schedule(plan, hopper());
   constexpr double kHost = 1e-3 + 16 * 1e-4;
   EXPECT_NEAR(after.seconds - before.seconds, kHost, 1e-12);
@@ -440,7 +441,7 @@ TEST(EnginePass, TakesItsOwnAllReduceForSmallMessagesOnly) {
   const auto impl = [](const Batch& batch) {
     Plan plan = lower_model(small_model(), {{.tp = 8}, batch});
     add_tensor_collectives(plan, 8);
-    run_by_engine(plan, {}, 1, hopper());
+    use_engine_kernels(plan, hopper());
     return node_named(plan.segments[0].graph, "ffn all-reduce").item.impl;
   };
   EXPECT_EQ(impl(kDecode), "low_latency");

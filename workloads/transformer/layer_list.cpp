@@ -115,6 +115,7 @@ std::string describe(const LayerKind& kind, const Model& model) {
   if (words.empty()) return "empty";
   if (kind.local)
     words.push_back(fmt::format("{} {}", layer.chunked ? "chunks of" : "window", layer.window));
+  if (layer.compression > 0) words.push_back(fmt::format("pools of {}", layer.compression));
   if (kind.unquantized) words.emplace_back("unquantised");
   return join(words);
 }

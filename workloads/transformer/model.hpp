@@ -14,6 +14,8 @@ namespace warpline {
 /// Groups of weights that may differ in type. The router's are never quantised.
 enum class Part : std::uint8_t { qkv, attention_out, ffn, experts, shared_experts, head, count_ };
 const Choices& choices_of(Part);
+/// The part that a model's `unquantized` names the matrix by.
+Part part_of(Matrix matrix);
 
 /// What a layer holds: a whole block or, in a hybrid model, only attention, FFN or Mamba-2.
 enum class Mixer : std::uint8_t { block, attention, ffn, mamba };

@@ -16,7 +16,6 @@ struct StoredMatrix {
   MatrixType type;
 };
 
-/// The part that a model's `unquantized` names the matrix by.
 /// "fp8", another name, or nothing.
 std::string cache_scheme(const Config& settings) {
   if (settings.is_set("kv_cache_quant_config")) return "fp8";  // Quark has no other
