@@ -123,25 +123,26 @@ section_metro_latency() {
   for_paper_setups latency_row | markdown 'Model,Replication,Batch 64,Batch 256,Batch 1024'
 }
 
-# memory_bound_row NAME FLAG...: the gain at batch 1024, for each of the paper's setups in turn.
-memory_bound_row() {
+gain_cell() {
+  column tpot_ms moe "${@:2}" --batch 1024 "${changes[@]}" |
+    awk '{ printf "%.1f\n", 100 * (1 - $2 / $1) }'
+}
+# assumption_row NAME FLAG...: the gain at batch 1024, for each of the paper's setups in turn.
+assumption_row() {
   local changes=("${@:2}")
-  gain_cell() {
-    column tpot_ms moe "${@:2}" --batch 1024 "${changes[@]}" | awk '{ printf "%.1f\n", 100 * (1 - $2 / $1) }'
-  }
   echo "$1,$(for_paper_setups gain_cell | sed 1d | paste -sd,)"
 }
 section_metro_assumptions() {
   local both=(--policy 'eplb,metro') slower
   {
     echo titles
-    memory_bound_row 'As above' "${both[@]}"
-    memory_bound_row 'Both policies all-gather' "${both[@]}" --dispatch all_gather
-    memory_bound_row 'Both all-gather and routing is free' --policy eplb,optimal_free --dispatch all_gather
+    assumption_row 'As above' "${both[@]}"
+    assumption_row 'Both policies all-gather' "${both[@]}" --dispatch all_gather
+    assumption_row 'Both all-gather and routing is free' --policy eplb,optimal_free --dispatch all_gather
     for slower in 0.5 0.25 0.1; do
-      memory_bound_row "\`dram.bandwidth=${slower}x\`" "${both[@]}" --set "dram.bandwidth=${slower}x"
+      assumption_row "\`dram.bandwidth=${slower}x\`" "${both[@]}" --set "dram.bandwidth=${slower}x"
     done
-    memory_bound_row 'The last with a context of 256' "${both[@]}" --set dram.bandwidth=0.1x --context 256
+    assumption_row 'The last with a context of 256' "${both[@]}" --set dram.bandwidth=0.1x --context 256
   } | markdown 'With,Qwen3-235B: 1.125,1.25,1.5,DeepSeek-V3: 1.125,1.25,1.5'
 }
 

@@ -130,7 +130,8 @@ class Dumps(unittest.TestCase):
 
     def test_counts(self) -> None:
         dumps = {kind: stat_dump(Tensor(COUNTS.astype(kind)))
-                 for kind in "i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8 >i2 >i4 >u8".split()}
+                 for kind in
+                 ["i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8", ">i2", ">i4", ">u8"]}
         dumps |= {f"protocol {protocol}": stat_dump(Tensor(COUNTS), protocol=protocol)
                   for protocol in range(1, 6)}
         turned = np.ascontiguousarray(COUNTS.T)
@@ -152,7 +153,8 @@ class Dumps(unittest.TestCase):
 
     def test_tokens(self) -> None:
         dumps = {kind: numpy_save(PICKS.astype(kind))
-                 for kind in "i1 i2 i4 i8 u1 u2 u4 u8 >i2 >u4 >i8".split()}
+                 for kind in
+                 ["i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", ">i2", ">u4", ">i8"]}
         self.expect_like(token_lines(PICKS), dumps | {
             "fortran order": numpy_save(np.asfortranarray(PICKS)),
             "dense layer of -1": numpy_save(PICKS - np.array([1, 0, 0])[:, None]),
