@@ -104,7 +104,7 @@ Plan DeployedModel::lowered(const StepShape& shape) const {
 }
 
 void DeployedModel::choose_kernels(Plan& plan) const {
-  use_engine_kernels(plan, platform_, {deployment_.experts_impl, engine_.gemm_impl});
+  use_engine_kernels(plan, platform_, {deployment_.experts_impl, engine_.fp8_gemm_impl});
 }
 
 void DeployedModel::launch_as_engine(Plan& plan) const {

@@ -21,7 +21,7 @@ const Schema<EngineRecipe>& EngineRecipe::schema() {
           .nest("", &R::switches, Switches::schema())
           .add("launch_overlap", &R::launch_overlap,
                "share of a kernel's launch that dependent launch hides", between(0, 1))
-          .add("gemm_impl", &R::gemm_impl, "library of quantised GEMMs, where it has their type",
+          .add("fp8_gemm_impl", &R::fp8_gemm_impl, "library of FP8 GEMMs that have no block scales",
                automatic())
           .add("dispatch", &R::dispatch, "how tokens reach experts, unless the policy decides",
                {.optional = true})

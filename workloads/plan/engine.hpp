@@ -21,7 +21,7 @@ struct EngineRecipe {
   RoutingRecipe routing;
   Switches switches;
   double launch_overlap = 0;         ///< the share of a launch that dependent launch hides
-  std::string gemm_impl;             ///< the library of quantised GEMMs, where it has their type
+  std::string fp8_gemm_impl;         ///< the library of GEMMs in `fp8`; empty for the usual one
   std::optional<Dispatch> dispatch;  ///< for policies that leave it open
   SchedulingRules scheduling;
   double layer_launch = 0;   ///< host seconds to launch one layer's kernels, without a graph

@@ -41,11 +41,6 @@ void widen_cache_if_lacking(Segment& segment, Plan& plan, const Platform& platfo
   }
 }
 
-bool has_kernel_for(const Gemm& gemm, const std::string& impl, const Platform& platform) {
-  return !impl.empty() && !gemm.weight_dtype && format_of(gemm.dtype).quantized() &&
-         contains(platform.recipe_named<GemmRecipe>(impl).types, gemm.dtype);
-}
-
 }  // namespace
 
 void use_engine_kernels(Plan& plan, const Platform& platform, const NamedKernels& named) {
@@ -55,8 +50,8 @@ void use_engine_kernels(Plan& plan, const Platform& platform, const NamedKernels
       auto& problem = node.item.problem;
       if (auto* gemm = std::get_if<Gemm>(&problem)) {
         widen_if_lacking(*gemm, segment.types.wide, plan, platform);
-        if (node.item.impl.empty() && has_kernel_for(*gemm, named.quantised_gemm, platform))
-          node.item.impl = named.quantised_gemm;
+        if (node.item.impl.empty() && gemm->dtype == DataType::fp8 && !gemm->weight_dtype)
+          node.item.impl = named.fp8_gemm;
       } else if (auto* experts = std::get_if<Experts>(&problem)) {
         widen_if_lacking(*experts, segment.types.wide, plan, platform);
         experts->tuned = true;

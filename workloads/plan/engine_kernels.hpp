@@ -8,7 +8,7 @@ namespace warpline {
 /// Libraries that the user or the engine's recipe names.
 struct NamedKernels {
   std::string experts;
-  std::string quantised_gemm;  ///< for the GEMMs that have none yet, where it has their type
+  std::string fp8_gemm;  ///< for the GEMMs in `fp8` that have none yet
 };
 
 /// Picks the library of each collective, scan and mixture.
