@@ -18,7 +18,7 @@ section_experts_keys() { keys_table 'recipes\.experts\.cutlass\.([a-z0-9_.]+)'; 
 section_engine_keys() { keys_table 'recipes\.engine\.vllm\.([a-z0-9_.]+)'; }
 section_engine_costs() {
   local cost
-  for cost in titles step request layer_launch arrival arrival_token reply; do
+  for cost in titles step request launch arrival arrival_token reply; do
     echo "\`$cost\`,$(sed -nE "s/^$cost = \{ value = \"([^\"]+).*/\1/p" \
       workloads/recipes/engine/{vllm,sglang,trtllm}.toml | paste -sd,)"
   done | markdown 'Fitted host cost,`vllm`,`sglang`,`trtllm`'

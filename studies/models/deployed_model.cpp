@@ -196,6 +196,17 @@ StepTimes DeployedModel::step(const StepShape& shape, Policy policy, Count draws
   return times;
 }
 
+double DeployedModel::launches(const StepShape& shape) const {
+  double launches = 0;
+  for (const Segment& segment : lowered(shape).segments) {
+    for (const Node& node : segment.graph) {
+      const Kernels kernels = predict_alone(node, platform_, {}).lowered.kernels;
+      launches += segment.copies * real(std::ranges::count(kernels, false, &Kernel::fused));
+    }
+  }
+  return launches;
+}
+
 Cost DeployedModel::cost_for(WorkFor work, const StepShape& shape) const {
   Plan plan = lower_model(model_, job_for(shape));
   add_tensor_collectives(plan, deployment_.tp);

@@ -79,6 +79,8 @@ class DeployedModel {
   /// the host's work, the parts add up to the step.
   [[nodiscard]] Cost cost_for(WorkFor work, const StepShape& shape) const;
   [[nodiscard]] Cost mixtures_cost(const StepShape& shape, Policy policy, Count draws) const;
+  /// How many kernels the host launches in such a step, apart from those that move experts' tokens.
+  [[nodiscard]] double launches(const StepShape& shape) const;
   /// The plan that such a step ran. It refers to this object.
   [[nodiscard]] Plan plan(const StepShape& shape, Policy used,
                           std::optional<Dispatch> dispatch) const;

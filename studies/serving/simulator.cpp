@@ -184,6 +184,8 @@ ServingSimulator::ServingSimulator(ServeRequest request, const Model& model,
   const Count domain = domain_link_spec(platform.gpu()).domain;
   layout.sender_stride = gpus() <= domain && !prefill_platform_ ? 1 : domain;
   timer_ = std::make_unique<PlanTimer>(layout, model, platform);
+  constexpr Count kUsualPrompt = 1024;  // the count hardly depends on it
+  launches_ = deployed().launches({.chunks = layout.deployment.dp, .chunk_len = kUsualPrompt});
 
   for (const PlanTimer* timer : {timer_.get(), prefill_timer_.get()}) {
     if (timer == nullptr) continue;
@@ -259,8 +261,8 @@ Server ServingSimulator::server_for(const EngineRecipe& engine) const {
 
   Server server{.pool = pool_of(*timer_, rules, workers_, options.pp),
                 .prefilled = !request_.prefill,
-                .host = {engine.step, engine.request, engine.layer_launch * real(model_.layers),
-                         engine.arrival, engine.arrival_token, engine.reply}};
+                .host = {engine.step, engine.request, engine.launch * launches_, engine.arrival,
+                         engine.arrival_token, engine.reply}};
   server.pool.poll_steps = or_else(options.poll_steps, 1);
   server.pool.rules.drafts = options.draft_tokens;
   server.pool.rules.acceptance =

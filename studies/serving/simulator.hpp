@@ -49,6 +49,7 @@ class ServingSimulator {
   Deployment whole_;  ///< of a pipeline stage, with all of its replicas
   Count workers_ = 1;
   Count prefill_workers_ = 0;
+  double launches_ = 0;  ///< kernels in a step that reads a prompt
   std::unique_ptr<PlanTimer> timer_;
   std::unique_ptr<PlanTimer> prefill_timer_;
   std::vector<std::string> warnings_;

@@ -22,6 +22,18 @@ Outcome small_chat(const std::string& flags) {
   return small_server("--input-len 500 --output-len 50 " + flags);
 }
 
+TEST(ServeByEngine, APromptWithNoGraphWaitsForEachLaunch) {
+  const auto ttft_ms = [](const std::string& launch) {
+    return small_chat("--concurrency 1 --engine sglang --set recipes.engine.sglang.launch=" +
+                      launch)
+        .number("ttft_ms");
+  };
+  const double launches = ttft_ms("3ms") - ttft_ms("2ms");
+  EXPECT_NEAR(launches, std::round(launches), 0.01);
+  EXPECT_GT(launches, 32 * 8);  // each layer has four GEMMs, two norms, attention and an activation
+  EXPECT_LT(launches, 32 * 16);
+}
+
 TEST(ServeByEngine, OneUsersTpotIsTheSteadyStates) {
   const std::string no_host =
       "--concurrency 1 --dependent-launch true --set recipes.engine.{0}.step=1us --set "

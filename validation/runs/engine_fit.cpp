@@ -11,7 +11,7 @@
 namespace warpline {
 namespace {
 
-const Names kHostCosts{"step", "request", "layer_launch", "arrival", "arrival_token", "reply"};
+const Names kHostCosts{"step", "request", "launch", "arrival", "arrival_token", "reply"};
 constexpr std::size_t kHeldOutEvery = 3;
 constexpr int kMostEngineIterations = 6;  // each runs the queue seven times for each run
 /// Towards the starting values, for each run fitted, so that a few runs move only what they show.

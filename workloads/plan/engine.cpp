@@ -26,8 +26,8 @@ const Schema<EngineRecipe>& EngineRecipe::schema() {
           .add("dispatch", &R::dispatch, "how tokens reach experts, unless the policy decides",
                {.optional = true})
           .nest("scheduling.", &R::scheduling, SchedulingRules::schema())
-          .add("layer_launch", &R::layer_launch,
-               "host time to launch one layer's kernels, in a step with no graph", kDelay)
+          .add("launch", &R::launch, "host time for each kernel of a step that has no graph",
+               kDelay)
           .add("arrival", &R::arrival, "time that the front end spends on each request", kDelay)
           .add("arrival_token", &R::arrival_token, "further such time for each token of a prompt",
                kDelay)

@@ -24,7 +24,7 @@ struct EngineRecipe {
   std::string fp8_gemm_impl;         ///< the library of GEMMs in `fp8`; empty for the usual one
   std::optional<Dispatch> dispatch;  ///< for policies that leave it open
   SchedulingRules scheduling;
-  double layer_launch = 0;   ///< host seconds to launch one layer's kernels, without a graph
+  double launch = 0;         ///< host seconds for each kernel of a step that has no graph
   double arrival = 0;        ///< seconds that the front end spends on a request, one at a time
   double arrival_token = 0;  ///< further such seconds for each token of its prompt
   double reply = 0;          ///< seconds from the end of a step until the client has its token
