@@ -113,11 +113,12 @@ TEST(EngineKernels, HeldOutRowsMeetTheTargets) {
       {"exchange", 10},         {"exchange_normal", 10},
       {"linear_attention", 10}, {"scan", 7},
       {"sparse_attention", 9},  {"sparse_attention_module", 10}};
+  const std::array by_gpu{Facet::hw};
   for (const auto& [file, target_pct] : targets_pct) {
     const std::string path = in_corpus("more/" + file + ".csv");
     Measurements measurements;
     read_measurements(parse_cases(read_text(path), path), {}, measurements);
-    for (const GroupScore& group : score_groups(compare(measurements.rows), {Facet::hw})) {
+    for (const GroupScore& group : score_groups(compare(measurements.rows), by_gpu)) {
       const std::string hw = group.labels.at(static_cast<std::size_t>(Facet::hw));
       EXPECT_GT(group.held_out.rows, 0) << file << " on " << hw;
       EXPECT_LE(kPercent * group.held_out.mean, target_pct + (hw == "h200" ? 2 : 0))
