@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "studies/wording.hpp"
+#include "workloads/platform.hpp"
 
 namespace warpline {
 namespace {
@@ -67,14 +68,26 @@ Answer on_each_gpu(const RunCommand& run, const Arguments& arguments, const Cont
         "hw");
   const auto answers = std::make_shared<std::vector<std::pair<std::string, Answer>>>();
   Answer all;
+  // One GPU that cannot meet a target does not end a search on the others.
+  const bool is_search = arguments.find("max_tpot") || arguments.find("max_ttft");
+  Sentences left_out;
   for (const std::string_view gpu : gpus) {
     Arguments own = arguments;
     own.given.push_back({"hw", std::string(gpu)});
-    const Rows& rows = answers->emplace_back(gpu, run(own, context)).second.rows;
+    shared_platform(std::string(gpu));  // an unknown GPU is an error, and not one that is left out
+    try {
+      answers->emplace_back(gpu, run(own, context));
+    } catch (const InputError& error) {
+      left_out.push_back(fmt::format("{} is left out: {}", file_label(gpu), error.what()));
+      if (!is_search || left_out.size() == gpus.size()) throw;
+      continue;
+    }
+    const Rows& rows = answers->back().second.rows;
     if (all.rows.empty()) all.rows = Rows(rows.columns());
     const Rows same = rows.select(all.rows.columns());
     for (std::size_t i = 0; i < same.size(); ++i) all.rows.add(same[i]);
   }
+  for (const std::string& warning : left_out) context.warn(warning);
   all.explain = [answers](const Rows&, Explanation& out) { explain_together(*answers, out); };
   all.notes = [answers] {
     Sentences notes;

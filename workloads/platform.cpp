@@ -162,6 +162,8 @@ void Platform::refuse_type(std::string_view impl, DataType type,
     throw InputError(fmt::format("no recipe is the usual one for dtype '{}' on {}; give impl",
                                  warpline::name(type), name_));
   }
+  if (std::ranges::none_of(types, [&](DataType other) { return supports(gpu(), other); }))
+    throw InputError(fmt::format("impl '{}' has no kernel for {}'s architecture", impl, name_));
   throw InputError(fmt::format("impl '{}' has no kernel for dtype '{}' on {}; it has {}", impl,
                                warpline::name(type), name_, supported_among(types, gpu())));
 }

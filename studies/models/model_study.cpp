@@ -30,8 +30,10 @@ Sentences training_type_warnings(const Model& model, std::optional<DataType> dty
   const std::optional<DataType> used = training_type(model, dtype, platform.gpu());
   if (used == dtype) return {};
   return {fmt::format(
-      "{} is stored in a form ({}) that {} cannot train in, so it is trained in {}; see --dtype",
-      model.name, name(model.dtype), platform.name(), name(*used))};
+      "{} is trained in {}, since {}; see --dtype", model.name, name(*used),
+      supports(platform.gpu(), model.dtype) && !is_integer(model.dtype)
+          ? fmt::format("its checkpoint has {} for weights alone", name(model.dtype))
+          : fmt::format("{} cannot train in its {}", platform.name(), name(model.dtype)))};
 }
 
 Sentences warnings_of(const Model& model) {

@@ -12,7 +12,7 @@ constexpr Count kEnoughTokens = 2048;
 
 Deployment expert_parallel(const MoeRequest& request, const Model& model) {
   if (model.expert_layers().empty())
-    throw InputError("model '" + model.name + "' has no experts; serve takes a dense model",
+    throw InputError("model '" + model.name + "' has no experts; use serve for a dense model",
                      "model");
   Deployment deployment = request.run;
   require_given("moe", {{"gpus", or_else(deployment.gpus, deployment.tp + deployment.dp)},

@@ -63,6 +63,8 @@ Shortlist queue_layouts(const LayoutSpace& space) {
           "workers with prefill_workers",
           "disaggregate");
     }
+    if (options.disaggregate.value_or(false) && request.run.gpus == 1)
+      throw InputError("gpus is '1', and prefill and decode workers need two at least", "gpus");
     if (!options.disaggregate.value_or(false)) list = aggregated_layouts(space);
     if (options.disaggregate.value_or(is_open)) {
       Shortlist more = disaggregated_layouts(space);

@@ -53,7 +53,14 @@ class ServeStudy final : public ModelStudy<ServeRequest> {
         mean.segments.emplace_back(std::move(segment)).runs = step.share;
       seconds += step.share * step.seconds;
     }
-    return kernel_notes(mean, seconds, platform());
+    Sentences notes = kernel_notes(mean, seconds, platform());
+    if (point.run && point.run->offered_rate == 0 && point.concurrency > 1 &&
+        request.traffic.length_spread == 0 && request.traffic.requests.empty()) {
+      notes.emplace_back(
+          "With equal lengths, users end and start again together, which makes TTFT several times "
+          "as long. Most benchmarks vary them, as --length-spread 0.111 does.");
+    }
+    return notes;
   }
 
   [[nodiscard]] std::string evidence() const override {

@@ -162,12 +162,16 @@ const Schema<ServeRequest>& ServeRequest::schema() {
           .add({{"chunk",
                  "most prompt tokens in a replica's step; with an engine, its budget of tokens "
                  "(default the engine's)",
-                 Kind::count, kRequestLength},
+                 Kind::count, automatic(kRequestLength)},
                 [](S& request, const Value& value) {
-                  request.chunk = std::get<Count>(value);
-                  request.is_chunk_given = true;
+                  request.is_chunk_given = std::get<Count>(value) > 0;
+                  request.chunk = or_else(std::get<Count>(value), S().chunk);
                 },
-                [](const S& request) { return Value(request.chunk); }})
+                [](const S& request) {
+                  const bool applies =
+                      request.is_chunk_given || request.run.engine == Deployment().engine;
+                  return Value(applies ? request.chunk : 0);
+                }})
           .add("prefill", &S::prefill, "these GPUs also run prefill; false if other GPUs do")
           .add("align_prefill", &S::align_prefill,
                "replicas that share experts read their prompts in the same steps")

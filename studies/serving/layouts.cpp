@@ -232,12 +232,18 @@ Shortlist disaggregated_layouts(const LayoutSpace& space) {
   Shortlist list;
   count_trials(decoders, list);
   count_trials(readers, list);
+  const TrafficOptions& traffic = space.request.traffic;
+  const bool may_have_prefixes = traffic.prefix_hit_rate > 0 || !traffic.requests.empty();
   std::vector<std::pair<double, ServeRequest>> pairs;  // each decoder with its best readers
   for (const RoughLayout& decoder : decoders) {
     std::pair<Disaggregation, double> best{{}, 0};
     for (const RoughLayout& reader : readers) {
-      if (decoder.trials.met.empty() || reader.trials.met.empty()) continue;
-      const auto match = match_workers(reader.trials.met.back(), decoder.trials.met.back(), gpus);
+      // The rough pass knows no prefix cache, so a reader that misses its target may yet meet it.
+      const Trials& read = reader.trials;
+      if (decoder.trials.met.empty()) continue;
+      if (read.met.empty() && !(read.nearest && may_have_prefixes)) continue;
+      const auto match = match_workers(read.met.empty() ? *read.nearest : read.met.back(),
+                                       decoder.trials.met.back(), gpus);
       if (match.second > best.second) best = match;
     }
     if (best.second == 0) continue;

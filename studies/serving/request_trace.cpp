@@ -31,6 +31,7 @@ std::optional<long double> seconds_of_date(const std::string& text) {
   long double second = 0;
   int zone_hours = 0;
   int zone_minutes = 0;
+  if (text.find_first_not_of("0123456789-+:. TZ") != std::string::npos) return std::nullopt;
   // NOLINTNEXTLINE(cert-err34-c,bugprone-unchecked-string-to-number-conversion): widths bound them
   const int fields =
       std::sscanf(text.c_str(), "%4d-%2u-%2u%*1[ T]%2u:%2u:%20Lf%3d:%2d", &years, &months,
@@ -56,7 +57,14 @@ class TraceBuilder {
     if (std::ssize(requests_) == kMostRequests)
       throw InputError(fmt::format("it has over {} requests, which is the limit", kMostRequests));
     const long double seconds = seconds_of(time, time_unit);
-    if (requests_.empty()) origin_ = seconds;
+    const bool is_date = !parse_number(time.text);
+    if (requests_.empty()) {
+      origin_ = seconds;
+      has_dates_ = is_date;
+    } else if (is_date != has_dates_) {
+      throw InputError(fmt::format("{} is '{:.60}', and the first row's is a {}", time.name,
+                                   time.text, has_dates_ ? "date" : "number"));
+    }
     requests_.push_back({.arrival = static_cast<double>(seconds - origin_),
                          .input = tokens_of(input),
                          .output = tokens_of(output),
@@ -73,12 +81,26 @@ class TraceBuilder {
   }
 
  private:
+  static void refuse_epoch_in_other_unit(const Field& time, double number, double unit) {
+    constexpr double kYear2017 = 1.5e9;  // seconds since 1970
+    constexpr double kYear2049 = 2.5e9;
+    const bool is_in_seconds = unit == 1;
+    const double otherwise = is_in_seconds ? number * 1e-3 : number;
+    if (otherwise < kYear2017 || otherwise > kYear2049) return;
+    throw InputError(fmt::format(
+        "{} is '{}', which looks like {} since 1970; name it timestamp_ms or timestamp_s to state "
+        "its unit",
+        time.name, time.text, is_in_seconds ? "milliseconds" : "seconds"));
+  }
+
   static long double seconds_of(const Field& time, double unit) {
     constexpr double kLatest = 1e15;
-    if (time.name.ends_with("_ms") || time.name.ends_with("_s"))
-      unit = time.name.ends_with("_ms") ? 1e-3 : 1;
-    if (const auto number = parse_number(time.text); number && std::abs(*number) < kLatest)
+    const bool names_unit = time.name.ends_with("_ms") || time.name.ends_with("_s");
+    if (names_unit) unit = time.name.ends_with("_ms") ? 1e-3 : 1;
+    if (const auto number = parse_number(time.text); number && std::abs(*number) < kLatest) {
+      if (!names_unit) refuse_epoch_in_other_unit(time, *number, unit);
       return static_cast<long double>(*number) * unit;
+    }
     if (const auto date = seconds_of_date(time.text)) return *date;
     throw InputError(
         fmt::format("{} must be a number, or a date such as 2023-11-16 18:15:46.68, not '{:.60}'",
@@ -93,6 +115,7 @@ class TraceBuilder {
 
   std::vector<ClientRequest> requests_;
   long double origin_ = 0;  ///< the first row's time, in seconds
+  bool has_dates_ = false;
 };
 
 [[noreturn]] void refuse_missing(const Names& names) {
@@ -135,7 +158,9 @@ void read_json_request(std::string_view line, Count number, TraceBuilder& trace)
   const auto hashes = std::ranges::find(members, "hash_ids", &JsonMember::name);
   if (hashes == members.end() || hashes->text.empty()) return;
   ClientRequest& request = trace.last();
-  for (const std::string_view hash : split(hashes->text, kListSeparator)) {
+  std::string list = hashes->json;
+  std::erase_if(list, [](char letter) { return letter == '[' || letter == ']' || letter == '"'; });
+  for (const std::string_view hash : split(list, ',')) {
     std::uint64_t bits = 0;  // any text will do as a hash
     for (const char letter : hash) bits = mix_bits(bits + static_cast<unsigned char>(letter));
     request.hashes.push_back(static_cast<Count>(bits));

@@ -9,8 +9,6 @@
 namespace warpline {
 namespace {
 
-constexpr std::string_view kUsualEngine = "vllm";
-
 /// Replicas of a dense model never wait for each other, so each is a worker of its own. Returns how
 /// many workers the deployment is, and makes it one of them.
 Count split_into_workers(Deployment& deployment, const Model& model) {

@@ -6,6 +6,9 @@
 
 namespace warpline {
 
+/// Runs the queue of a request that names no engine.
+inline constexpr std::string_view kUsualEngine = "vllm";
+
 /// Whether the request needs the queue, because its engine has one or an option asks for one.
 bool needs_queue(const ServeRequest& request, const Platform& platform);
 

@@ -89,6 +89,19 @@ std::vector<Fact> serving_facts(const ServedPoint& served) {
   return facts;
 }
 
+/// A server that keeps up over the whole run may still fall far behind in a burst.
+Sentences backlog_words(const RunSummary& run) {
+  constexpr double kLongWait = 10;  // seconds
+  constexpr double kTimesTheQuickest = 100;
+  const auto [sent, wait] =
+      std::ranges::max(run.sampled_ttfts, {}, &std::pair<double, double>::second);
+  if (wait < std::max(kLongWait, kTimesTheQuickest * run.ttft.percentile(0))) return {};
+  return {fmt::format(
+      "the server falls behind for a time: a request that is sent after {} waits {} for its first "
+      "token",
+      shown_time(sent), shown_time(wait))};
+}
+
 }  // namespace
 
 std::string describe_workers(const ServedPoint& served) {
@@ -125,7 +138,14 @@ std::string interval_words(const ServedPoint& served) {
 
 Sentences overload_words(const ServedPoint& served) {
   const Serving& point = served.point;
-  if (!point.run || !point.run->capacity) return {};
+  if (!point.run || point.run->offered_rate == 0) return {};
+  if (!point.run->capacity) return backlog_words(*point.run);
+  if (point.concurrency > 0) {
+    return {fmt::format(
+        "{} requests a second arrive, and with concurrency '{}' only {} are served. The others "
+        "wait in the client, which TTFT does not count",
+        shown(point.run->offered_rate), point.concurrency, shown(*point.run->capacity))};
+  }
   return {
       fmt::format("the server is overloaded: {} requests a second arrive, and its capacity is {}, "
                   "set by {}. Its "

@@ -15,15 +15,18 @@ namespace {
 constexpr Count kUsualRequestsPerUser = 10;  // as in InferenceX's benchmarks
 /// Random arrivals last this long, and are at least this many, so that a queue has time to show.
 constexpr double kUsualSeconds = 300;
+constexpr double kSecondsForReplyToken = 0.5;  // if that is longer: some tens of replies' lifetimes
 constexpr Count kLeastArrivals = 1000;
 constexpr Count kMostUsualArrivals = 100'000;
 constexpr double kNanoseconds = 1e9;
 
-Count count_of_requests(const TrafficOptions& options, Count concurrency) {
+Count count_of_requests(const TrafficOptions& options, const TrafficSizes& sizes) {
   if (options.request_count > 0) return options.request_count;
-  if (options.arrival_rate > 0)
-    return std::clamp(rounded(options.arrival_rate * kUsualSeconds), kLeastArrivals,
-                      kMostUsualArrivals);
+  if (options.arrival_rate > 0) {
+    const double seconds = std::max(kUsualSeconds, kSecondsForReplyToken * real(sizes.output_len));
+    return std::clamp(rounded(options.arrival_rate * seconds), kLeastArrivals, kMostUsualArrivals);
+  }
+  const Count concurrency = sizes.concurrency;
   if (concurrency == 0) {
     throw MissingInput(
         "concurrency is missing: give it, an arrival_rate, a file of requests, or a max_tpot to "
@@ -40,7 +43,15 @@ Count count_of_requests(const TrafficOptions& options, Count concurrency) {
 
 std::vector<ClientRequest> made_up(const TrafficOptions& options, const TrafficSizes& sizes) {
   require_given("serve", {{"input_len", sizes.input_len}, {"output_len", sizes.output_len}});
-  std::vector<ClientRequest> requests(as_size(count_of_requests(options, sizes.concurrency)));
+  if (options.arrival_rate == 0 && options.burstiness != 1)
+    throw MissingInput("arrival_rate is missing, and burstiness describes its gaps",
+                       "arrival_rate");
+  if (options.arrival_rate > 0 && options.requests_per_user > 0) {
+    throw InputError(
+        "requests_per_user is for a closed loop; with an arrival_rate, give request_count",
+        "requests_per_user");
+  }
+  std::vector<ClientRequest> requests(as_size(count_of_requests(options, sizes)));
   Random random(sizes.seed);
   const auto around = [&](Count mean) {
     const Count reach = std::min(rounded(real(mean) * options.length_spread), mean - 1);
@@ -112,7 +123,7 @@ const Schema<TrafficOptions>& TrafficOptions::schema() {
                "shape of the gaps between arrivals: 1 is Poisson, and less is burstier",
                between(0.01, 1e6))
           .add("request_count", &T::request_count,
-               "requests in all (default five minutes of arrivals, or a whole trace)",
+               "requests in all (default five minutes or more of arrivals, or a whole trace)",
                kRequestCount)
           .add("requests", &T::requests,
                "a trace of requests: Azure's CSV or Mooncake's JSON Lines", automatic())
@@ -141,10 +152,10 @@ RequestTraffic make_traffic(const TrafficOptions& options, const TrafficSizes& s
         options.arrival_rate > 0 ? traffic.offered_rate() / options.arrival_rate : 1;
     for (ClientRequest& request : requests) request.arrival *= stretch;
   }
-  if (options.prefix_hit_rate == 0) return traffic;
+  if (!options.prefix_hit_rate) return traffic;
   for (ClientRequest& request : requests) {
     request.hashes.clear();
-    request.known_prefix = rounded(options.prefix_hit_rate * real(request.input));
+    request.known_prefix = rounded(*options.prefix_hit_rate * real(request.input));
   }
   return traffic;
 }

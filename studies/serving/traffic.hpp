@@ -37,8 +37,8 @@ struct TrafficOptions {
   double arrival_rate = 0;      ///< requests a second; 0 for a closed loop or a trace's own times
   double burstiness = 1;        ///< the shape of the gaps' gamma distribution; 1 is Poisson
   Count request_count = 0;
-  std::string requests;  ///< a trace's file
-  double prefix_hit_rate = 0;
+  std::string requests;                   ///< a trace's file
+  std::optional<double> prefix_hit_rate;  ///< if it is not given, a trace's hashes decide
 
   bool operator==(const TrafficOptions&) const = default;
   static const Schema<TrafficOptions>& schema();

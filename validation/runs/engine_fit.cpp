@@ -32,6 +32,14 @@ struct Rerun {
     return {before.run, point, "", before.run->figures_of(point)};
   }
 
+  /// Reruns refine the step times, so only new workers give what `validate` would.
+  [[nodiscard]] RunScore afresh(const EngineRecipe& engine) const {
+    const MeasuredRun& run = *before.run;
+    const Serving point =
+        ServingSimulator(run.request, *run.model, *run.platform, traffic).run(traffic, engine);
+    return {&run, point, "", run.figures_of(point)};
+  }
+
   std::mutex mutex;
   RequestTraffic traffic;
   ServingSimulator simulator;
@@ -96,7 +104,7 @@ void fit_engine(const Reruns& runs, std::span<const std::string> names, Calibrat
     auto& set = result.inseparable.emplace_back();
     for (const std::size_t i : members) set.push_back(keys[i].name);
   }
-  for (Rerun* run : runs) run->after = run->with(engine_at(fit.solution));
+  for (Rerun* run : runs) run->after = run->afresh(engine_at(fit.solution));
 }
 
 Rows run_error_rows(const Reruns& runs, Calibration& result) {
@@ -128,6 +136,11 @@ Rows run_error_rows(const Reruns& runs, Calibration& result) {
 EngineCalibration calibrate_engines(std::span<const MeasuredRun> runs,
                                     std::span<const std::string> names,
                                     std::span<const std::string> held_out, const Context& context) {
+  for (const std::string& name : names) {
+    const std::string_view cost = split(name, '.').back();
+    if (!cost.ends_with('*') && !contains(kHostCosts, cost))
+      throw InputError(unknown("host cost", cost, kHostCosts), "fit");
+  }
   for (const std::string& model : held_out) {
     if (std::ranges::any_of(
             runs, [&](const MeasuredRun& run) { return file_label(run.model->name) == model; }))

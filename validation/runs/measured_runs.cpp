@@ -9,6 +9,7 @@
 #include "studies/json_cases.hpp"
 #include "studies/options.hpp"
 #include "studies/question.hpp"
+#include "studies/wording.hpp"
 #include "validation/runs/client_results.hpp"
 #include "workloads/transformer/model_file.hpp"
 
@@ -43,6 +44,26 @@ void read_figures(const Table& table, const TableRow& row, MeasuredRun& run) {
   if (!run.is_median && !statistic.empty() && statistic != "mean")
     throw InputError(unknown("statistic", statistic, Names{"mean", "median"}), "statistic");
   run.source = cell_of(table, row, "source");
+}
+
+std::shared_ptr<const Model> model_of_run(const std::string& reference) {
+  try {
+    return std::make_shared<const Model>(load_model(reference));
+  } catch (const InputError& error) {
+    throw InputError(
+        fmt::format("{}. --model names a preset or a config for every run", error.what()), "model");
+  }
+}
+
+/// InferenceX's lengths are uniform from 0.8 to 1 times the nominal one. Returns whether it
+/// applied.
+bool take_spread_of_benchmark(const Table& table, const TableRow& row, MeasuredRun& run) {
+  constexpr double kInferenceXSpread = 0.111;
+  if (!contains(Names{"inferencex", "inferencemax"}, lowercase(run.source)) ||
+      !cell_of(table, row, "length_spread").empty())
+    return false;
+  run.request.traffic.length_spread = kInferenceXSpread;
+  return true;
 }
 
 bool is_of_gpu(const Table& table, const TableRow& row, const Platform* wanted) {
@@ -107,6 +128,7 @@ std::vector<MeasuredRun> read_serving_runs(const std::vector<std::string>& paths
   CaseReader reader(overrides);
   std::map<std::string, std::shared_ptr<const Model>> models;
   std::vector<MeasuredRun> runs;
+  Count spread = 0;
   for (const std::string& path : paths) {
     const std::string text = read_input(path, context);
     if (!holds_serving_runs(text)) {
@@ -132,15 +154,20 @@ std::vector<MeasuredRun> read_serving_runs(const std::vector<std::string>& paths
           throw InputError(fmt::format("op is '{}', and not serve", op), "op");
         run.request = dynamic_cast<const StudyOf<ServeRequest>&>(*question.study).parameters();
         auto& model = models[run.request.run.model];
-        if (!model) model = std::make_shared<const Model>(load_model(run.request.run.model));
+        if (!model) model = model_of_run(run.request.run.model);
         run.model = model;
         read_figures(table, row, run);
+        if (!arguments.find("length_spread") && take_spread_of_benchmark(table, row, run)) ++spread;
       });
     }
   }
   if (runs.empty()) {
     throw InputError(fmt::format("{}: no measured runs{}", join(paths),
                                  wanted ? " for hw '" + overrides.hw + "'" : ""));
+  }
+  if (spread > 0) {
+    context.warn(fmt::format("{} from InferenceX with no length_spread got that benchmark's 0.111",
+                             counted(spread, "run")));
   }
   return runs;
 }

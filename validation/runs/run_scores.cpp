@@ -6,9 +6,11 @@
 
 #include <fmt/core.h>
 
+#include "base/file.hpp"
 #include "base/statistics.hpp"
 #include "studies/models/pareto.hpp"
 #include "studies/models/serve_evidence.hpp"
+#include "studies/serving/simulator.hpp"
 #include "studies/wording.hpp"
 
 namespace warpline {
@@ -16,6 +18,14 @@ namespace {
 
 using Group = std::vector<const RunScore*>;
 const Names kRunFacets{"op", "hw", "impl", "kind", "model", "source"};
+
+/// The engine that ran, which is the usual one if the run needs a queue and names none.
+std::string engine_label(const MeasuredRun& run) {
+  const std::string& engine = run.request.run.engine;
+  if (engine == Deployment().engine && needs_queue(run.request, *run.platform))
+    return std::string(kUsualEngine);
+  return is_path(engine) ? engine : lowercase(engine);
+}
 
 /// The scores point into the runs, so the two are kept together.
 struct ScoredRuns {
@@ -26,7 +36,7 @@ struct ScoredRuns {
 std::string label_of(const MeasuredRun& run, std::string_view facet) {
   if (facet == "op") return "serve";
   if (facet == "hw") return run.platform->name();
-  if (facet == "impl") return run.request.run.engine;
+  if (facet == "impl") return engine_label(run);
   if (facet == "kind") return std::string(run.kind());
   return facet == "model" ? file_label(run.model->name) : run.source;
 }
@@ -87,10 +97,11 @@ Rows each_run_rows(std::span<const RunScore> scores) {
     const ServeRequest& request = run.request;
     const Deployment& layout = score.point ? score.point->deployment : request.run;
     const std::string model = label_of(run, "model");
+    const std::string engine = engine_label(run);
     Cells cells{run.place,
                 model,
                 run.platform->name(),
-                request.run.engine,
+                engine,
                 run.kind(),
                 layout.tp,
                 layout.dp,

@@ -141,6 +141,11 @@ Model read_model(Settings& settings, const Config& whole) {
   read_embeddings(settings, whole, model);
   model.encoder = is_encoder(settings, whole);
   model.gated = read_gate(settings, model);
+  if (const std::string type = settings.word({"mamba_ssm_cache_dtype", "mamba_ssm_dtype"});
+      !contains(Names{"", "float32", "auto"}, type)) {
+    model.warnings.push_back(fmt::format(
+        "its recurrent state is in {}, and is modelled in float32, which is twice as large", type));
+  }
   model.experts = read_expert_count(settings, model);
   const Layout layout = read_layout(settings, model);
   read_usual_sizes(settings, layout, model);

@@ -211,6 +211,14 @@ class DescribedLowering {
                                            "is {} in a cluster of {}",
                                            name(tensor.instruction), kernel_->cluster));
     }
+    const double sums = real(tile.m) * real(tile.n) * kFloatBytes;
+    if (const double room = real(gpu_.sm.registers) * kRegisterBytes + real(gpu_.tmem.size);
+        sums > room) {
+      values_.refuse(mma.m,
+                     fmt::format("the FP32 sums of a {} x {} tile take {} bytes, and an SM's "
+                                 "registers and tensor memory hold {}",
+                                 tile.m, tile.n, sums, room));
+    }
     Demand work = mma_demand(tile, tensor, type) * count;
     if (!values_.holds(mma.reads_smem)) {
       if (is_sync && type != DataType::fp32)

@@ -132,6 +132,7 @@ bool read_gate(const Settings& settings, Model& model) {
   if (stated) return *stated;
   const std::string activation =
       settings.word({"hidden_act", "hidden_activation", "activation_function", "mlp_hidden_act"});
+  if (settings.has({"hidden_activation"})) return true;  // Gemma's key; its GELU has a gate
   if (activation.starts_with("gelu") || activation.starts_with("relu")) return false;
   if (!contains(Names{"", "silu", "swish"}, activation) &&
       activation.find("glu") == std::string::npos) {

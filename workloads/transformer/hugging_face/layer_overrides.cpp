@@ -64,7 +64,7 @@ void read_dense_block(const Settings& settings, const Config& block, Count hidde
   if (const std::optional<double> factor = block.number({"ffn_mult"})) {
     const double width = std::clamp(2 * *factor * real(hidden) / 3, 0.0, kLargestSide);
     settings.set(layer, "ffn", round_up(static_cast<Count>(width), kBlockWidthStep),
-                 {block, "the width from ffn_mult"});
+                 {block, "width from ffn_mult"});
   }
   if (layer.ffn == 0) throw InputError("ffn_mult is missing, or not above zero");
 }
