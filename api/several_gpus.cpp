@@ -78,7 +78,7 @@ Answer on_each_gpu(const RunCommand& run, const Arguments& arguments, const Cont
     try {
       answers->emplace_back(gpu, run(own, context));
     } catch (const InputError& error) {
-      left_out.push_back(fmt::format("{} is left out: {}", file_label(gpu), error.what()));
+      left_out.push_back(fmt::format("{} is left out: {}", gpu, error.what()));
       if (!is_search || left_out.size() == gpus.size()) throw;
       continue;
     }

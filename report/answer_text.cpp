@@ -39,8 +39,11 @@ std::string text_for_people(const Answer& answer) {
     if (!words.passages[i].facts.empty()) place = i;
   }
   if (place == words.passages.size()) words.passages.emplace_back();
-  for (const std::string& note : answer.notes())
-    words.passages[place].facts.push_back({"note", note});
+  for (const std::string& note : answer.notes()) {
+    const auto says_it = [&](const Passage& passage) { return passage.caption == note; };
+    if (std::ranges::none_of(words.passages, says_it))
+      words.passages[place].facts.push_back({"note", note});
+  }
   for (const Passage& passage : words.passages) paragraphs.push_back(passage_text(passage));
   paragraphs.push_back(line_of(answer.evidence));
   std::erase(paragraphs, "");

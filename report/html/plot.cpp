@@ -128,7 +128,8 @@ void Plot::dots(std::span<const Dot> all, double nearby) {
 void Plot::label(Spot mark, const Dot& dot) {
   const double radius = dot.radius;
   const std::string words = fitted(dot.label, std::min(220.0, area_.width() / 2));
-  const std::optional<Box> box = labels_.place(mark, radius, text_width(words));
+  constexpr double kSlack = 2;  // pixels, since the width is an estimate
+  const std::optional<Box> box = labels_.place(mark, radius, text_width(words) + kSlack);
   if (!box) return;
   if (dot.tip) svg_.rectangle(*box, "hit", dot.tip());  // other dots may cover its own
   const Spot near{std::clamp(mark.x, box->left, box->right),

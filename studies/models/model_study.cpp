@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "models/interconnect.hpp"
+#include "models/tensor_core.hpp"
 #include "studies/wording.hpp"
 #include "workloads/transformer/lower.hpp"
 #include "workloads/transformer/model_file.hpp"

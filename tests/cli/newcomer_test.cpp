@@ -18,7 +18,7 @@ TEST(Completion, OffersCommandsFlagsAndValues) {
   EXPECT_EQ(run_line("--complete gemm --dtype = mx").out, "mxfp8\nmxfp4\n");
   EXPECT_EQ(run_line("--complete gemm --set dram.band").out, "dram.bandwidth=\n");
   EXPECT_EQ(run_line("--complete gemm --format =").out, "table\ncsv\njson\n");
-  EXPECT_EQ(run_line("--complete model deep").out, "deepseek-v3\n");
+  EXPECT_EQ(run_line("--complete model mix").out, "mixtral-8x7b\n");
   EXPECT_EQ(run_line("--complete predict ca").out, "");  // which leaves files to the shell
 }
 

@@ -64,7 +64,7 @@ TEST(Evidence, NamesWhatNoMeasuredGemmHad) {
                                   {"--dtype fp16", "cublas in fp16", false},
                                   {"--batch 2", "batch 2", false},
                                   {"--tile-m 64", "tile_m 64", false},
-                                  {"--k 8201", "needs padding", false}});
+                                  {"--k 8201", "cublas_sm80", false}});
 }
 
 TEST(Evidence, NamesWhatNoMeasuredAttentionHad) {

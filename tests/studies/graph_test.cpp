@@ -36,10 +36,10 @@ TEST(ModelCommand, GivesTheCountsAndWarnsOfAnUnknownQuantisation) {
   const Scratch scratch;
   const std::string path = scratch.write(
       "config.json", R"({"num_hidden_layers": 2, "hidden_size": 512, "num_attention_heads": 8,
-      "vocab_size": 100, "intermediate_size": 1024, "quantization_config": {"quant_method": "gptq"}})");
+      "vocab_size": 100, "intermediate_size": 1024, "quantization_config": {"quant_method": "aqlm"}})");
   EXPECT_EQ(run_line("model " + path).status, 0);
-  EXPECT_THAT(run_line("model " + path).err, HasSubstr("'gptq' is not modelled"));
-  expect_refused(block("--model " + path), {"'gptq'", "give dtype"});
+  EXPECT_THAT(run_line("model " + path).err, HasSubstr("'aqlm' is not modelled"));
+  expect_refused(block("--model " + path), {"'aqlm'", "give dtype"});
   EXPECT_EQ(block("--dtype bf16 --model " + path).status, 0);
 }
 
@@ -58,7 +58,7 @@ TEST(BlockCommand, ItsRowsAddUpToTheSweepsAndEachIsTheOperationAlone) {
 
 TEST(BlockCommand, RefusesBadInputAndASweepGoesOn) {
   expect_refused(block("--tp 3"), {"tp '3'", "heads"});
-  expect_refused(block("--dtype nvfp4"), {"qkv", "nvfp4"});
+  EXPECT_THAT(block("--dtype nvfp4").err, HasSubstr("widen"));
   expect_refused(run_line("block --hw h100 --seq-len 8"), {"model is missing"});
   expect_refused(run_line("sweep block --hw h100 --model llama3-8b"), {"seq_len is missing"});
   expect_refused(run_line("rng --hw h100 --q-len 8 --heads 1 --bits 12"), {"bits", "'12'"});

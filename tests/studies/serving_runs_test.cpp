@@ -41,7 +41,7 @@ TEST(ServeByEngine, OneUsersTpotIsTheSteadyStates) {
       "--engine {0}";
   const Outcome queue = small_chat(fmt::format(fmt::runtime(no_host), "vllm"));
   const Outcome steady = small_chat(fmt::format(fmt::runtime(no_host), "batching"));
-  EXPECT_NEAR(queue.number("tpot_ms") / steady.number("tpot_ms"), 1, 0.01);
+  EXPECT_NEAR(queue.number("tpot_ms") / steady.number("tpot_ms"), 1, 0.02);  // it interpolates
   EXPECT_NEAR(queue.number("itl_p99_ms") / queue.number("tpot_ms"), 1, 0.01);
   EXPECT_EQ(queue.number("used_requests"), 10);
   EXPECT_THAT(steady.column("ttft_p99_ms"), ElementsAre(""));
@@ -159,6 +159,9 @@ TEST(RequestTraces, AreRefusedWithTheLineAndTheNumbers) {
   };
   expect_refused(served("1,-4,5\n"), {"line 3", "input_len", "-4"});
   expect_refused(served("2023-02-30 10:00:00,4,5\n"), {"line 3", "2023-02-30"});
+  expect_refused(served("2023-02-03 10:00:00,4,5\n"), {"line 3", "the first row's is a number"});
+  expect_refused(served("2023-02-03 01:00:00 PM,4,5\n"), {"line 3", "PM", "must be"});
+  expect_refused(served("1700000000000,4,5\n"), {"line 3", "timestamp_ms"});
   expect_refused(served("1,900000,5\n"), {"line 3", "900000", "GB"});
   expect_refused(small_server("--requests " +
                               scratch.write("t.jsonl", R"({"timestamp": 0, "input_length": 5})")),
@@ -167,6 +170,40 @@ TEST(RequestTraces, AreRefusedWithTheLineAndTheNumbers) {
   expect_refused(small_chat("--concurrency 1 --draft-tokens 1 --acceptance 2.5"),
                  {"acceptance", "2.5"});
   expect_refused(small_chat("--concurrency 1 --prefill-tp 2"), {"prefill_workers is missing"});
+}
+
+TEST(RequestTraces, SharePrefixesByHashesOfEitherKindUnlessTheRateIsZero) {
+  const Scratch scratch;
+  const auto hit_pct = [&](const std::string& first, const std::string& second,
+                           const std::string& flags) {
+    const std::string sizes = R"("input_length": 1024, "output_length": 2, "hash_ids": )";
+    const std::string lines = fmt::format(
+        "{{\"timestamp\": 0, {0}{1}}}\n{{\"timestamp\": 9000, {0}{2}}}\n", sizes, first, second);
+    return small_server("--requests " + scratch.write("t.jsonl", lines) + flags)
+        .number("prefix_hit_pct");
+  };
+  EXPECT_EQ(hit_pct("[1, 2]", "[1, 3]", ""), 25);  // one of four blocks
+  EXPECT_EQ(hit_pct(R"(["a1", "b2"])", R"(["a1", "c3"])", ""), 25);
+  EXPECT_EQ(hit_pct("[1, 2]", "[1, 3]", " --prefix-hit-rate 0"), 0);
+}
+
+TEST(RequestTraces, ABurstThatPassesGetsAWarning) {
+  std::string rows = "timestamp,input_len,output_len\n";
+  for (int i = 0; i < 100; ++i) rows += "0,8000,2\n";
+  for (int i = 1; i <= 300; ++i) rows += fmt::format("{},100,2\n", i);
+  const Scratch scratch;
+  const Outcome outcome = small_server("--requests " + scratch.write("t.csv", rows));
+  EXPECT_THAT(outcome.column("overloaded"), ElementsAre("false"));
+  EXPECT_THAT(outcome.err, HasSubstr("falls behind for a time"));
+}
+
+TEST(ServingSearch, GoesOnWithoutAGpuThatCannotMeetTheTarget) {
+  const Outcome outcome = run_line(
+      "serve --hw a100,b200 --model llama3-8b --gpus 1 --engine vllm --input-len 100 --output-len "
+      "20 --max-tpot 6ms --format csv");
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_THAT(outcome.column("hw"), Each("b200"));
+  EXPECT_THAT(outcome.err, HasSubstr("a100 is left out"));
 }
 
 TEST(ServingSearch, MeetsAPercentileAndTriesPrefillWorkersDraftsAndGpus) {

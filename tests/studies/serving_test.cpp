@@ -122,7 +122,7 @@ TEST(Moe, TopologyPlansAndStreamsMatter) {
   EXPECT_GT(deepseek("routing_ms", "--policy metro --dispatch all_to_all"),
             deepseek("routing_ms", "--policy metro"));
   EXPECT_LT(deepseek("tpot_ms", "--policy metro --streams 2"),
-            deepseek("tpot_ms", "--policy metro"));
+            deepseek("tpot_ms", "--policy metro --overlap-shared false"));
 }
 
 TEST(Moe, TakesAPlacementAndAnAssignment) {
@@ -151,7 +151,7 @@ TEST(Moe, BadInputIsRefusedWithTheNumbersAndInASweepIsARow) {
 }
 
 TEST(Serve, OneUserSeesABlockForEachLayerAndNoOtherPrefill) {
-  const Outcome alone = llama("--concurrency 1");
+  const Outcome alone = llama("--concurrency 1 --fuse-norms false --dependent-launch false");
   const auto layers_ms = [](const std::string& flags) {
     return 80 *
            run_line("sweep block --hw h200 --model llama3-70b --dtype fp8 " + flags)

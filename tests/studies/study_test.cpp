@@ -209,13 +209,16 @@ Result served(const std::string& flags) {
 TEST(StudyEnergy, ServesIsThatOfOneOutputToken) {
   // With prefill elsewhere, a step gives each user a token. Its energy is that of 32 blocks, with
   // a tenth more at most for the head and for idling while the host works.
-  const Result serve = served("--concurrency 16 --prefill false");
+  const std::string as_block =
+      " --prefill false --fuse-norms false --dependent-launch false --set "
+      "recipes.engine.batching.step=0us";
+  const Result serve = served("--concurrency 16" + as_block);
   const Result block =
       run("sweep block",
           parameters_of("--hw h100 --model llama3-8b --phase decode --batch 16 --seq-len 576"));
   EXPECT_NEAR(16 * serve.number("energy_j") / (32 * block.number("energy_j")), 1.06, 0.04);
   // Twice the replicas draw twice the power, for twice the tokens.
-  EXPECT_EQ(served("--concurrency 32 --dp 2 --prefill false").number("energy_j"),
+  EXPECT_EQ(served("--concurrency 32 --dp 2" + as_block).number("energy_j"),
             serve.number("energy_j"));
   EXPECT_GT(served("--concurrency 16").number("energy_j"), 1.1 * serve.number("energy_j"));
 }

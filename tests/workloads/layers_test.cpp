@@ -168,15 +168,16 @@ TEST(EngineSteps, FusedNormsLeaveNoNormResidualOrCastOfTheirOwn) {
 TEST(EngineSteps, EachSwitchSavesTimeInItsOwnPart) {
   const std::string step =
       "moe --hw b200 --model deepseek-v3 --gpus 8 --tp 8 --batch 16 --policy eplb --draws 4 "
-      "--format csv ";
-  const Outcome all = run_line(step);
+      "--format csv --fuse-norms false --fuse-routing false --overlap-shared false "
+      "--dependent-launch false ";
+  const Outcome none = run_line(step);
   for (const auto& [flag, part] : {std::pair("--fuse-norms", "attention_ms"),
                                    {"--fuse-routing", "permute_ms"},
                                    {"--overlap-shared", "ffn_ms"},
                                    {"--dependent-launch", "head_ms"}}) {
-    const Outcome without = run_line(step + flag + " false");
-    EXPECT_GT(without.number(part), all.number(part)) << flag;
-    EXPECT_GT(without.number("tpot_ms"), all.number("tpot_ms")) << flag;
+    const Outcome with = run_line(step + flag + " true");
+    EXPECT_LT(with.number(part), none.number(part)) << flag;
+    EXPECT_LT(with.number("tpot_ms"), none.number("tpot_ms")) << flag;
   }
   const std::string ampere =
       "serve --hw a100 --model llama3-8b --input-len 8 --output-len 8 --concurrency 1 --format csv";
@@ -228,7 +229,7 @@ TEST(TodaysModels, RunInEveryStudyOnHopperAndBlackwell) {
     const std::string model = " --format csv --model " + entry.path().string();
     const bool has_experts =
         run_line("model --format csv " + entry.path().string()).number("experts") > 0;
-    const std::string gpus = has_experts ? " --gpus 32 --draws 2" : " --tp 2";
+    const std::string gpus = has_experts ? " --gpus 64 --draws 2" : " --tp 2";
     for (const std::string hw : {" --hw h200", " --hw b200"}) {
       std::vector<std::string> commands{
           "block --seq-len 5000 --decode-batch 3 --tp 2",

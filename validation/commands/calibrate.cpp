@@ -119,12 +119,12 @@ Answer run_calibrate(const Arguments& arguments, const Context& context) {
   if (files.empty()) throw InputError("calibrate needs a file of measurements", "files");
   if (!output) throw InputError("output is missing: give -o FILE.toml", "output");
   const std::vector<std::string> names = listed(arguments, "fit");
-  Output file(context, output);
   const auto [calibration, errors, platform] = names_serving_runs(files)
                                                    ? fit_to_runs(arguments, names, context)
                                                    : fit_to_kernels(arguments, names, context);
   std::vector<std::string> sources = files;
   for (std::string& path : sources) path = fs::path(input_name(path)).filename();
+  Output file(context, output);  // only now are all the inputs known, which it must not overwrite
   file.write(calibrated_file(calibration, parent_of(*platform, *output), join(sources)));
   file.finish();
 
