@@ -4,6 +4,7 @@
 #include <array>
 #include <filesystem>
 #include <iterator>
+#include <set>
 #include <sstream>
 
 #include <fmt/core.h>
@@ -39,6 +40,20 @@ std::string parameter_text(const FieldInfo& field, const Table& table, std::stri
 std::string recipe_files_of(const Case& item) {
   if (const auto* kernel = std::get_if<UserKernel>(&item.problem)) return constants_path(*kernel);
   return is_path(item.impl) ? fmt::format("{} {}", operation_of(item).name, item.impl) : "";
+}
+
+/// The parameters of the operations that the table's rows name, or of all if they name none.
+Names columns_of_named_operations(const Table& table) {
+  std::set<std::string> named;
+  for (const TableRow& row : table.rows) named.insert(lowercase(cell_of(table, row, "op")));
+  Names names;
+  for (const Operation& operation : operations()) {
+    if (!named.contains(std::string(operation.name))) continue;
+    for (const std::string_view name : operation.parameters.names()) names.push_back(name);
+  }
+  if (names.empty()) return case_columns();
+  names.emplace_back("hw");
+  return names;
 }
 
 }  // namespace
@@ -115,7 +130,10 @@ std::vector<std::string> CaseReader::suspect_columns(const Table& table, const N
   known.insert(known.end(), also_read.begin(), also_read.end());
   const std::vector<std::string> sizes = size_columns(table);
   known.insert(known.end(), sizes.begin(), sizes.end());
-  Names absent = known;
+  // A column can only be a slip for a parameter that some row could take.
+  Names absent = columns_of_named_operations(table);
+  absent.insert(absent.end(), also_read.begin(), also_read.end());
+  absent.insert(absent.end(), sizes.begin(), sizes.end());
   std::erase_if(absent, [&](std::string_view name) { return table.find(name).has_value(); });
   std::vector<std::string> warnings;
   for (const std::string& column : table.columns) {
@@ -130,8 +148,6 @@ std::vector<std::string> CaseReader::suspect_columns(const Table& table, const N
       if (column == spelling && contains(absent, name)) near = name;
     }
     if (near.empty() || column.size() < 4) continue;
-    // A measurement's `counted_` columns are no slip of a counted launch's `profiled_` ones.
-    if (column.starts_with("counted_")) continue;
     warnings.push_back(
         fmt::format("{}: column '{}' is not used; did you mean '{}'?", table.source, column, near));
   }
