@@ -159,6 +159,13 @@ std::string written(const Platform::Key& key, double value) {
   return format_quantity(value, key.field->rule.unit, kDigits);
 }
 
+std::vector<Platform::Key> keys_for_rows(std::span<const Measurement> rows, const Platform& start,
+                                         std::span<const std::string> names) {
+  if (names.empty() && fits_only_own_constants(rows, start))
+    return fittable_keys(start, kOwnConstants);
+  return keys_to_fit(start, names);
+}
+
 }  // namespace
 
 void add_unknown(FitProblem& problem, const Platform& platform, const Platform::Key& key) {
@@ -187,9 +194,7 @@ Calibration calibrate(std::span<const Measurement> rows, std::span<const std::st
   for (const Measurement& row : rows) (is_held_out(row.item) ? held_out : fitted).push_back(&row);
   if (fitted.empty()) throw InputError("every shape is a held-out one; measure more shapes");
 
-  const std::vector<Platform::Key> keys = names.empty() && fits_only_own_constants(rows, start)
-                                              ? fittable_keys(start, kOwnConstants)
-                                              : keys_to_fit(start, names);
+  const std::vector<Platform::Key> keys = keys_for_rows(rows, start, names);
   FitProblem problem;
   for (const Platform::Key& key : keys) add_unknown(problem, start, key);
   const Platform measured = with_library_tuning(start);  // the rows ran on a real GPU

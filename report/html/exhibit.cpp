@@ -134,6 +134,7 @@ std::string plot_of(const Rows& rows, const Dots& spec, double width) {
         std::ranges::find(legend, dot.classes, &LegendEntry::classes) - legend.begin();
     dot.at.x += 0.6 * ((real(series) + 0.5) / real(std::ssize(legend)) - 0.5);
   }
+  if (spec.series.empty()) legend.clear();
   if (spec.marked_row)
     std::swap(dots.front(), dots[*spec.marked_row]);  // so that it gets its label
   // A crowd is drawn in a fixed random order, so that no series hides another.

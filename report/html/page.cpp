@@ -143,13 +143,14 @@ std::string column_title(std::string column) {
                                      {"_gb", " (GB)"},
                                      {"_j", " (J)"},
                                      {"_w", " (W)"},
-                                     {"_per_s_per_gpu", "/s for each GPU"}}) {
+                                     {"_per_s_per_gpu", "/s for each GPU"},
+                                     {"_per_s_per_user", "/s for each user"}}) {
     if (column.ends_with(suffix))
       column.replace(column.size() - suffix.size(), suffix.size(), unit);
   }
   std::vector<std::string> words;
   for (const std::string_view word : split(column, '_')) words.emplace_back(word);
-  for (const std::string_view acronym : {"GPU", "TPOT", "TTFT", "SNR", "GEMM"}) {
+  for (const std::string_view acronym : {"GPU", "TPOT", "TTFT", "ITL", "SNR", "GEMM"}) {
     const std::string plain = lowercase(acronym);
     for (std::string& word : words) {
       if (word == plain || word.starts_with(plain + ' ')) word.replace(0, plain.size(), acronym);

@@ -74,8 +74,11 @@ Shortlist queue_layouts(const LayoutSpace& space) {
     }
   }
   for (std::size_t i = 0, plain = list.layouts.size(); i < plain; ++i) {
-    for (Count drafts = options.draft_tokens + 1; drafts <= options.max_draft_tokens; ++drafts)
-      list.layouts.emplace_back(ServeRequest(list.layouts[i])).queue.draft_tokens = drafts;
+    for (Count drafts = options.draft_tokens + 1; drafts <= options.max_draft_tokens; ++drafts) {
+      ServeRequest drafting = list.layouts[i];
+      drafting.queue.draft_tokens = drafts;
+      list.layouts.push_back(std::move(drafting));
+    }
   }
   return list;
 }

@@ -52,8 +52,8 @@ Exhibit fronts_chart(const ServedPoint& chosen, std::span<const std::vector<Serv
   Rows rows(
       words_of("output_tokens_per_s_per_user output_tokens_per_s_per_gpu tpot_ms ttft_ms "
                "concurrency front layout replication"));
-  Dots dots{"output_tokens_per_s_per_user", "output_tokens_per_s_per_gpu", "front", "concurrency",
-            Dots::Axes::y_from_zero};
+  Dots dots{"output_tokens_per_s_per_user", "output_tokens_per_s_per_gpu", "front",
+            request.has_target() ? "" : "concurrency", Dots::Axes::y_from_zero};
   for (const std::vector<Serving>& front : fronts) {
     Guide& line = dots.guides.emplace_back();
     for (const Serving& point : front) {
@@ -73,12 +73,10 @@ Exhibit fronts_chart(const ServedPoint& chosen, std::span<const std::vector<Serv
   if (const double least = 1 / request.max_tpot; request.max_tpot > 0)
     dots.guides.push_back({{{least, -INFINITY}, {least, INFINITY}}, "target", true});
   return {request.has_target() ? "Pareto fronts" : "Latency against throughput",
-          std::string(
-              request.has_target()
-                  ? "The ways that meet the target, and that no other of their kind beats in both."
-                  : "The same deployment under other numbers of users. The large dot is the "
-                    "one asked for.") +
-              " A dot's label is its count of users.",
+          request.has_target()
+              ? "The ways that meet the target, and that no other of their kind beats in both."
+              : "The same deployment under other numbers of users, which label the dots. The large "
+                "dot is the one asked for.",
           shared(rows), dots, true};
 }
 
@@ -95,11 +93,11 @@ Exhibit percentile_table(const RunSummary& run) {
 }
 
 Exhibit waits_chart(const RunSummary& run) {
-  Rows rows(words_of("sent_s ttft_ms"));
+  Rows rows(words_of("seconds_into_the_run ttft_ms"));
   for (const auto& [sent, ttft] : run.sampled_ttfts) rows.add({figure(sent), milliseconds(ttft)});
   return {"TTFT through the run",
           "Evenly spaced requests, by when they were sent. A queue shows as a slope.", shared(rows),
-          Dots{"sent_s", "ttft_ms", "", "", Dots::Axes::y_from_zero}};
+          Dots{"seconds_into_the_run", "ttft_ms", "", "", Dots::Axes::y_from_zero}};
 }
 
 std::string answer_words(const ServedPoint& chosen) {

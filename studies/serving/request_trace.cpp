@@ -13,12 +13,15 @@
 namespace warpline {
 namespace {
 
-const Names kTimeNames{"timestamp", "arrival", "arrived_at", "time", "timestamp_ms", "timestamp_s"};
-const Names kInputNames{"contexttokens", "context_tokens", "input_length",   "input_len",
-                        "input_tokens",  "prompt_tokens",  "request_tokens", "num_prefill_tokens"};
-const Names kOutputNames{"generatedtokens", "generated_tokens", "output_length",
-                         "output_len",      "output_tokens",    "completion_tokens",
-                         "response_tokens", "num_decode_tokens"};
+using Spellings = std::span<const std::string_view>;
+constexpr auto kTimeNames = std::to_array<std::string_view>(
+    {"timestamp", "arrival", "arrived_at", "time", "timestamp_ms", "timestamp_s"});
+constexpr auto kInputNames = std::to_array<std::string_view>(
+    {"contexttokens", "context_tokens", "input_length", "input_len", "input_tokens",
+     "prompt_tokens", "request_tokens", "num_prefill_tokens"});
+constexpr auto kOutputNames = std::to_array<std::string_view>(
+    {"generatedtokens", "generated_tokens", "output_length", "output_len", "output_tokens",
+     "completion_tokens", "response_tokens", "num_decode_tokens"});
 
 /// "2023-11-16 18:15:46.68", with a T or a time zone or neither, as seconds since 1970.
 std::optional<long double> seconds_of_date(const std::string& text) {
@@ -32,8 +35,8 @@ std::optional<long double> seconds_of_date(const std::string& text) {
   int zone_hours = 0;
   int zone_minutes = 0;
   if (text.find_first_not_of("0123456789-+:. TZ") != std::string::npos) return std::nullopt;
-  // NOLINTNEXTLINE(cert-err34-c,bugprone-unchecked-string-to-number-conversion): widths bound them
   const int fields =
+      // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): the widths bound them
       std::sscanf(text.c_str(), "%4d-%2u-%2u%*1[ T]%2u:%2u:%20Lf%3d:%2d", &years, &months,
                   &day_number, &hour, &minute, &second, &zone_hours, &zone_minutes);
   const year_month_day date{year(years), month(months), day(day_number)};
@@ -118,17 +121,18 @@ class TraceBuilder {
   bool has_dates_ = false;
 };
 
-[[noreturn]] void refuse_missing(const Names& names) {
-  throw InputError(fmt::format("it has none of {}", join(names)));
+[[noreturn]] void refuse_missing(Spellings names) {
+  throw InputError(fmt::format("it has none of {}", join(Names(names.begin(), names.end()))));
 }
 
 /// A time that is a plain number is in seconds.
 void read_csv_trace(std::string_view text, const std::string& path, TraceBuilder& trace) {
-  Names known = kTimeNames;
-  for (const Names* names : {&kInputNames, &kOutputNames})
-    known.insert(known.end(), names->begin(), names->end());
+  Names known;
+  for (const Spellings names :
+       {Spellings(kTimeNames), Spellings(kInputNames), Spellings(kOutputNames)})
+    known.insert(known.end(), names.begin(), names.end());
   const Table table = parse_table(text, path, known);
-  const auto column = [&](const Names& names) {
+  const auto column = [&](Spellings names) {
     const auto found = std::ranges::find_first_of(table.columns, names);
     if (found == table.columns.end()) at_place(path, [&] { refuse_missing(names); });
     return as_size(found - table.columns.begin());
@@ -149,7 +153,7 @@ void read_csv_trace(std::string_view text, const std::string& path, TraceBuilder
 /// A time that is a plain number is in milliseconds, as in Mooncake's traces.
 void read_json_request(std::string_view line, Count number, TraceBuilder& trace) {
   const std::vector<JsonMember> members = parse_json_object(line);
-  const auto field = [&](const Names& names) -> TraceBuilder::Field {
+  const auto field = [&](Spellings names) -> TraceBuilder::Field {
     const auto found = std::ranges::find_first_of(members, names, {}, &JsonMember::name);
     if (found == members.end()) refuse_missing(names);
     return {found->name, found->text};

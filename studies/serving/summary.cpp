@@ -17,23 +17,24 @@ std::optional<double> capacity_if_overloaded(const QueueRecord& record,
   constexpr std::size_t kLeastRequests = 30;
   const std::size_t count = traffic.requests.size();
   if (traffic.offered_rate() == 0 || count < kLeastRequests) return std::nullopt;
+  const std::size_t third = count / 3;
   const auto means = [&](std::size_t first) {
     std::pair<double, double> sums;
-    for (std::size_t id = first; id < first + count / 3; ++id) {
-      sums.first += traffic.requests[id].arrival / static_cast<double>(count / 3);
-      sums.second += record.requests[id].first_token / static_cast<double>(count / 3);
+    for (std::size_t id = first; id < first + third; ++id) {
+      sums.first += traffic.requests[id].arrival / static_cast<double>(third);
+      sums.second += record.requests[id].first_token / static_cast<double>(third);
     }
     return sums;
   };
   const auto [early_arrival, early_token] = means(0);
-  const auto [middle_arrival, middle_token] = means(count / 3);
-  const auto [late_arrival, late_token] = means(2 * (count / 3));
+  const auto [middle_arrival, middle_token] = means(third);
+  const auto [late_arrival, late_token] = means(2 * third);
   const bool keeps_growing =
       middle_token - early_token > middle_arrival - early_arrival &&
       late_token - middle_token > (1 + kLeastExcess) * (late_arrival - middle_arrival);
   if (!keeps_growing) return std::nullopt;
   // The first requests found the server empty, so only the later ones show its rate.
-  return static_cast<double>(count / 3) / (late_token - middle_token);
+  return static_cast<double>(third) / (late_token - middle_token);
 }
 
 }  // namespace

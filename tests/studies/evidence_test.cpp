@@ -211,7 +211,10 @@ TEST(Evidence, TheRecordHasTheSizesThatCasesAreComparedBy) {
       {"mla_decode", {MlaDecode{}}},
       {"experts", {Experts{.tokens = 1, .hidden = 128, .ffn = 128, .topk = 1, .experts = 1}}},
       {"collective", {Collective{}}},
-      {"exchange", {Exchange{}}}};
+      {"exchange", {Exchange{}}},
+      {"linear_attention", {LinearAttention{}}},
+      {"sparse_attention", {SparseAttention{}}},
+      {"scan", {Scan{}}}};
   for (const MeasuredError& kind : measured_errors()) {
     EXPECT_TRUE(std::ranges::equal(kind.sizes, traits_of(cases.at(kind.op), {}).size_names, {},
                                    &SizeRange::name))

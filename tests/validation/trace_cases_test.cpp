@@ -1,6 +1,7 @@
 // The cases that a trace's operators become.
 #include <filesystem>
 
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include "tests/support/files.hpp"
@@ -450,7 +451,7 @@ TEST_F(RealTraces, PredictAsTheirImportedRowsDo) {
   const std::string rows = run_line("import --format csv " + file).out;
   for (const std::string hw : {"h100", "b200"})
     EXPECT_EQ(run_line("predict - --hw " + hw, rows).out,
-              run_line("predict --hw " + hw + " " + file).out);
+              run_line(fmt::format("predict --hw {} {}", hw, file)).out);
 }
 
 TEST_F(RealTraces, ReplayToTheirWallTimes) {

@@ -174,7 +174,7 @@ TEST(StreamK, FillsAWaveThatWouldBeNearlyEmpty) {
 }
 
 TEST(StreamK, ChangesNothingWhereWavesAreFull) {
-  Gemm gemm{.m = 128 * 12, .n = 128 * 22, .k = 4096, .mapping = kPlainTile};
+  Gemm gemm{.m = 128L * 12, .n = 128L * 22, .k = 4096, .mapping = kPlainTile};
   const double waves = call_seconds("h100", gemm);
   gemm.mapping.stream_k = true;
   EXPECT_EQ(call_seconds("h100", gemm), waves);

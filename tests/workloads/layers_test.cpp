@@ -1,4 +1,5 @@
 // Each kind of layer, the types of its matrices, and the switches of an engine's step.
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include "tests/support/app.hpp"
@@ -229,7 +230,7 @@ TEST(TodaysModels, RunInEveryStudyOnHopperAndBlackwell) {
     const std::string model = " --format csv --model " + entry.path().string();
     const bool has_experts =
         run_line("model --format csv " + entry.path().string()).number("experts") > 0;
-    const std::string gpus = has_experts ? " --gpus 64 --draws 2" : " --tp 2";
+    const std::string gpus = has_experts ? " --gpus 64 --tp 2 --draws 2" : " --tp 2";
     for (const std::string hw : {" --hw h200", " --hw b200"}) {
       std::vector<std::string> commands{
           "block --seq-len 5000 --decode-batch 3 --tp 2",
@@ -240,7 +241,7 @@ TEST(TodaysModels, RunInEveryStudyOnHopperAndBlackwell) {
               gpus};
       if (has_experts) commands.push_back("moe --batch 64 --policy metro" + gpus);
       for (const std::string& command : commands) {
-        const Outcome outcome = run_line(command + hw + model);
+        const Outcome outcome = run_line(fmt::format("{}{}{}", command, hw, model));
         ASSERT_EQ(outcome.status, 0) << command << hw << model << outcome.err;
         EXPECT_GT(outcome.number("time_us"), 0) << command << hw << model;
       }

@@ -69,7 +69,7 @@ TEST(ConfigKeys, GiveBlockSparseAttentionItsIndexer) {
       "sparse_block_size": 128, "sparse_topk_blocks": 16, "sparse_attention_freq": [0, 1, 1, 1],
       "sparse_index_dim": 128, "sparse_num_index_heads": 2})");
   EXPECT_EQ(model.layer_list()[0].index.topk, 0);
-  EXPECT_EQ(model.layer_list()[1].index, (Indexer{16 * 128, 2, 128, 128}));
+  EXPECT_EQ(model.layer_list()[1].index, (Indexer{16L * 128, 2, 128, 128}));
   EXPECT_EQ(model.parameters(), kToyDense + 3 * 1024 * 3 * 128);
 }
 

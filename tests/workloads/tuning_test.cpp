@@ -32,6 +32,8 @@ Attention any_attention_call() {
           .pass = backward ? Pass::backward : Pass::forward};
 }
 
+Pass any_pass() { return one_in(2) ? Pass::backward : Pass::forward; }
+
 /// A case of each operation of the catalogue, in its order.
 Case any_case_of(std::size_t operation, const Platform& platform) {
   const DataType type = platform.gpu().tensor.fp8_ratio == 0
@@ -49,7 +51,7 @@ Case any_case_of(std::size_t operation, const Platform& platform) {
     item.problem = TensorKernel{
         .function = static_cast<TensorFunction>(any_in<std::size_t>(0, kCountOf<TensorFunction>)),
         .dims = std::to_string(any_size(13)) + "x" + std::to_string(any_size(13)),
-        .pass = one_in(2) ? Pass::backward : Pass::forward,
+        .pass = any_pass(),
         .warm = one_in(2)};
   } else if (std::holds_alternative<Convolution>(item.problem)) {
     item.problem = Convolution{.batch = any_size(7),
@@ -57,7 +59,7 @@ Case any_case_of(std::size_t operation, const Platform& platform) {
                                .out_channels = any_size(9),
                                .image = any_of<std::string>({"7x7", "56x56", "3000"}),
                                .filter = any_of<std::string>({"1", "3"}),
-                               .pass = one_in(2) ? Pass::backward : Pass::forward};
+                               .pass = any_pass()};
   } else {
     for (const char* name : {"batch", "heads"}) set(name, any_size(6));
     for (const char* name : {"tokens", "rows", "seq_len"}) set(name, any_size(12));

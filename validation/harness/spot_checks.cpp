@@ -1,6 +1,7 @@
 #include "validation/harness/spot_checks.hpp"
 
 #include <cmath>
+#include <numbers>
 #include <numeric>
 
 #include <fmt/core.h>
@@ -36,7 +37,8 @@ std::vector<float> along_k(const ReadElements& operand, Count line, Count lines,
 double activated(double sum, GemmEpilogue epilogue) {
   using enum GemmEpilogue;
   if (epilogue == relu || epilogue == bias_relu) return std::max(sum, 0.0);
-  if (epilogue == gelu || epilogue == bias_gelu) return sum * std::erfc(-sum / std::sqrt(2.0)) / 2;
+  if (epilogue == gelu || epilogue == bias_gelu)
+    return sum * std::erfc(-sum / std::numbers::sqrt2) / 2;
   return sum;
 }
 

@@ -24,9 +24,7 @@ std::string with_plain_spaces(std::string_view line) {
   while (!line.empty()) {
     const auto starts = [&](std::string_view mark) { return line.starts_with(mark); };
     std::size_t length = 1;
-    if (static_cast<unsigned char>(line.front()) <= '~') {
-      text += line.front();
-    } else if (starts("\u200B") || starts("\uFEFF")) {  // these have no width
+    if (starts("\u200B") || starts("\uFEFF")) {  // these have no width
       length = 3;
     } else if (const std::string_view three = line.substr(0, 3);
                starts("\u00A0") || starts("\u202F") || starts("\u3000") ||

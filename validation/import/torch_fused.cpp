@@ -98,6 +98,7 @@ Facts triton_case(const Call& call) {
       tensor.sizes = {rounded(elements)};
   }
   std::vector<std::string> reads;
+  reads.reserve(tensors.size());
   for (const Tensor& tensor : tensors)
     reads.push_back(tensor.elements() == elements ? std::string(tensor.type) : tensor.sized());
   const bool is_in_place = !reduces && updates_first(call, tensors, elements);

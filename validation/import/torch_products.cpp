@@ -246,7 +246,7 @@ Facts linear_function_case(const Call& call, Count earlier_gemms) {
   std::erase_if(tensors, [](const Tensor& one) { return one.rank() < 2 || !one.is_float(); });
   if (tensors.size() < 2) return {};
   const auto input_place = forward == "_Linear" ? tensors.end() - 1 : tensors.begin();
-  const Tensor input = *input_place;
+  const Tensor input = std::move(*input_place);
   tensors.erase(input_place);
   const bool is_backward = forward != call.name;
   const bool is_second =

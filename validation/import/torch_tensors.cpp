@@ -158,6 +158,7 @@ Facts map_case(const Call& call) {
     inputs.pop_back();
   }
   std::vector<std::string> reads;
+  reads.reserve(inputs.size());
   for (const Tensor& input : inputs) reads.push_back(operand_text(input, dims));
   const std::string read_text = join(reads, "+");
   std::string writes =

@@ -161,6 +161,7 @@ class KernelGrouper {
     if (source.per_call == 0 && !kind.collective.empty() && torch::has(first.kernel.name, "nccl"))
       return kind.collective;
     std::vector<const torch::TracedKernel*> kernels;
+    kernels.reserve(source.names.size());
     for (const Id name : source.names) kernels.push_back(&pools_.kernels[name].kernel);
     const torch::Call call(kind.name,
                            (kind.forward == kNoId ? kind : pools_.operators[kind.forward]).inputs,

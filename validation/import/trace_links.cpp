@@ -88,6 +88,7 @@ class ExternalIds {
 /// their count. Where captures of one length differ in their operators, that length has none.
 std::map<std::size_t, std::vector<Id>> captures_in(const TraceLinks& links) {
   std::vector<Count> started;
+  started.reserve(links.kernels.size());
   for (const KernelEvent& kernel : links.kernels) started.push_back(kernel.correlation);
   std::ranges::sort(started);
   const auto kind_of = [&](Id owner) {

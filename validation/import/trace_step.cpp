@@ -79,6 +79,7 @@ class StepBuilder {
 
   RecordedStep build(double host_end_us) {
     std::vector<const CallEvent*> calls;
+    calls.reserve(links_.calls.size());
     for (const CallEvent& call : links_.calls) calls.push_back(&call);
     std::ranges::stable_sort(calls, {}, &CallEvent::start_us);
     for (std::size_t i = 0; i < calls.size(); ++i) {

@@ -29,6 +29,19 @@ struct Twins {
   bool differ = false;
 };
 
+/// Notes, for each neighbourhood in `found`, the roles of the kernels that have it.
+void find_twins(const std::deque<KernelEvent>& kernels, std::pair<std::size_t, std::size_t> reach,
+                std::unordered_map<std::uint64_t, Twins>& found) {
+  for (std::size_t place = 0; place < kernels.size(); ++place) {
+    const KernelRole role{kernels[place].group, kernels[place].place};
+    const auto hash = role.group == kNoId ? std::nullopt : neighbourhood_of(kernels, place, reach);
+    const auto twins = hash ? found.find(*hash) : found.end();
+    if (twins == found.end()) continue;
+    twins->second.differ = twins->second.differ || twins->second.role.value_or(role) != role;
+    twins->second.role = role;
+  }
+}
+
 }  // namespace
 
 std::vector<std::optional<KernelRole>> roles_of_twins(const std::deque<KernelEvent>& kernels) {
@@ -51,15 +64,7 @@ std::vector<std::optional<KernelRole>> roles_of_twins(const std::deque<KernelEve
     for (const Id i : open) {
       if (const auto hash = neighbourhood_of(kernels, sought[i], reach)) found.try_emplace(*hash);
     }
-    for (std::size_t place = 0; place < kernels.size(); ++place) {
-      const KernelRole role{kernels[place].group, kernels[place].place};
-      const auto hash =
-          role.group == kNoId ? std::nullopt : neighbourhood_of(kernels, place, reach);
-      const auto twins = hash ? found.find(*hash) : found.end();
-      if (twins == found.end()) continue;
-      twins->second.differ = twins->second.differ || twins->second.role.value_or(role) != role;
-      twins->second.role = role;
-    }
+    find_twins(kernels, reach, found);
     std::erase_if(open, [&](Id i) {
       const auto hash = neighbourhood_of(kernels, sought[i], reach);
       const Twins twins = hash ? found.at(*hash) : Twins();

@@ -11,7 +11,11 @@
 namespace warpline {
 namespace {
 
-const Names kHostCosts{"step", "request", "launch", "arrival", "arrival_token", "reply"};
+const Names& host_costs() {
+  static const Names names{"step", "request", "launch", "arrival", "arrival_token", "reply"};
+  return names;
+}
+
 constexpr std::size_t kHeldOutEvery = 3;
 constexpr int kMostEngineIterations = 6;  // each runs the queue seven times for each run
 /// Towards the starting values, for each run fitted, so that a few runs move only what they show.
@@ -73,7 +77,7 @@ void fit_engine(const Reruns& runs, std::span<const std::string> names, Calibrat
   std::vector<Platform::Key> keys;
   FitProblem problem{.most_iterations = kMostEngineIterations,
                      .pull = kEnginePull / real(std::max<Count>(std::ssize(fitted), 1))};
-  for (const std::string_view cost : kHostCosts) {
+  for (const std::string_view cost : host_costs()) {
     const std::string key = prefix + std::string(cost);
     const auto names_it = [&](const std::string& name) {
       return name == key || name == cost ||
@@ -138,8 +142,8 @@ EngineCalibration calibrate_engines(std::span<const MeasuredRun> runs,
                                     std::span<const std::string> held_out, const Context& context) {
   for (const std::string& name : names) {
     const std::string_view cost = split(name, '.').back();
-    if (!cost.ends_with('*') && !contains(kHostCosts, cost))
-      throw InputError(unknown("host cost", cost, kHostCosts), "fit");
+    if (!cost.ends_with('*') && !contains(host_costs(), cost))
+      throw InputError(unknown("host cost", cost, host_costs()), "fit");
   }
   for (const std::string& model : held_out) {
     if (std::ranges::any_of(
@@ -179,7 +183,7 @@ EngineCalibration calibrate_engines(std::span<const MeasuredRun> runs,
   if (calibration.constants.empty() && calibration.untouched.empty()) {
     throw InputError(
         fmt::format("there is nothing to fit: serving runs that are not held out fit {}",
-                    join(kHostCosts)),
+                    join(host_costs())),
         "fit");
   }
   Rows errors = run_error_rows(all, calibration);

@@ -29,6 +29,27 @@ Table table_of_runs(const std::string& text, const std::string& name) {
   return parse_cases(text, name, known);
 }
 
+/// With a column `op`. `earlier_runs` count towards the limit.
+Table table_in(const std::string& path, std::size_t earlier_runs, const Context& context) {
+  const std::string text = read_input(path, context);
+  if (!holds_serving_runs(text)) {
+    throw InputError(input_name(path) +
+                     ": it has no measured_tpot_ms or measured_ttft_ms, and other files hold "
+                     "serving runs; give kernels and runs apart");
+  }
+  Table table = table_of_runs(text, input_name(path));
+  if (earlier_runs + table.rows.size() > kMostRuns) {
+    throw InputError(
+        fmt::format("{}: there are over {} runs, which is the limit", table.source, kMostRuns));
+  }
+  if (!table.find("op")) table.add_column("op");
+  for (TableRow& row : table.rows) {
+    std::string& op = row.cells[table.find("op").value_or(0)];
+    if (op.empty()) op = "serve";
+  }
+  return table;
+}
+
 void read_figures(const Table& table, const TableRow& row, MeasuredRun& run) {
   for (const RunFigure figure : kEvery<RunFigure>) {
     const std::string column(kMeasuredColumns[static_cast<std::size_t>(figure)]);
@@ -130,28 +151,15 @@ std::vector<MeasuredRun> read_serving_runs(const std::vector<std::string>& paths
   std::vector<MeasuredRun> runs;
   Count spread = 0;
   for (const std::string& path : paths) {
-    const std::string text = read_input(path, context);
-    if (!holds_serving_runs(text)) {
-      throw InputError(
-          input_name(path) +
-          ": it has no measured_tpot_ms or measured_ttft_ms, and other files hold serving "
-          "runs; give kernels and runs apart");
-    }
-    Table table = table_of_runs(text, input_name(path));
-    if (runs.size() + table.rows.size() > kMostRuns)
-      throw InputError(
-          fmt::format("{}: there are over {} runs, which is the limit", table.source, kMostRuns));
-    if (!table.find("op")) table.add_column("op");
-    for (TableRow& row : table.rows) {
+    const Table table = table_in(path, runs.size(), context);
+    for (const TableRow& row : table.rows) {
       if (!is_of_gpu(table, row, wanted.get())) continue;
-      std::string& op = row.cells[table.find("op").value_or(0)];
-      if (op.empty()) op = serve.name;
       const Question question = read_question(reader, table, row);
       MeasuredRun& run =
           runs.emplace_back(MeasuredRun{.place = table.place(row), .platform = question.platform});
       at_row(table, row, [&] {
         if (question.info != &serve)
-          throw InputError(fmt::format("op is '{}', and not serve", op), "op");
+          throw InputError(fmt::format("op is '{}', and not serve", question.info->name), "op");
         run.request = dynamic_cast<const StudyOf<ServeRequest>&>(*question.study).parameters();
         auto& model = models[run.request.run.model];
         if (!model) model = model_of_run(run.request.run.model);

@@ -17,7 +17,10 @@ namespace warpline {
 namespace {
 
 using Group = std::vector<const RunScore*>;
-const Names kRunFacets{"op", "hw", "impl", "kind", "model", "source"};
+const Names& known_facets() {
+  static const Names names{"op", "hw", "impl", "kind", "model", "source"};
+  return names;
+}
 
 /// The engine that ran, which is the usual one if the run needs a queue and names none.
 std::string engine_label(const MeasuredRun& run) {
@@ -44,8 +47,8 @@ std::string label_of(const MeasuredRun& run, std::string_view facet) {
 Names run_facets(const std::string& list) {
   Names facets;
   for (const std::string_view text : split(list, ',')) {
-    const auto found = std::ranges::find(kRunFacets, text == "engine" ? "impl" : text);
-    if (found == kRunFacets.end()) throw InputError(unknown("by", text, kRunFacets), "by");
+    const auto found = std::ranges::find(known_facets(), text == "engine" ? "impl" : text);
+    if (found == known_facets().end()) throw InputError(unknown("by", text, known_facets()), "by");
     facets.push_back(*found);
   }
   return facets;
@@ -60,7 +63,7 @@ Rows run_group_rows(std::span<const RunScore> scores, const Names& by) {
   std::map<std::vector<std::string>, Group> groups;
   for (const RunScore& score : scores) {
     std::vector<std::string> labels;
-    for (const std::string_view facet : kRunFacets)
+    for (const std::string_view facet : known_facets())
       labels.push_back(contains(by, facet) ? label_of(*score.run, facet) : "all");
     groups[labels].push_back(&score);
   }
@@ -183,15 +186,16 @@ void explain_runs(std::span<const RunScore> scores, const Names& by, bool lists_
   }
   out.summary = {out.heading};
   out.exhibits = {{"By kind of deployment", "", shared(run_group_table(scores, {"kind"}))}};
-  for (const auto& [figure, stem] :
-       {std::pair(RunFigure::tpot, "tpot"), {RunFigure::ttft, "ttft"}, {RunFigure::itl, "itl"}}) {
+  for (const auto& [figure, title] :
+       {std::pair(RunFigure::tpot, "TPOT"), {RunFigure::ttft, "TTFT"}, {RunFigure::itl, "ITL"}}) {
+    const std::string stem = lowercase(title);
     std::vector<RunScore> scored;
     std::ranges::copy_if(
         scores, std::back_inserter(scored),
         [which = figure](const RunScore& score) { return score.error(which).has_value(); });
     if (scored.empty()) continue;
     const Guide equal{{{-INFINITY, -INFINITY}, {INFINITY, INFINITY}}};
-    out.exhibits.push_back({fmt::format("Predicted against measured {}", stem),
+    out.exhibits.push_back({fmt::format("Predicted against measured {}", title),
                             "A dot on the line is right.", shared(each_run_rows(scored)),
                             Dots{fmt::format("measured_{}_ms", stem),
                                  fmt::format("{}_ms", stem),

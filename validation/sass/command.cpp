@@ -75,6 +75,7 @@ void add_region_rows(Rows& rows, const SassOutline& outline) {
   for (const SassRegion& region : outline.regions) {
     const SassMix& mix = region.mix;
     std::vector<std::string> mmas;
+    mmas.reserve(mix.mmas.size());
     for (const auto& [mma, count] : mix.mmas) {
       mmas.push_back(
           fmt::format("{} {} {} {}", count, name(mma.kind),

@@ -39,6 +39,15 @@ constexpr int kDeepest = 64;
 constexpr std::size_t kLongestQuote = 40;
 constexpr double kLargestCount = 1e15;
 
+/// Of the character, the escape or the comment that the text starts with. A comment may hold a
+/// quote.
+std::size_t piece_length(std::string_view text, bool quoted) {
+  if (quoted) return text.front() == '\\' ? 2 : 1;
+  if (!text.starts_with("//") && !text.starts_with("/*")) return 1;
+  const std::string_view end = text[1] == '/' ? "\n" : "*/";
+  return std::min(text.find(end, 2), text.size() - 1) + end.size();
+}
+
 /// Python writes Infinity and NaN, which JSON lacks. They become null. The depth is checked here
 /// because the parser's callback would take time in the square of an object's size.
 std::string without_non_numbers(std::string_view text) {
@@ -46,10 +55,7 @@ std::string without_non_numbers(std::string_view text) {
   bool quoted = false;
   int depth = 0;
   while (!text.empty()) {
-    std::size_t taken = quoted && text.front() == '\\' ? 2 : 1;
-    if (!quoted && (text.starts_with("//") || text.starts_with("/*")))  // it may hold a quote
-      taken = std::min(text.find(text[1] == '/' ? "\n" : "*/", 2), text.size() - 1) +
-              (text[1] == '/' ? 1 : 2);
+    std::size_t taken = piece_length(text, quoted);
     std::string_view written = text.substr(0, taken);
     if (text.front() == '"') quoted = !quoted;
     if (!quoted && (written == "]" || written == "}")) depth = std::max(depth - 1, 0);

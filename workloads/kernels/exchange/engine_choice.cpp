@@ -54,10 +54,10 @@ Case as_engine_runs(const Exchange& problem, const Platform& platform) {
   Exchange even = problem;
   even.tokens = most_tokens_of(problem);
   even.traffic.clear();
-  InlineVec<const ExchangeRecipe*, 3> offered;
+  std::vector<const ExchangeRecipe*> offered;
   for (const char* name : {"deepep_ll", "deepep_normal", "nvlink_one_sided"}) {
     const auto& recipe = platform.recipe_named<ExchangeRecipe>(name);
-    if (engine_offers(recipe, even, platform.gpu())) offered.add(&recipe);
+    if (engine_offers(recipe, even, platform.gpu())) offered.push_back(&recipe);
   }
   const ExchangeRecipe* best =
       offered.empty() ? &platform.recipe_named<ExchangeRecipe>("deepep_ll") : offered[0];

@@ -52,7 +52,7 @@ struct PlainContext {
   /// Those of so many plain integer divisions.
   [[nodiscard]] Instructions divisions(double count) const;
 
-  void add(const PlainKernel& kernel) const;
+  void add(const PlainKernel& plain) const;
   /// Kernels of one CTA that loads a few values, such as those that update a norm's statistics.
   void add_helpers(Count count) const;
 };

@@ -197,6 +197,8 @@ constexpr x3::rule<class SumTag> kSum{"sum"};
 
 auto name_parser() { return x3::lexeme[x3::char_("a-z_") >> *x3::char_("a-z0-9_.")]; }
 
+// Spirit passes rules by value, and its > means "must be followed by".
+// NOLINTBEGIN(performance-unnecessary-value-param,bugprone-chained-comparison)
 auto definition(decltype(kWhole) /*rule*/) {
   const auto comparison = kSum >> -(comparisons() > kSum)[kBinary];
   const auto both = x3::rule<class BothTag>() = comparison >> *("&&" > comparison)[kBoth];
@@ -225,6 +227,7 @@ bool parse_rule(x3::rule<Tag> rule, Iterator& first, const Iterator& last, const
   static const auto parser = definition(rule);
   return parser.parse(first, last, context, x3::unused, x3::unused);
 }
+// NOLINTEND(performance-unnecessary-value-param,bugprone-chained-comparison)
 
 void check_limits(std::string_view text) {
   if (text.size() > kLongestExpression) {

@@ -58,6 +58,7 @@ std::vector<bool> spaced_expert_layers(const Settings& settings) {
   const std::optional<Settings::Found> listed = settings.find({"mlp_only_layers"});
   const Counts dense = listed ? settings.layer_numbers(*listed) : Counts();
   std::vector<bool> has_experts;
+  has_experts.reserve(as_size(settings.layers()));
   for (Count layer = 0; layer < settings.layers(); ++layer) {
     has_experts.push_back(layer >= first && (last < 0 || layer <= last) && layer % frequency == 0 &&
                           (layer + 1) % step == 0 && !contains(dense, layer) &&

@@ -89,6 +89,12 @@ Naming naming_of(const LayerSpec& layer, Matrix matrix) {
   }
 }
 
+/// Each part of Nemotron-H is its layer's "mixer".
+std::string_view nemotron_parent(Matrix matrix, bool is_shared) {
+  if (matrix == Matrix::experts) return "mixer.experts.0";
+  return is_shared ? "mixer.shared_experts" : "mixer";
+}
+
 }  // namespace
 
 ModuleNames::ModuleNames(const Model& model, const std::vector<std::string>& patterns)
@@ -125,10 +131,7 @@ std::vector<Module> ModuleNames::of(const LayerSpec& layer, Count index, Matrix 
     if (is_shared) parents = {"mlp"};
     if (matrix == Matrix::experts) parents = {"experts.0", "experts", "moe.experts.0"};
   }
-  if (!model_.pattern.empty())  // each part of Nemotron-H is its layer's "mixer"
-    parents = {matrix == Matrix::experts ? "mixer.experts.0"
-               : is_shared               ? "mixer.shared_experts"
-                                         : "mixer"};
+  if (!model_.pattern.empty()) parents = {nemotron_parent(matrix, is_shared)};
 
   std::vector<ModuleName> stacks;
   for (const std::string_view stack : in_use(kStacks))
