@@ -212,7 +212,7 @@ TEST(Evidence, TheRecordHasTheSizesThatCasesAreComparedBy) {
       {"experts", {Experts{.tokens = 1, .hidden = 128, .ffn = 128, .topk = 1, .experts = 1}}},
       {"collective", {Collective{}}},
       {"exchange", {Exchange{}}},
-      {"linear_attention", {LinearAttention{}}},
+      {"linear_attention", {LinearAttention{.seq_len = 1, .heads = 1}}},
       {"sparse_attention", {SparseAttention{}}},
       {"scan", {Scan{}}}};
   for (const MeasuredError& kind : measured_errors()) {
