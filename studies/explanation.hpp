@@ -15,6 +15,13 @@ struct Fact {
   std::string text;
 };
 
+/// A large figure at the head of a page, such as {"Step time", "4.21 s", "38% MFU"}.
+struct KeyFigure {
+  std::string label;
+  std::string text;    ///< short, with its unit
+  std::string detail;  ///< a few words in small print, if any
+};
+
 /// A paragraph of the text: any of a caption, a table and facts, in that order.
 struct Passage {
   std::string caption;
@@ -79,6 +86,7 @@ struct Dots {
   Axes axes = Axes::linear;
   std::vector<Guide> guides;
   std::optional<std::size_t> marked_row;
+  bool joined = false;  ///< each series is a line through its rows, in their order
 };
 
 /// A timeline, from the rows that add_spans() in timeline.hpp makes.
@@ -92,6 +100,8 @@ struct Exhibit {
   std::variant<std::monostate, Bars, Dots, Spans, LimiterBars, Ratios, Tornado> chart;
   /// On a page of several GPUs, their exhibits of this title become one.
   bool is_overlaid = false;
+  /// It is the comparison that was asked for, and stands straight after the key figures.
+  bool leads = false;
 };
 
 /// A column of a sweep whose value changes from point to point.
@@ -121,9 +131,11 @@ struct Explanation {
   std::string setup;  ///< a second line
   std::vector<Passage> passages;
 
-  // The page. With no summary it shows the facts, and with nothing to draw, the tables.
+  // The page. With no answer it shows the facts, and with nothing to draw, the tables.
   std::string title;
-  std::vector<std::string> summary;  ///< paragraphs that give the answer
+  std::string answer;                ///< one sentence, which opens the page
+  std::vector<KeyFigure> figures;    ///< two to five, under the answer
+  std::vector<std::string> summary;  ///< paragraphs of detail and method, after the charts
   std::vector<Exhibit> exhibits;
   std::vector<Analysis> analyses;  ///< each completed; drawn as a roofline and its breakdown
   std::optional<SweptRows> sweep;
