@@ -163,10 +163,10 @@ std::string render(const Result& result, Rendering rendering) {
     }
     throw InputError("this result has no chart");
   }
+  if (rendering == Rendering::trace) return chrome_trace(answer);
   if (!answer.timeline)
-    throw InputError("this result has no timeline; block, corun and dropout have one");
-  return rendering == Rendering::trace ? chrome_trace(*answer.timeline)
-                                       : dot_graph(*answer.timeline);
+    throw InputError("this result has no graph; block, corun and dropout have one");
+  return dot_graph(*answer.timeline);
 }
 
 std::vector<CommandHelp> list_commands() {

@@ -60,8 +60,7 @@ Style style_of(const Command& command, const Arguments& arguments) {
 void write_answer(const Answer& answer, Style style, const Arguments& arguments,
                   const Context& context) {
   std::vector<std::pair<std::string, std::string>> files;  // a path, and its text
-  if (const auto path = arguments.find("trace"))
-    files.emplace_back(*path, chrome_trace(*answer.timeline));
+  if (const auto path = arguments.find("trace")) files.emplace_back(*path, chrome_trace(answer));
   if (const auto path = arguments.find("graphviz"))
     files.emplace_back(*path, dot_graph(*answer.timeline));
   const std::optional<std::string> own = arguments.find("output");

@@ -16,10 +16,9 @@ constexpr double kNanosecondsInMicro = 1000;
 /// Each stream is a thread, and kernels lie within their operations.
 class Trace {
  public:
-  void name_stream(Count stream) {
-    add(fmt::format(
-        R"("ph": "M", "name": "thread_name", "tid": {0}, "args": {{"name": "stream {0}"}})",
-        stream));
+  void name_stream(Count stream, std::string_view name) {
+    add(fmt::format(R"("ph": "M", "name": "thread_name", "tid": {}, "args": {{"name": "{}"}})",
+                    stream, name));
   }
   void span(std::string_view category, std::string_view name, Count stream, double start,
             double end, std::string_view arguments = "") {
@@ -50,9 +49,7 @@ class Trace {
   std::string events_;
 };
 
-}  // namespace
-
-std::string chrome_trace(const ScheduledGraph& scheduled) {
+std::string trace_of(const ScheduledGraph& scheduled) {
   const OperationGraph& graph = scheduled.graph;
   const GraphPrediction& prediction = scheduled.prediction;
   const Timeline& timeline = prediction.timeline;
@@ -60,7 +57,8 @@ std::string chrome_trace(const ScheduledGraph& scheduled) {
   Trace trace;
   std::set<Count> named;
   for (TaskId id = 0; id < graph.size(); ++id) {
-    if (named.insert(thread(id)).second) trace.name_stream(thread(id));
+    if (named.insert(thread(id)).second)
+      trace.name_stream(thread(id), fmt::format("stream {}", thread(id)));
     const TaskTimes& times = timeline.tasks[id];
     const std::string problem = operation_of(graph[id].item).describe_problem(graph[id].item);
     std::string arguments;
@@ -77,6 +75,33 @@ std::string chrome_trace(const ScheduledGraph& scheduled) {
     trace.counter("power (W)", interval.start, interval.watts);
   }
   return trace.text();
+}
+
+/// Each `schedule` is a thread.
+std::string trace_of(const Rows& spans) {
+  Trace trace;
+  std::string lane;
+  Count thread = 0;
+  for (std::size_t row = 0; row < spans.size(); ++row) {
+    const auto text = [&](std::string_view column) { return text_in(spans.at(row, column)); };
+    const auto seconds = [&](std::string_view column) {
+      return number_in(spans.at(row, column)) * kMicro;
+    };
+    if (std::exchange(lane, text("schedule")) != text("schedule"))
+      trace.name_stream(++thread, lane);
+    std::string arguments;
+    append_json_members(arguments, Columns{"limiter"}, Cells{spans.at(row, "limiter")});
+    trace.span(text("op"), text("name"), thread, seconds("start_us"), seconds("end_us"), arguments);
+  }
+  return trace.text();
+}
+
+}  // namespace
+
+std::string chrome_trace(const Answer& answer) {
+  if (answer.timeline) return trace_of(*answer.timeline);
+  if (const Rows spans = answer.spans(); !spans.empty()) return trace_of(spans);
+  throw InputError("this result has no timeline; block, corun, dropout and train have one");
 }
 
 std::string dot_graph(const ScheduledGraph& scheduled) {

@@ -5,8 +5,8 @@
 
 namespace warpline {
 
-/// In Chrome's trace format, which Perfetto opens.
-std::string chrome_trace(const ScheduledGraph& scheduled);
+/// In Chrome's trace format, which Perfetto opens. Throws InputError if the answer has no timeline.
+std::string chrome_trace(const Answer& answer);
 
 /// In the DOT language, with the critical path in bold.
 std::string dot_graph(const ScheduledGraph& scheduled);

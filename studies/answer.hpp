@@ -36,6 +36,8 @@ struct Answer {
   bool announces_notes = false;  ///< beside CSV or JSON, the program prints them on standard error
   std::string evidence;          ///< which measurements back the answer
   std::shared_ptr<const ScheduledGraph> timeline;
+  /// In place of a timeline, a schedule over several GPUs; see Study::spans().
+  std::function<Rows()> spans = [] { return Rows(); };
   Sentences warnings;
   Sentences failures;   ///< limits that were missed, for which the program exits 1
   std::string command;  ///< the command line that gives it

@@ -13,7 +13,8 @@ namespace {
 Amounts<Category> exposed_shares(const OperationGraph& graph, const Plan& plan,
                                  const Platform& platform) {
   const bool overlaps = std::ranges::any_of(graph, std::identity(), &Node::stream);
-  const Cost cost = overlaps ? schedule({{{graph}}, plan.gpus, plan.conditions}, platform) : Cost();
+  const Cost cost =
+      overlaps ? schedule(Plan{{{graph}}, plan.gpus, plan.conditions}, platform) : Cost();
   Amounts<Category> shares;
   for (const Category category : kEvery<Category>)
     shares[category] =

@@ -63,6 +63,7 @@ Answer answer_of(const Question& question, std::span<const Platform::Key> settin
                 .announces_notes = !question.info->is_kernel,
                 .evidence = study.evidence(),
                 .timeline = study.timeline(),
+                .spans = [question] { return question.study->spans(); },
                 .warnings = std::move(warnings)};
   if (listed) {
     answer.rows = *std::move(listed);
@@ -147,15 +148,16 @@ Command study_command(const StudyInfo& info) {
 bool names_files(std::string_view parameter) {
   return parameter.ends_with("impl") || parameter.ends_with("load") ||
          contains(Names{"model", "placement", "assignment", "engine", "recipe", "operations",
-                        "file", "requests"},
+                        "file", "requests", "framework"},
                   parameter);
 }
 
 const StudyInfo* whole_study_in(const Table& table, const TableRow& row) {
   const std::string_view op = cell_of(table, row, "op");
-  // A table of serving runs needs no op, since no kernel has these columns.
+  // A table of serving runs or training steps needs no op, since no kernel has these columns.
   if (op.empty() && table.find("input_len") && table.find("output_len"))
     return &study_named("serve");
+  if (op.empty() && table.find("seq_len") && table.find("framework")) return &study_named("train");
   const auto is_op = [&](const Operation& operation) { return operation.name == op; };
   if (op.empty() || std::ranges::any_of(operations(), is_op)) return nullptr;
   const StudyInfo* info = at_place(table.place(row), [&] { return &study_named(op, "op"); });

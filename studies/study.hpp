@@ -124,6 +124,8 @@ class Study {
   /// Further lists for JSON. `brief` leaves out the slow ones.
   virtual void add_lists(Details& /*details*/, bool /*brief*/) const {}
   [[nodiscard]] virtual std::shared_ptr<const ScheduledGraph> timeline() const { return nullptr; }
+  /// A schedule over several GPUs, in the form of the Spans chart; no rows if it has none.
+  [[nodiscard]] virtual Rows spans() const { return {}; }
   [[nodiscard]] const Verdict& verdict() const { return verdict_; }
 
  protected:

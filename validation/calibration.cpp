@@ -30,27 +30,6 @@ std::vector<Platform::Key> fittable_keys(const Platform& platform, std::string_v
                                  : fmt::format("fit: no key like '{}*' has a fit range", start));
 }
 
-std::vector<Platform::Key> keys_to_fit(const Platform& platform,
-                                       std::span<const std::string> names) {
-  if (names.empty()) return fittable_keys(platform, "");
-  std::vector<Platform::Key> keys;
-  const auto add = [&](const Platform::Key& key) {
-    if (key.field->kind != Kind::quantity) {
-      throw InputError(
-          fmt::format("fit: '{}' is a count or a choice, and cannot be fitted", key.name));
-    }
-    if (std::ranges::find(keys, key.name, &Platform::Key::name) == keys.end()) keys.push_back(key);
-  };
-  for (const std::string_view name : names) {
-    if (name.ends_with('*')) {
-      std::ranges::for_each(fittable_keys(platform, name.substr(0, name.size() - 1)), add);
-    } else {
-      add(at_place("fit", [&] { return platform.key(name); }));
-    }
-  }
-  return keys;
-}
-
 /// Logarithms of predicted over measured time.
 Numbers log_ratios(const std::vector<const Measurement*>& rows, const Platform& platform) {
   Numbers ratios;
@@ -107,27 +86,6 @@ std::vector<Platform::Key> heirs_of(const Platform::Key& key, const Platform& pl
   return heirs;
 }
 
-/// The keys that are fitted. Each moves together with its heirs, unless those are fitted too.
-class Unknowns {
- public:
-  Unknowns(const std::vector<Platform::Key>& keys, const Platform& platform) {
-    for (const Platform::Key& key : keys) {
-      std::vector<Platform::Key>& moved = moved_.emplace_back(heirs_of(key, platform));
-      std::erase_if(moved, [&](const Platform::Key& heir) {
-        return std::ranges::find(keys, heir.name, &Platform::Key::name) != keys.end();
-      });
-      moved.push_back(key);
-    }
-  }
-
-  void assign(Platform& platform, std::size_t unknown, const Value& value) const {
-    for (const Platform::Key& key : moved_[unknown]) platform.set(key, value);
-  }
-
- private:
-  std::vector<std::vector<Platform::Key>> moved_;
-};
-
 /// Rows of users' own kernels alone say little about the GPU, so they fit their files' constants.
 bool fits_only_own_constants(std::span<const Measurement> rows, const Platform& platform) {
   const auto is_own = [](const Measurement& row) {
@@ -167,6 +125,58 @@ std::vector<Platform::Key> keys_for_rows(std::span<const Measurement> rows, cons
 }
 
 }  // namespace
+
+std::vector<Platform::Key> keys_to_fit(const Platform& platform,
+                                       std::span<const std::string> names) {
+  if (names.empty()) return fittable_keys(platform, "");
+  std::vector<Platform::Key> keys;
+  const auto add = [&](const Platform::Key& key) {
+    if (key.field->kind != Kind::quantity) {
+      throw InputError(
+          fmt::format("fit: '{}' is a count or a choice, and cannot be fitted", key.name));
+    }
+    if (std::ranges::find(keys, key.name, &Platform::Key::name) == keys.end()) keys.push_back(key);
+  };
+  for (const std::string_view name : names) {
+    if (name.ends_with('*')) {
+      std::ranges::for_each(fittable_keys(platform, name.substr(0, name.size() - 1)), add);
+    } else {
+      add(at_place("fit", [&] { return platform.key(name); }));
+    }
+  }
+  return keys;
+}
+
+Unknowns::Unknowns(const std::vector<Platform::Key>& keys, const Platform& platform) {
+  for (const Platform::Key& key : keys) {
+    std::vector<Platform::Key>& moved = moved_.emplace_back(heirs_of(key, platform));
+    std::erase_if(moved, [&](const Platform::Key& heir) {
+      return std::ranges::find(keys, heir.name, &Platform::Key::name) != keys.end();
+    });
+    moved.push_back(key);
+  }
+}
+
+void Unknowns::assign(Platform& platform, std::size_t unknown, const Value& value) const {
+  for (const Platform::Key& key : moved_[unknown]) platform.set(key, value);
+}
+
+void add_fitted(Calibration& result, std::span<const Platform::Key> keys, const FitProblem& problem,
+                const FitResult& fit, const Platform& platform) {
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    const double log = fit.solution[i];
+    if (contains(fit.idle, i)) {
+      result.untouched.push_back(keys[i].name);
+    } else {
+      result.constants.push_back({keys[i], as_number(platform.get(keys[i])), std::exp(log),
+                                  log <= problem.lower[i] || log >= problem.upper[i]});
+    }
+  }
+  for (const auto& members : fit.inseparable) {
+    auto& set = result.inseparable.emplace_back();
+    for (const std::size_t i : members) set.push_back(keys[i].name);
+  }
+}
 
 void add_unknown(FitProblem& problem, const Platform& platform, const Platform::Key& key) {
   const double value = as_number(platform.get(key));

@@ -32,6 +32,26 @@ struct Calibration {
 /// part in the fit. Throws InputError.
 Calibration calibrate(std::span<const Measurement> rows, std::span<const std::string> names);
 
+/// The keys that `names` lists. A name that ends in * stands for those that start so and have a
+/// `fit` range, and no names for all that have one. Throws InputError.
+std::vector<Platform::Key> keys_to_fit(const Platform& platform,
+                                       std::span<const std::string> names);
+
+/// The keys that are fitted. Each moves together with the recipes that inherit it, unless those are
+/// fitted too.
+class Unknowns {
+ public:
+  Unknowns(const std::vector<Platform::Key>& keys, const Platform& platform);
+  void assign(Platform& platform, std::size_t unknown, const Value& value) const;
+
+ private:
+  std::vector<std::vector<Platform::Key>> moved_;
+};
+
+/// Adds what a fit of the keys' logarithms found. `platform` has their values from before it.
+void add_fitted(Calibration& result, std::span<const Platform::Key> keys, const FitProblem& problem,
+                const FitResult& fit, const Platform& platform);
+
 /// Adds the key's logarithm to a fit, within its range. Throws InputError if that is not above
 /// zero.
 void add_unknown(FitProblem& problem, const Platform& platform, const Platform::Key& key);

@@ -1,6 +1,6 @@
 warpline_folder(workloads HOT numerics/ kernels/gemm kernels/attention "kernels/(experts|collective|exchange)"
   kernels/user/expression "kernels/(user|counted)" "kernels/(tensor|convolution)"
-  "kernels/(scan|recurrence|linear_attention|sparse_attention)" kernels/ "transformer/(layer[s_]|lower|census)" plan/
+  "kernels/(scan|recurrence|linear_attention|sparse_attention)" kernels/ "transformer/(layer[s_]|lower|census)" plan/ training/
   COLD "transformer/(config|hugging|quant)" transformer/
   "recipe_file|routing/(load_dump|load_file|pickle|plan_file|records|torch_file|zip_archive)")
 warpline_embed(warpline_workloads builtin_recipe_files recipes *.toml)

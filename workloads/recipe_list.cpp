@@ -17,6 +17,7 @@
 #include "workloads/kernels/user/constants.hpp"
 #include "workloads/plan/engine.hpp"
 #include "workloads/plan/training_recipe.hpp"
+#include "workloads/training/framework.hpp"
 
 namespace warpline {
 namespace {
@@ -32,8 +33,8 @@ std::span<const RecipeKind> recipe_kinds() {
   static const auto all =
       kinds_of<GemmRecipe, AttentionRecipe, ElementwiseRecipe, RngRecipe, ExpertsRecipe,
                CollectiveRecipe, ExchangeRecipe, EngineRecipe, QuantizeRecipe, ScanRecipe,
-               TrainingRecipe, LinearAttentionRecipe, SparseRecipe, KernelConstants,
-               TensorRecipe>();
+               TrainingRecipe, LinearAttentionRecipe, SparseRecipe, KernelConstants, TensorRecipe,
+               Framework>();
   return all;
 }
 

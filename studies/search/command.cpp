@@ -1,4 +1,5 @@
-// `warpline search`: the fastest variants of an attention kernel, or mappings of a GEMM.
+// `warpline search`: the fastest variants of an attention kernel, mappings of a GEMM, or layouts of
+// a training job.
 
 #include <fmt/core.h>
 
@@ -8,6 +9,7 @@
 #include "studies/search/gemm_search.hpp"
 #include "studies/search/variant_findings.hpp"
 #include "studies/sweep/axis.hpp"
+#include "studies/training/search_command.hpp"
 
 namespace warpline {
 namespace {
@@ -136,15 +138,15 @@ Answer run_search(const Operation& operation, const Arguments& arguments, const 
 }  // namespace
 
 Command search_command() {
-  Command search{
-      "search",
-      "Find the fastest variants of an attention kernel or a GEMM, and the steps to the best",
-      {"search attention --hw b200 --q-len 8192 --heads 32 --head-dim 128 --causal",
-       "search attention --hw h100 --impl fa2 --q-len 1024:16384:x4 --heads 32 "
-       "--head-dim 64,128 --tile-m 128,192",
-       "search mla_decode --hw b200 --batch 64 --kv-len 8192 --heads 128",
-       "search gemm --hw h100 --m 512 --n 7168 --k 16384 --dtype bf16",
-       "search gemm --hw b200 --m 64:4096:x4 --n 8192 --k 8192 --stream-k false"}};
+  Command search{"search",
+                 "Find the fastest variants of an attention kernel or a GEMM, or the fastest "
+                 "layouts of a training job",
+                 {"search attention --hw b200 --q-len 8192 --heads 32 --head-dim 128 --causal",
+                  "search attention --hw h100 --impl fa2 --q-len 1024:16384:x4 --heads 32 "
+                  "--head-dim 64,128 --tile-m 128,192",
+                  "search mla_decode --hw b200 --batch 64 --kv-len 8192 --heads 128",
+                  "search gemm --hw h100 --m 512 --n 7168 --k 16384 --dtype bf16",
+                  "search gemm --hw b200 --m 64:4096:x4 --n 8192 --k 8192 --stream-k false"}};
   for (const std::string_view name : {"attention", "mla_decode", "gemm"}) {
     const Operation& operation = operation_named(name);
     Command command = study_command(study_named(name));
@@ -167,6 +169,8 @@ Command search_command() {
     };
     search.children.push_back(std::move(command));
   }
+  search.children.push_back(search_train_command());
+  search.examples.push_back(search.children.back().examples.front());
   return search;
 }
 

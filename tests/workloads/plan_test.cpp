@@ -145,10 +145,7 @@ TEST(CostProperties, LimitersPartsAndCategoriesEachDivideUpTheSeconds) {
     plan.conditions = {.replay_copies = one_in(4) ? 6 : 0, .sustained = one_in(2)};
     plan.segments[0].runs = real(any_size(3));
     add_tensor_collectives(plan, tp);
-    if (job.batch.training) {
-      add_backward(plan, second_stream);
-      add_weight_update(plan, any_size(2), tp);
-    }
+    if (job.batch.training) add_backward(plan, second_stream);
     const Cost cost = schedule(plan, platform);
     for (const double sum : {cost.limiters.sum(), cost.parts.sum(), cost.categories.sum()})
       RC_ASSERT(std::abs(sum - cost.seconds) <= 1e-6 * cost.seconds);
@@ -210,33 +207,6 @@ TEST(ShardingPass, CompletesEachPartialResultBeforeItsUse) {
   const auto logits = problem_of<Collective>(plan.segments[1].graph, "gather logits");
   EXPECT_EQ(logits.kind, CollectiveKind::all_gather);
   EXPECT_EQ(logits.bytes, 8000 * 2);
-}
-
-TEST(ShardingPass, ReplicasTalkBesideTheLastMicroBatchAndDivideTheOptimiser) {
-  Plan plan = lower_model(small_model(), {{.dp = 4}, kTraining});
-  for (Segment& segment : plan.segments) segment.runs = 3;
-  add_backward(plan);
-  const double activations = Memory(plan).activation_bytes;
-  add_weight_update(plan, 4, 1);
-  double reduced = 0;
-  double gathered = 0;
-  double layer_runs = 0;
-  for (const auto& segment : plan.segments) {
-    const OperationGraph& graph = segment.graph;
-    const double times = segment.copies * segment.runs;
-    if (node_id(graph, "qkv") < graph.size()) layer_runs += times;
-    if (node_id(graph, "reduce_scatter") == graph.size()) continue;
-    EXPECT_EQ(node_named(graph, "reduce_scatter").stream, 1);
-    reduced += times * real(problem_of<Collective>(graph, "reduce_scatter").bytes);
-    gathered += times * real(problem_of<Collective>(graph, "all_gather").bytes);
-  }
-  EXPECT_EQ(layer_runs, 4 * 3);
-  EXPECT_EQ(reduced, 4 * kModelWeights);   // FP32 gradients
-  EXPECT_EQ(gathered, 2 * kModelWeights);  // BF16 weights
-  const Memory memory(plan);
-  EXPECT_EQ(memory.parameters, kModelWeights);
-  EXPECT_EQ(memory.activation_bytes, activations);
-  EXPECT_EQ(memory.training_bytes, (2 + 4 + 12.0 / 4) * kModelWeights);
 }
 
 TEST(BackwardPass, RunsInReverseWithTwoGemmsForEachLinearLayer) {

@@ -7,6 +7,8 @@
 #include "validation/calibration.hpp"
 #include "validation/commands/commands.hpp"
 #include "validation/runs/engine_fit.hpp"
+#include "validation/runs/framework_fit.hpp"
+#include "validation/runs/run_files.hpp"
 
 namespace warpline {
 namespace {
@@ -86,7 +88,7 @@ struct FitToFiles {
 
 FitToFiles fit_to_kernels(const Arguments& arguments, std::span<const std::string> names,
                           const Context& context) {
-  refuse_serving_flags(arguments);
+  refuse_other_run_flags(arguments, "kernels");
   if (const auto models = arguments.find("hold_out"))
     throw InputError(
         "hold_out is '" + *models + "', which is for serving runs, and these are kernels",
@@ -113,15 +115,31 @@ FitToFiles fit_to_runs(const Arguments& arguments, std::span<const std::string> 
   return {std::move(calibration), std::move(errors), platform};
 }
 
+FitToFiles fit_to_steps(const Arguments& arguments, std::span<const std::string> names,
+                        const Context& context) {
+  const std::vector<MeasuredStep> steps =
+      read_training_steps(arguments.all("files"), arguments, context);
+  const auto& platform = steps.front().platform;
+  if (std::ranges::any_of(
+          steps, [&](const MeasuredStep& step) { return !step.platform->is_like(*platform); })) {
+    context.warn(
+        "the steps are of several GPUs, which get the same values; the file inherits from " +
+        platform->name());
+  }
+  const Calibration calibration = calibrate_frameworks(steps, names, listed(arguments, "hold_out"));
+  return {calibration, error_rows(calibration), platform};
+}
+
 Answer run_calibrate(const Arguments& arguments, const Context& context) {
   const std::optional<std::string> output = arguments.find("output");
   const std::vector<std::string> files = arguments.all("files");
   if (files.empty()) throw InputError("calibrate needs a file of measurements", "files");
   if (!output) throw InputError("output is missing: give -o FILE.toml", "output");
   const std::vector<std::string> names = listed(arguments, "fit");
-  const auto [calibration, errors, platform] = names_serving_runs(files)
-                                                   ? fit_to_runs(arguments, names, context)
-                                                   : fit_to_kernels(arguments, names, context);
+  const auto fit = names_serving_runs(files)     ? fit_to_runs
+                   : names_training_steps(files) ? fit_to_steps
+                                                 : fit_to_kernels;
+  const auto [calibration, errors, platform] = fit(arguments, names, context);
   std::vector<std::string> sources = files;
   for (std::string& path : sources) path = fs::path(input_name(path)).filename();
   Output file(context, output);  // only now are all the inputs known, which it must not overwrite
@@ -154,10 +172,11 @@ Command calibrate_command() {
        "calibrate mine.csv --fit launch.kernel,dram.efficiency -o mine.toml"},
       {{"fit", "keys to fit, or their start and a * (default: all with a fit range); repeatable",
         "LIST", Arity::values},
-       {"hold_out", "models whose serving runs are scored and not fitted (default each third run)",
+       {"hold_out", "models whose runs or steps are scored and not fitted (default each third run)",
         "LIST", Arity::values}}};
-  add_measurement_options(command, "cases with a measured_us column, or serving runs");
-  add_serving_options(command);
+  add_measurement_options(command,
+                          "cases with a measured_us column, serving runs or training steps");
+  add_run_options(command);
   command.options.push_back(
       {"output", "the hardware file to write (required)", "FILE", Arity::value, "Output", 'o'});
   command.has_page = false;

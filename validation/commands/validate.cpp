@@ -8,7 +8,9 @@
 #include "validation/commands/commands.hpp"
 #include "validation/commands/scores_rows.hpp"
 #include "validation/error_record.hpp"
+#include "validation/runs/run_files.hpp"
 #include "validation/runs/run_scores.hpp"
+#include "validation/runs/step_scores.hpp"
 #include "validation/speedups.hpp"
 
 namespace warpline {
@@ -93,7 +95,9 @@ std::optional<double> max_error_of(const Arguments& arguments) {
 Answer run_validate(const Arguments& arguments, const Context& context) {
   const std::optional<double> limit = max_error_of(arguments);
   if (names_serving_runs(arguments.all("files"))) return validate_runs(arguments, context, limit);
-  refuse_serving_flags(arguments);
+  if (names_training_steps(arguments.all("files")))
+    return validate_steps(arguments, context, limit);
+  refuse_other_run_flags(arguments, "kernels");
   const Facets by = facets_of(arguments);
   std::ignore = arguments.count("worst", kUsualWorst);  // a bad one is refused before the work
   Arguments for_cases = arguments;
@@ -125,7 +129,8 @@ Command validate_command() {
       {"validate", "validate trace.json.gz",
        "validate mine.csv --hw fitted.toml --by dtype,size --max-error 8"},
       {{"by",
-        fmt::format("group by some of {}; for serving runs op, hw, impl, kind, model, source "
+        fmt::format("group by some of {}; for serving runs op, hw, impl, kind, model, source; for "
+                    "training steps op, hw, impl, dtype, model, source "
                     "(default op,hw,impl)",
                     join(choices_of(Facet{}).names)),
         "LIST"},
@@ -142,10 +147,11 @@ Command validate_command() {
         "", Arity::flag, "Output"},
        {"speedup_over", "score the speed-up from this GPU to each other one, on the same shapes",
         "GPU", Arity::value, "Output"}}};
-  add_measurement_options(command,
-                          "cases with a measured_us column, folders of them, profiles, or serving "
-                          "runs (default: published figures)");
-  add_serving_options(command);
+  add_measurement_options(
+      command,
+      "cases with a measured_us column, folders of them, profiles, training steps or serving "
+      "runs (default: published figures)");
+  add_run_options(command);
   command.run = run_validate;
   return command;
 }

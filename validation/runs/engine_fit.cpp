@@ -95,19 +95,7 @@ void fit_engine(const Reruns& runs, std::span<const std::string> names, Calibrat
   problem.residuals = [&](const Numbers& logs) { return run_log_ratios(fitted, engine_at(logs)); };
   const FitResult fit = keys.empty() ? FitResult() : fit_least_squares(problem);
 
-  for (std::size_t i = 0; i < keys.size(); ++i) {
-    const double log = fit.solution[i];
-    if (contains(fit.idle, i)) {
-      result.untouched.push_back(keys[i].name);
-    } else {
-      result.constants.push_back({keys[i], as_number(platform.get(keys[i])), std::exp(log),
-                                  log <= problem.lower[i] || log >= problem.upper[i]});
-    }
-  }
-  for (const auto& members : fit.inseparable) {
-    auto& set = result.inseparable.emplace_back();
-    for (const std::size_t i : members) set.push_back(keys[i].name);
-  }
+  add_fitted(result, keys, problem, fit, platform);
   for (Rerun* run : runs) run->after = run->afresh(engine_at(fit.solution));
 }
 

@@ -29,11 +29,6 @@ bool holds_serving_runs(std::string_view head);
 /// Whether the first of the files does. Standard input is never taken for one.
 bool names_serving_runs(const std::vector<std::string>& paths);
 
-/// A flag for each of `serve`'s parameters that the command lacks, for files that leave them out.
-void add_serving_options(Command& command);
-/// Throws an InputError if one of those is given.
-void refuse_serving_flags(const Arguments& arguments);
-
 /// Flags win over the files' values, but --hw leaves out the runs of other GPUs. Throws InputError.
 std::vector<MeasuredRun> read_serving_runs(const std::vector<std::string>& paths,
                                            const Arguments& arguments, const Context& context);

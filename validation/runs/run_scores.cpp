@@ -226,6 +226,26 @@ comparison::Workers workers_for(const Context& context) {
   return {std::max<Count>(std::thread::hardware_concurrency(), 1), context.progress};
 }
 
+void report_refusals(const Sentences& refusals, std::size_t runs, const Context& context) {
+  if (refusals.empty()) return;
+  if (refusals.size() == runs) throw InputError(refusals.front());
+  context.warn(fmt::format("{} not scored, which --rows lists; the first is {}",
+                           counted(std::ssize(refusals), "run"), refusals.front()));
+}
+
+Sentences groups_over(std::optional<double> max_error_pct, const Rows& groups, const Names& by) {
+  Sentences failures;
+  for (std::size_t i = 0; max_error_pct && i < groups.size(); ++i) {
+    const Cell error = groups.at(i, "mape_pct");
+    if (text_in(error).empty() || number_in(error) <= *max_error_pct) continue;
+    std::vector<std::string> labels;
+    for (const std::string_view facet : by) labels.push_back(text_in(groups.at(i, facet)));
+    failures.push_back(fmt::format("{}: the mean error is {:.2f}%, over --max-error {}",
+                                   join(labels, " "), number_in(error), *max_error_pct));
+  }
+  return failures;
+}
+
 Answer validate_runs(const Arguments& arguments, const Context& context,
                      std::optional<double> max_error_pct) {
   const Names by = run_facets(arguments.find("by").value_or("op,hw,impl"));
@@ -243,30 +263,19 @@ Answer validate_runs(const Arguments& arguments, const Context& context,
       scores[i].refusal = error.what();
     }
   });
-  const auto is_refused = [](const RunScore& score) { return !score.point; };
-  if (const auto first = std::ranges::find_if(scores, is_refused); first != scores.end()) {
-    const std::string cause = first->run->place + ": " + first->refusal;
-    const Count refused = std::ranges::count_if(scores, is_refused);
-    if (refused == std::ssize(scores)) throw InputError(cause);
-    context.warn(fmt::format("{} not scored, which --rows lists; the first is {}",
-                             counted(refused, "run"), cause));
+  Sentences refusals;
+  for (const RunScore& score : scores) {
+    if (!score.point) refusals.push_back(fmt::format("{}: {}", score.run->place, score.refusal));
   }
+  report_refusals(refusals, scores.size(), context);
   if (arguments.flag("record")) return {record_of_runs(scores)};
 
   const bool lists_runs = arguments.flag("rows");
   const Rows groups = run_group_rows(scores, by);
-  Answer answer{lists_runs ? each_run_rows(scores) : groups, [=](const Rows&, Explanation& out) {
-                  explain_runs(all->scores, by, lists_runs, out);
-                }};
-  for (std::size_t i = 0; max_error_pct && i < groups.size(); ++i) {
-    const Cell error = groups.at(i, "mape_pct");
-    if (text_in(error).empty() || number_in(error) <= *max_error_pct) continue;
-    std::vector<std::string> labels;
-    for (const std::string_view facet : by) labels.push_back(text_in(groups.at(i, facet)));
-    answer.failures.push_back(fmt::format("{}: the mean error is {:.2f}%, over --max-error {}",
-                                          join(labels, " "), number_in(error), *max_error_pct));
-  }
-  return answer;
+  return {.rows = lists_runs ? each_run_rows(scores) : groups,
+          .explain = [=](const Rows&,
+                         Explanation& out) { explain_runs(all->scores, by, lists_runs, out); },
+          .failures = groups_over(max_error_pct, groups, by)};
 }
 
 }  // namespace warpline

@@ -23,6 +23,11 @@ ErrorSummary error_in(std::span<const RunScore* const> scores, RunFigure figure)
 /// As many threads as the machine has, with the context's progress.
 comparison::Workers workers_for(const Context& context);
 
+/// Warns of the runs that could not be predicted. Throws InputError if that is all of them.
+void report_refusals(const Sentences& refusals, std::size_t runs, const Context& context);
+/// A sentence for each group whose mape_pct is over the limit. `by` are the columns that name it.
+Sentences groups_over(std::optional<double> max_error_pct, const Rows& groups, const Names& by);
+
 Answer validate_runs(const Arguments& arguments, const Context& context,
                      std::optional<double> max_error_pct);
 

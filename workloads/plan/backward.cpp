@@ -18,18 +18,20 @@ void add_backward(OperationGraph& graph, DataType wide, Count weight_stream) {
     if (gradient.saves_input_as_is && !forward.after.empty())
       readers[forward.after.front()] = &forward;
 
-    const auto add = [&](const char* suffix, Case& item, Count stream) {
+    const auto add = [&](const char* suffix, Case& item, Count stream, bool of_weights) {
       graph.push_back({.name = forward.name + suffix,
                        .item = std::move(item),
                        .after = sources[id],
                        .stream = stream,
                        .part = forward.part,
-                       .backward = true});
+                       .backward = true,
+                       .in_mixture = forward.in_mixture,
+                       .marks = {forward.marks.role, of_weights}});
     };
     const std::vector<TaskId> result = gradient.input ? std::vector{graph.size()} : sources[id];
     if (gradient.input)
-      add(gradient.weights ? " dgrad" : " backward", *gradient.input, forward.stream);
-    if (gradient.weights) add(" wgrad", *gradient.weights, weight_stream);
+      add(gradient.weights ? " dgrad" : " backward", *gradient.input, forward.stream, false);
+    if (gradient.weights) add(" wgrad", *gradient.weights, weight_stream, true);
     for (const TaskId input : forward.after)
       sources[input].insert(sources[input].end(), result.begin(), result.end());
   }

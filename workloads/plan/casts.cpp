@@ -8,23 +8,28 @@ namespace {
 enum class Operand : std::uint8_t { activation, gradient, weight };
 
 Quantize cast_of(Operand operand, Count rows, Count columns, DataType type,
-                 const TrainingRecipe& recipe) {
+                 const CastOptions& options) {
+  const TrainingRecipe& recipe = options.recipe;
+  const bool has_one_scale = type == DataType::fp8;
   const bool narrowest = is_fp4(type);
   const bool square = narrowest ? recipe.square_weights : format_of(type).weight_scale_rows > 1;
-  return {.rows = rows,
-          .columns = columns,
-          .dtype = type,
-          .orientation = Orientation::both,
-          .square_blocks = operand == Operand::weight && square,
-          .hadamard = operand != Operand::weight && narrowest && recipe.hadamard,
-          .stochastic = operand == Operand::gradient && narrowest && recipe.stochastic,
-          .rounds = recipe.rounds,
-          .fused = recipe.fused};
+  return {
+      .rows = rows,
+      .columns = columns,
+      .dtype = type,
+      .orientation = has_one_scale && options.one_fp8_copy ? Orientation::rows : Orientation::both,
+      .square_blocks = operand == Operand::weight && square,
+      .hadamard = operand != Operand::weight && narrowest && recipe.hadamard,
+      .stochastic = operand == Operand::gradient && narrowest && recipe.stochastic,
+      .rounds = recipe.rounds,
+      .fused = recipe.fused,
+      .part = has_one_scale && options.fuse_amax && operand != Operand::weight ? QuantizePart::cast
+                                                                               : QuantizePart::all};
 }
 
-/// Puts the casts of activations and gradients into the graph, and returns those of the weights.
-OperationGraph cast_operands(OperationGraph& graph, const TrainingRecipe& recipe,
-                             const std::string& impl) {
+}  // namespace
+
+OperationGraph add_casts(OperationGraph& graph, const CastOptions& options) {
   OperationGraph weights;
   rewrite(graph, [&](Node& node, OperationGraph& out) {
     auto* gemm = std::get_if<Gemm>(&node.item.problem);
@@ -32,13 +37,15 @@ OperationGraph cast_operands(OperationGraph& graph, const TrainingRecipe& recipe
     // A weight gradient, which accumulates, reads what the other two GEMMs' casts wrote.
     if (gemm != nullptr && !gemm->accumulate && format_of(gemm->dtype).quantized()) {
       const auto cast = [&](const char* suffix, Operand operand, Count rows) {
-        const Quantize problem = cast_of(operand, rows, gemm->k, gemm->dtype, recipe);
+        const Quantize problem = cast_of(operand, rows, gemm->k, gemm->dtype, options);
         return Node{
             .name = node.name + suffix,
-            .item = {problem, "", impl},
+            .item = {problem, "", options.impl},
             .part = node.part,
             .backward = node.backward,
-            .kept = {.training_bytes = operand == Operand::weight ? problem.output_bytes() : 0}};
+            .kept = {.training_bytes = operand == Operand::weight ? problem.output_bytes() : 0},
+            .in_mixture = node.in_mixture,
+            .marks = operand == Operand::weight ? TrainingMarks() : node.marks};
       };
       const GemmShape shape(*gemm);
       if (!node.backward)
@@ -52,11 +59,9 @@ OperationGraph cast_operands(OperationGraph& graph, const TrainingRecipe& recipe
   return weights;
 }
 
-}  // namespace
-
 void add_casts(Plan& plan, const TrainingRecipe& recipe, const std::string& impl) {
   for (std::size_t i = 0, end = plan.segments.size(); i < end; ++i) {
-    OperationGraph weights = cast_operands(plan.segments[i].graph, recipe, impl);
+    OperationGraph weights = add_casts(plan.segments[i].graph, {recipe, impl});
     if (!weights.empty()) plan.segments.push_back({std::move(weights), plan.segments[i].copies});
   }
 }

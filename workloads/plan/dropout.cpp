@@ -14,13 +14,6 @@ constexpr Count kLeastTrips = 16;
 
 bool attends(const Node& node) { return node.category() == Category::attention; }
 
-Node mask_node(const Node& node) {
-  const auto& attention = std::get<Attention>(node.item.problem);
-  return {node.backward ? "rng backward" : "rng",
-          {Rng{attention.batch, attention.q_len, attention.kv_len, attention.heads,
-               attention.causal, attention.window, attention.philox}}};
-}
-
 /// A fused generator takes registers from the tile. FlashAttention-2 then narrows it, as this does.
 void narrow_spilling_tile(Node& node, const Platform& platform, const RunConditions& run) {
   const Prediction usual = predict_alone(node, platform, run);
@@ -51,18 +44,28 @@ const Choices& choices_of(DropoutWay /*tag*/) {
   return choices;
 }
 
+Node mask_node(const Node& node) {
+  const auto& attention = std::get<Attention>(node.item.problem);
+  return {node.backward ? "rng backward" : "rng",
+          {Rng{attention.batch, attention.q_len, attention.kv_len, attention.heads,
+               attention.causal, attention.window, attention.philox}}};
+}
+
+void use_dropout(Node& node, DropoutWay way, const Philox& philox, const Platform& platform,
+                 const RunConditions& run) {
+  auto& attention = std::get<Attention>(node.item.problem);
+  attention.dropout = way == DropoutWay::fused ? AttentionDropout::fused : AttentionDropout::stored;
+  attention.philox = philox;
+  if (way == DropoutWay::fused) narrow_spilling_tile(node, platform, run);
+}
+
 void add_dropout(Plan& layer, DropoutWay way, const DropoutOptions& options,
                  const Platform& platform) {
   OperationGraph& graph = layer.segments.front().graph;
   end_passes_with_attention(graph, options.with_backward);
   if (way == DropoutWay::none) return;
   for (Node& node : graph) {
-    if (!attends(node)) continue;
-    auto& attention = std::get<Attention>(node.item.problem);
-    attention.dropout =
-        way == DropoutWay::fused ? AttentionDropout::fused : AttentionDropout::stored;
-    attention.philox = options.philox;
-    if (way == DropoutWay::fused) narrow_spilling_tile(node, platform, layer.conditions);
+    if (attends(node)) use_dropout(node, way, options.philox, platform, layer.conditions);
   }
 
   const auto needs_mask = [&](const Node& node) {

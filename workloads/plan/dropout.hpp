@@ -20,6 +20,13 @@ struct DropoutOptions {
   bool rereads = false;        ///< the backward pass reads the forward one's mask, and makes none
 };
 
+/// Makes an attention node draw its own random numbers, or read a stored mask.
+void use_dropout(Node& node, DropoutWay way, const Philox& philox, const Platform& platform,
+                 const RunConditions& run);
+
+/// The node that writes the mask of an attention node.
+Node mask_node(const Node& node);
+
 /// The plan is one layer with its backward pass. Each pass is rotated to run from the end of one
 /// attention to the end of the next, as it does in a long chain of layers.
 void add_dropout(Plan& layer, DropoutWay way, const DropoutOptions& options,

@@ -98,6 +98,7 @@ const Choices& choices_of(StepPart /*tag*/) {
 }
 
 Category Node::category() const {
+  if (counts_as) return *counts_as;
   if (is_operation()) return operation_of(item).category(item);
   return host_seconds ? Category::host : Category::other;
 }

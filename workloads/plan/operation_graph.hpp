@@ -59,6 +59,21 @@ struct PartialResult {
   Count norm_width = 0;
 };
 
+/// Where a node stands in a tensor-parallel sublayer.
+enum class Role : std::uint8_t {
+  other,
+  residual_stream,  ///< a norm or a residual between sublayers, which works token by token
+  first_gemm,       ///< its weights are split by columns, so every GPU needs its whole input
+  last,             ///< it leaves each GPU one term of the sublayer's output
+};
+
+/// What the passes of a training step need to know. Gradients and casts have their node's role.
+struct TrainingMarks {
+  Role role = Role::other;
+  bool weight_gradient = false;
+  bool recomputed = false;  ///< it runs again before the backward pass
+};
+
 struct Node {
   std::string name;
   Case item;
@@ -78,6 +93,8 @@ struct Node {
   bool fused = false;        ///< its first kernel is the end of the one before, and has no launch
   double hidden_launch = 0;  ///< the least share of each launch that overlaps the kernel before
   WorkFor work_for = WorkFor::tokens;
+  TrainingMarks marks;
+  std::optional<Category> counts_as;  ///< in place of its operation's category
 
   [[nodiscard]] bool is_operation() const { return kernels.empty() && !host_seconds; }
   [[nodiscard]] Category category() const;

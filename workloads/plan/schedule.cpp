@@ -126,6 +126,10 @@ Cost cost_of(const OperationGraph& graph, const GraphPrediction& prediction, Cou
   return cost;
 }
 
+Cost schedule(const OperationGraph& graph, const Platform& platform) {
+  return run_once(graph, Plan(), platform);
+}
+
 PlanCost schedule(const Plan& plan, const Platform& platform) {
   PlanCost total;
   double drawn_layers = 0;

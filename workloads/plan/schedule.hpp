@@ -28,6 +28,9 @@ struct PlanCost : Cost {
 /// Throws an InputError that names the operation that cannot run.
 PlanCost schedule(const Plan& plan, const Platform& platform);
 
+/// The same for one graph on one GPU, under a whole model's conditions.
+Cost schedule(const OperationGraph& graph, const Platform& platform);
+
 /// One run of a graph that has been scheduled already, for a caller that wants its timeline too.
 Cost cost_of(const OperationGraph& graph, const GraphPrediction& prediction, Count gpus,
              const Machine& machine);

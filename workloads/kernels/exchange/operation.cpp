@@ -153,6 +153,14 @@ std::string describe_exchange_grid(const Lowered& lowered, const Machine& machin
   return describe_grid(sending, machine) + "; none while the network works";
 }
 
+/// The gradients of dispatched tokens are combined, and the other way round.
+Gradient exchange_gradient(const Case& item, DataType /*wide*/) {
+  Gradient result{item};
+  ExchangePhase& phase = kExchangeOf(*result.input).phase;
+  phase = phase == ExchangePhase::dispatch ? ExchangePhase::combine : ExchangePhase::dispatch;
+  return result;
+}
+
 }  // namespace
 
 Operation exchange_operation() {
@@ -174,7 +182,8 @@ Operation exchange_operation() {
           .describe_problem = describe_exchange,
           .describe_mapping = describe_exchange_grid,
           .notes = exchange_notes,
-          .category = always<Category::communication>};
+          .category = always<Category::communication>,
+          .gradient = exchange_gradient};
 }
 
 }  // namespace warpline

@@ -14,6 +14,7 @@ Node& LayerBuilder::add(std::string name, Case item) {
   node.gpu_share = batch.busy_replicas;
   node.in_mixture = in_mixture;
   node.work_for = work_for;
+  if (role != Role::first_gemm) node.marks.role = role;
   return node;
 }
 
@@ -44,6 +45,7 @@ Node& LayerBuilder::linear(std::string name, const MatrixType& type, Count m, Co
       !named.empty() && part != StepPart::head && type.stored() == segment.types.dtype &&
       (!segment.kind.unquantized || type.stored() == linear_type(model, job.precision));
   Node& node = add(std::move(name), {gemm, "", applies ? named : batch.training ? "cublas" : ""});
+  if (role == Role::first_gemm) node.marks.role = std::exchange(role, Role::other);
   node.kept.parameters = real(groups * heads) * real(n) * real(k);
   node.kept.weight_bytes = at_place(node.name, [&] { return GemmShape(gemm).weight_bytes(); });
   return node;

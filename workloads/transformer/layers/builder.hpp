@@ -26,12 +26,13 @@ class LayerBuilder {
   Segment& segment;
   Plan& plan;
   Count tokens;
-  // These five hold for the next node. Each node becomes the only input of the one after it.
+  // These six hold for the next node. Each node becomes the only input of the one after it.
   std::vector<TaskId> inputs;
   StepPart part = StepPart::attention;
   Count stream = 0;
   bool in_mixture = false;
   WorkFor work_for = WorkFor::tokens;
+  Role role = Role::other;  ///< first_gemm holds for the next GEMM alone
 
   /// Each returns the new node, which lasts until the next is added.
   Node& add(std::string name, Case item);

@@ -29,6 +29,7 @@ void lower_embedding(LayerBuilder& layer) {
   const Model& model = layer.model;
   layer.part = StepPart::head;
   Node& lookup = add_lookup(layer, "embedding", model.vocab, model.hidden);
+  lookup.marks.role = Role::last;
   if (model.tied_embeddings) lookup.kept = {};
   if (model.layer_input == 0) return;
   const Count width = model.layers * model.layer_input;
@@ -45,7 +46,9 @@ void lower_head(LayerBuilder& layer) {
   const Count vocab = ceil_div(model.vocab, layer.job.parallelism.tp);
   layer.part = StepPart::head;
   layer.work_for = WorkFor::logits;
+  layer.role = Role::residual_stream;
   add_final_mix(layer, rows);
+  layer.role = Role::first_gemm;
   Node& head = layer.linear("output head", head_type(layer), rows, vocab, model.hidden);
   // Engines and frameworks pad the vocabulary, so that an odd one does not need narrow loads.
   constexpr Count kAligned = 8;

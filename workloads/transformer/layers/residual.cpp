@@ -50,8 +50,12 @@ void add_sublayer(LayerBuilder& layer, const SublayerInfo& sublayer) {
   const Model& model = layer.model;
   const std::string stem(sublayer.stem);
   const std::vector<TaskId> skip = layer.inputs;
+  layer.role = Role::residual_stream;
   add_input_norm(layer, stem);
+  layer.role = Role::first_gemm;
   sublayer.lower(layer);
+  layer.segment.graph.back().marks.role = Role::last;
+  layer.role = Role::residual_stream;
 
   // A fused kernel also does the norm of the next part, which add_input_norm() then leaves out.
   const bool fuses = layer.fuses_norms() && has_plain_residual(model);

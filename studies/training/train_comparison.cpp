@@ -1,4 +1,4 @@
-#include "studies/models/train_comparison.hpp"
+#include "studies/training/train_comparison.hpp"
 
 #include <fmt/core.h>
 

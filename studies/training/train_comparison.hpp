@@ -1,7 +1,7 @@
 // What a training step gains over BF16 and FP8, and what its recipe costs. All throw InputError.
 #pragma once
 
-#include "studies/models/train_step.hpp"
+#include "studies/training/train_step.hpp"
 
 namespace warpline {
 

@@ -1,0 +1,38 @@
+// Schedules work across GPUs, where each piece's own time is known already. A lane is one GPU's
+// compute, or one of its queues of transfers, and runs its activities in the order of the list.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "base/inline_vec.hpp"
+
+namespace warpline {
+
+using ActivityId = std::size_t;  ///< an activity's place in its list
+inline constexpr ActivityId kNoActivity = SIZE_MAX;
+
+struct Activity {
+  std::size_t lane = 0;
+  double seconds = 0;
+  /// What the lane's host thread takes to launch it. The host runs ahead of the GPU if it can, and
+  /// the activity cannot end before its last kernel is launched.
+  double launch_seconds = 0;
+  /// The host first waits until the activity can start, and so loses any lead.
+  bool blocks_host = false;
+  InlineVec<ActivityId, 3> after;  ///< activities of other lanes that must end first
+};
+
+struct ActivityTimes {
+  double start = 0;
+  double end = 0;
+  double idle = 0;                   ///< seconds for which its lane stood idle before it
+  ActivityId held_by = kNoActivity;  ///< what the lane waited for meanwhile
+};
+
+/// Throws std::logic_error if the lanes wait for each other in a circle.
+std::vector<ActivityTimes> schedule(std::span<const Activity> activities);
+
+}  // namespace warpline

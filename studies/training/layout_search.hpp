@@ -1,0 +1,29 @@
+// The fastest layouts of a training job that fit on a count of GPUs.
+#pragma once
+
+#include "studies/compare/workers.hpp"
+#include "studies/training/train_step.hpp"
+
+namespace warpline {
+
+struct LayoutQuestion {
+  TrainRequest request;
+  std::vector<std::string> held;  ///< the parameters that were given, and so are not searched
+  Count gpus = 0;
+  Count top = 0;
+};
+
+struct LayoutFindings {
+  /// Those that fit and were scheduled, fastest first. The first `top` are the fastest of all.
+  std::vector<TrainStep> timed;
+  Count too_large = 0;
+  std::optional<TrainStep> nearest_miss;  ///< of those, with no times
+  /// Layouts that were not scheduled, since their passes alone take longer than the last of `top`.
+  Count outpaced = 0;
+};
+
+/// Throws InputError if no layout divides the model and the batch, or none fits.
+LayoutFindings search_layouts(const LayoutQuestion& question, const Model& model,
+                              const Platform& platform, const comparison::Workers& workers);
+
+}  // namespace warpline

@@ -1,0 +1,16 @@
+// Fits the host costs of training frameworks, or any other keys, to measured steps.
+#pragma once
+
+#include "validation/calibration.hpp"
+#include "validation/runs/measured_steps.hpp"
+
+namespace warpline {
+
+/// Fits the keys that `names` lists, or else the host costs that have a `fit` range in the steps'
+/// frameworks. The steps of the models in `held_out` take no part; with none, each third step is
+/// held out. Throws InputError.
+Calibration calibrate_frameworks(std::span<const MeasuredStep> steps,
+                                 std::span<const std::string> names,
+                                 std::span<const std::string> held_out);
+
+}  // namespace warpline

@@ -1,0 +1,57 @@
+// Recomputation trades memory for time: some of a layer's forward pass runs again before its
+// backward pass, and so what those nodes produce need not be kept in between.
+#include "workloads/training/passes.hpp"
+
+namespace warpline {
+namespace {
+
+bool is_norm_or_activation(const Node& node) {
+  using enum ElementwiseKind;
+  const auto* problem = std::get_if<Elementwise>(&node.item.problem);
+  return problem != nullptr &&
+         contains(std::array{norm, activation, gated_activation}, problem->kind);
+}
+
+/// `gemms` counts the layer's GEMMs up to and with this node.
+bool is_selected(const Node& node, Selective rule, Count gemms) {
+  if (rule == Selective::attention) return node.category() == Category::attention;
+  if (rule == Selective::elementwise) return is_norm_or_activation(node);
+  if (node.category() == Category::gemm) return gemms % 2 == 0;
+  return node.category() == Category::other;
+}
+
+}  // namespace
+
+void choose_recomputed(OperationGraph& graph, const TrainingJob& job) {
+  if (job.layout.recompute == Recompute::none) return;
+  Count gemms = 0;
+  for (Node& node : graph) {
+    if (node.backward) break;
+    if (node.category() == Category::gemm) ++gemms;
+    node.marks.recomputed = job.layout.recompute == Recompute::full ||
+                            is_selected(node, job.framework.selective, gemms);
+  }
+}
+
+// A node saves its input, so those bytes can go if the node before it is recomputed.
+void add_recomputation(Unit& unit) {
+  OperationGraph repeated;
+  bool input_is_rebuilt = false;
+  for (Node& node : unit.forward) {
+    const double saved = node.kept.activation_bytes;
+    if (node.marks.recomputed) {
+      Node& again = repeated.emplace_back(node);
+      again.name += " again";
+      again.kept = {};
+      again.marks.recomputed = false;
+    }
+    if (input_is_rebuilt) {
+      node.kept.activation_bytes = 0;
+      repeated.back().kept.activation_bytes += saved;
+    }
+    if (node.category() != Category::quantize) input_is_rebuilt = node.marks.recomputed;
+  }
+  unit.backward.insert(unit.backward.begin(), repeated.begin(), repeated.end());
+}
+
+}  // namespace warpline
