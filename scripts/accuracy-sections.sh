@@ -1,10 +1,10 @@
 # shellcheck shell=bash disable=SC2016,SC2154
-# The record that answers quote, and the generated sections of docs/accuracy.md. update-docs sources it.
+# What comes from the measured kernels: the record that answers quote, and sections of the docs.
+# update-docs sources it.
 
 corpus=("$silicon" "$silicon"/more/*_pcie.csv)
 engine_files=("$silicon"/more/{all_reduce,exchange,exchange_normal,experts,experts_4bit,gemm_int}.csv
   "$silicon"/more/{linear_attention,scan,sparse_attention,sparse_attention_module}.csv)
-gemm_files=("$silicon"/{gemm,more/gemm_pcie}.csv)
 
 [[ -d $reference ]] || engine_files=() # scripts/fetch-corpus does not rebuild these
 
@@ -15,22 +15,18 @@ speedup_scores() {
     awk 'NR == 1 || /(^|,)[hb]200,/'
 }
 speedup_record() { speedup_scores family,base,hw,pairs,mape_pct,p90_pct; }
-serving_record() { scripts/published-serving | scripts/serving_record.py; }
 
 families=(gemm quantised_gemm prefill decode mla_decode experts collective exchange)
 family_titles='BF16 GEMM,FP8 and FP4 GEMM,Prefill,Decode,MLA decode,Experts,Collectives,Exchange'
 
-# by_gpu_and_family COLUMN LAST_COLUMN: a row for each GPU, with a cell for each family and then one
-# for the GPU as a whole.
+# by_gpu_and_family: the lines GPU,FAMILY,CELL on standard input, as a row for each GPU. Any cells of the
+# family `all` make a last column.
 by_gpu_and_family() {
-  {
-    scores hw,family "hw,family,$1" "${corpus[@]}"
-    scores hw "hw,family,$2" "${corpus[@]}"
-  } | awk -F, -v families="${families[*]} all" -v percent="$([[ $2 == *_pct ]] && echo 1)" '
+  awk -F, -v families="${families[*]} all" '
     $1 != "hw" { if (!($1 in seen)) order[++gpus] = seen[$1] = $1
-                 cell[$1, $2] = $3 ($2 != "all" || percent ? "%" : "") }
+                 cell[$1, $2] = $3 ($2 == "all" ? "" : "%") }
     END { print "titles"
-          count = split(families, kinds, " ")
+          count = split(families, kinds, " ") - !((order[1], "all") in cell)
           for (i = 1; i <= gpus; i++) {
             row = toupper(order[i])
             gsub(/_/, " ", row)
@@ -38,43 +34,47 @@ by_gpu_and_family() {
             print row } }'
 }
 
-section_headline() {
-  by_gpu_and_family held_out_mape_pct fitted_constants | markdown "GPU,$family_titles,Fitted constants"
+section_by_gpu() {
+  {
+    scores hw,family hw,family,held_out_mape_pct "${corpus[@]}"
+    scores hw hw,family,fitted_constants "${corpus[@]}"
+  } | by_gpu_and_family | markdown "GPU,$family_titles,Fitted constants"
+}
+section_by_family() {
+  scores family family,rows,median_pct,p90_pct,worst_pct,bias_pct,roofline_mape_pct,in_interval_pct "${corpus[@]}" |
+    awk -F, -v OFS=, -v families="${families[*]}" -v titles="$family_titles" '
+      { line[$1] = $0 }
+      END { print "titles"
+            split(titles, title, ",")
+            count = split(families, kinds, " ")
+            for (k = 1; k <= count; k++) { $0 = line[kinds[k]]; $1 = title[k]; print } }' |
+    markdown 'Family,Measurements,Median,90th percentile,Worst,Bias,Roofline mean,Inside the interval'
 }
 section_fitted_total() {
-  echo "The built-in hardware and recipe files hold $(scores op total_fitted_constants | tail -n 1) fitted constants in all."
+  echo "There are $(scores op total_fitted_constants | tail -n 1) such constants in all."
 }
 section_engine_kernels() {
-  ((${#engine_files[@]} == 0)) || score_table op,impl,hw Operation,Recipe,GPU "${engine_files[@]}"
+  ((${#engine_files[@]} == 0)) ||
+    scores op,impl op,impl,rows,held_out_mape_pct,p90_pct,roofline_mape_pct "${engine_files[@]}" |
+    markdown 'Operation,Recipe,Measurements,Held-out mean,90th percentile,Roofline mean'
 }
-section_precision() { score_table hw,precision GPU,Types "${gemm_files[@]}"; }
-section_recipes() { score_table hw,impl,dtype GPU,Recipe,Type "${gemm_files[@]}"; }
-section_sizes() { score_table size 'Measured time' "$silicon/gemm.csv"; }
-section_pcie_attention() {
-  score_table hw,impl,regime GPU,Recipe,Kind "$silicon"/more/attention_*_pcie.csv
-}
-
-section_coverage() {
-  {
-    scores family family,held_out_rows,in_interval_pct "${corpus[@]}"
-    "$warpline" validate "${corpus[@]}" --rows --format csv |
-      pick held_out,measured_us,time_low_us,time_high_us | awk -F, '
-        $1 == "true" && $3 != "" { rows++; inside += $2 >= $3 && $2 <= $4 }
-        END { printf "all,%d,%.1f\n", rows, 100 * inside / rows }'
-  } | markdown 'Family,Held-out rows,Inside the interval (%)'
-}
-section_coverage_by_gpu() {
-  by_gpu_and_family in_interval_pct in_interval_pct | markdown "GPU,$family_titles,All"
-}
-
 section_speedup_error() {
-  speedup_scores hw,family,pairs,measured_speedup,mape_pct,held_out_mape_pct,p90_pct,bias_pct,roofline_mape_pct |
-    markdown 'From H100 to,Family,Shapes,Measured speed-up,Mean,Held-out mean,p90,Bias,Roofline mean'
+  speedup_scores hw,family,mape_pct | by_gpu_and_family | sed '1!s/,$//' |
+    markdown "From H100 to,${family_titles%,Exchange}"
 }
 
-section_datasheets() {
-  awk -F, 'NR == FNR { now[$1, $2, $3] = $4; next } { print $0 "," now[$1, $2, $3] }' \
-    <(scores op,hw,impl op,hw,impl,held_out_mape_pct "$silicon"/more/*_pcie.csv) \
-    studies/accuracy/datasheets.csv |
-    markdown 'Operation,GPU,Recipe,Rows,Mean,Median,p90,Bias,Roofline mean,Held-out mean today'
+# own_gpu COMMAND FLAG...: on the measurements that docs/validating.md calls mine.csv.
+own_gpu() {
+  grep -E '^op,|h200,cutlass' "$silicon/gemm.csv" >"$build/mine.csv"
+  "$warpline" "$1" "$build/mine.csv" "${@:2}"
+}
+section_own_gpu_error() {
+  local names=size,rows,mape_pct,bias_pct,roofline_mape_pct
+  own_gpu validate --by size --format csv | pick $names | markdown $names
+}
+section_own_gpu_fit() {
+  echo '```'
+  own_gpu calibrate --fit power.tensor_energy,dram.efficiency,launch.kernel -o "$build/mine.toml" |
+    sed 's/ *$//' | awk -v RS= 'NR <= 2 { print (NR > 1 ? "\n" : "") $0 }'
+  echo '```'
 }

@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2016,SC2154  # the backticks are Markdown; update-docs sets $warpline
-# The generated sections that list flags and keys. update-docs sources it.
+# The generated sections that need no measurements: docs/reference.md, and a table of a guide. update-docs sources it.
 
 keys_table() {
   echo '| Key | Meaning |'
@@ -9,16 +9,47 @@ keys_table() {
 }
 
 section_hardware_keys() { keys_table '([a-z0-9]+\.[a-z0-9_]+)'; }
-section_recipe_keys() { keys_table 'recipes\.gemm\.deepgemm\.([a-z0-9_.]+)'; }
-section_attention_keys() { keys_table 'recipes\.attention\.trtllm_gen\.([a-z0-9_.]+)'; }
-section_rng_keys() { keys_table 'recipes\.rng\.philox\.([a-z0-9_.]+)'; }
-section_elementwise_keys() { keys_table 'recipes\.elementwise\.fused\.([a-z0-9_.]+)'; }
+
+section_recipe_keys() {
+  local folder kind names first
+  for folder in workloads/recipes/*/; do
+    kind=$(basename "$folder")
+    names=$(basename -s .toml "$folder"*.toml | sed 's/.*/`&`/' | paste -s -d ' ')
+    first=$("$warpline" hw show b200 --recipes --format csv | awk -F. -v kind="$kind" '$2 == kind && !found++ { print $3 }')
+    printf '\n### %s recipes\n\nBuilt in: %s.\n\n' "$kind" "${names// /, }"
+    keys_table "recipes\\.$kind\\.$first\\.([a-z0-9_.]+)"
+  done
+}
+
+section_gpus() {
+  "$warpline" hw list --format csv |
+    pick name,description,sms,clock_mhz,bf16_tflops,dram_gb,dram_gb_per_s,power_w |
+    awk -F, -v OFS=, 'NR > 1 { $1 = "`" $1 "`"; for (i = 5; i <= 7; i++) $i = sprintf("%.0f", $i) } 1' |
+    markdown 'Name,GPU,SMs,MHz,BF16 TFLOP\/s,GB,GB\/s,W' | tr ';' ,
+}
+section_hardware_constants() { scripts/constants.py hardware "$warpline"; }
+section_inseparable() { scripts/constants.py inseparable; }
+
+section_serving_margin() {
+  # The command's last words name its output file.
+  xargs "$warpline" <<<"${last_command% -o *}" | pick arrival_rate,used_gpus,ttft_p99_ms,tpot_p99_ms |
+    awk -F, 'NR == 1; NR > 1 { printf "%d,%d,%.0f,%.1f\n", $1, $2, $3, $4 }' | markdown '&'
+}
+
+# result_columns COMMAND: the columns of the first example in its help, less its parameters.
+result_columns() {
+  local help
+  help=$("$warpline" "$1" --help)
+  sed -n "s/^  warpline \($1 .*\)/\1 --format csv/p" <<<"$help" | sed 1q | xargs "$warpline" 2>/dev/null |
+    sed -n '1s/,/\n/gp' | grep -v -x -E "op|$(grep -o -E '^  --[a-z0-9-]+' <<<"$help" | cut -c5- | tr - _ | paste -s -d '|')" |
+    sed 's/.*/`&`/' | paste -s -d ' ' | sed 's/ /, /g; s/.*/\nIts CSV also has &./' | fold -s -w 170 | sed 's/ $//'
+}
 
 # flags_table TITLE BASE COMMAND...: the command's summary and flags. If BASE is one command, the
 # flags that it describes in the same words are left out. If it is several, all of their flags are.
 flags_table() {
   local base
-  printf '\n## %s\n\n' "$1"
+  printf '\n### %s\n\n' "$1"
   {
     for base in $2; do "$warpline" "$base" --help; done
     echo '@'
@@ -58,6 +89,7 @@ section_reference() {
       hw) flags_table 'hw show' '' hw show ;;
       *) flags_table "$name" '' "$name" ;;
     esac
+    [[ " $studies " != *" $name "* ]] || result_columns "$name"
   done
   flags_table 'search gemm' gemm search gemm
   flags_table 'search attention' attention search attention

@@ -9,15 +9,6 @@ section_numerics() { shown numerics --tensor heavy_tailed; }
 section_quantize_keys() { keys_table 'recipes\.quantize\.tiled\.([a-z0-9_.]+)'; }
 section_scan_keys() { keys_table 'recipes\.scan\.chunked\.([a-z0-9_.]+)'; }
 
-section_quantize_accuracy() {
-  scripts/published-quantize | scores hw rows,mape_pct,worst_pct - | markdown Rows,Mean,Worst
-}
-
-section_layer_speedups() {
-  scripts/published-layers | sed 's/^prequantized/Products alone/; s/^autocast/With quantisation/' |
-    markdown 'Timed,Type,Published (ms),Model,Published speed-up,Model,Error of that (%)'
-}
-
 # megatron_row MODEL NAME RELEASE GPU FLAG...: FP8's rate, and the other types' over it.
 megatron_row() {
   {

@@ -24,11 +24,9 @@ READERS_FILES = {
     "config.json": SHARED / "files/configs/Meta-Llama-3.1-70B/config.json",
     "ncu.csv": SHARED / "files/ncu/h100_cublas_bf16_4096_raw.csv",
     "kern_sum.csv": SHARED / "files/nsys/l20_vllm_qwen3_kern_sum.csv",
-    "silicon": SHARED / "silicon",
 }
 # Made up, since only the commands are under test.
 MADE_UP_FILES = {
-    "card.toml": 'inherits = "h100"\n',
     "shapes.csv": "kernel,m,n,k\ngemm,4096,4096,4096\n",
     "run-12345.csv": "name,launches,measured_us,op,hw,grid\nkernel,3,12.5,,h100,8x1x1\n",
     "mine.csv": "hw,m,n,k,measured_us\n"
@@ -41,6 +39,10 @@ def commands_in(page):
     lines = "".join(re.findall(r"^```sh\n(.*?)^```", text, re.MULTILINE | re.DOTALL)).splitlines()
     lines += re.findall(r"`(warpline [^`]*)` prints", text)
     return [line for line in lines if line and not line.startswith("#")]
+
+
+def toml_in(page):
+    return re.findall(r"^```toml\n(.*?)^```", page.read_text("utf-8"), re.MULTILINE | re.DOTALL)
 
 
 def anchors_in(page):
@@ -58,6 +60,7 @@ class Docs(unittest.TestCase):
             (folder / name).symlink_to(target)
         for name, text in MADE_UP_FILES.items():
             (folder / name).write_text(text)
+        (folder / "softmax.toml").write_text(toml_in(ROOT / "docs/own-kernels.md")[0])
         return folder
 
     def test_every_command_runs(self):
@@ -74,7 +77,7 @@ class Docs(unittest.TestCase):
                     done = subprocess.run(
                         ["bash", "-o", "pipefail", "-c", line],
                         cwd=folder,
-                        env={**os.environ, "PATH": path, "SLURM_ARRAY_TASK_ID": "3"},
+                        env={**os.environ, "PATH": path},
                         capture_output=True,
                         text=True,
                         check=False,
@@ -82,6 +85,22 @@ class Docs(unittest.TestCase):
                     self.assertEqual(done.returncode, 0, done.stderr)
                 count += 1
         self.assertGreater(count, 40)
+
+    def test_every_file_that_is_shown_loads(self):
+        readers = [
+            "hw show shown.toml",
+            "gemm --hw h100 --m 512 --n 512 --k 512 --impl shown.toml",
+            "attention --hw b200 --q-len 512 --heads 8 --head-dim 64 --causal --impl shown.toml",
+            "model shown.toml",
+        ]
+        texts = toml_in(ROOT / "docs/files.md") + toml_in(ROOT / "docs/models.md")
+        folder = self.checkout()
+        for text, reader in zip(texts, readers, strict=True):
+            (folder / "shown.toml").write_text(text)
+            done = subprocess.run(
+                [WARPLINE, *reader.split()], cwd=folder, capture_output=True, text=True, check=False
+            )
+            self.assertEqual((done.returncode, done.stderr), (0, ""), reader)
 
     def test_no_command_of_the_program_hides_in_another_kind_of_block(self):
         for page in PAGES:

@@ -1,4 +1,4 @@
-"""Every command in the README gives the same answer from Python."""
+"""Every command in the README and in docs/commands.md gives the same answer from Python."""
 
 import re
 import shlex
@@ -19,7 +19,7 @@ READERS_FILES = {
 
 
 def readme_commands() -> list[str]:
-    text = (ROOT / "README.md").read_text(encoding="utf-8")
+    text = "".join((ROOT / page).read_text("utf-8") for page in ("README.md", "docs/commands.md"))
     return re.findall(r"^(?:scripts/run|(?:build/)?warpline) ([a-z].*)", text, re.MULTILINE)
 
 
