@@ -164,7 +164,17 @@ Schema<PowerSpec> power_schema() {
            kEnergy)
       .add("smem_energy", &PowerSpec::smem_energy, "energy per byte of shared memory", kEnergy)
       .add("l2_energy", &PowerSpec::l2_energy, "energy per byte between L2 and an SM", kEnergy)
-      .add("dram_energy", &PowerSpec::dram_energy, "energy per byte between DRAM and L2", kEnergy);
+      .add("dram_energy", &PowerSpec::dram_energy, "energy per byte between DRAM and L2", kEnergy)
+      .add("hot_loss", &PowerSpec::hot_loss,
+           "training: power that a hot GPU has less for its work than in a short benchmark",
+           between(0, 1e12, power))
+      .add("hot_limit", &PowerSpec::hot_limit,
+           "training: under a limit below this, hot_loss shrinks in proportion",
+           between(0, 1e12, power))
+      .add("spread", &PowerSpec::spread,
+           "training: standard deviation among GPUs of their power for the same work, as a share "
+           "of the limit",
+           between(0, 0.2));
 }
 
 Schema<NvlinkSpec> nvlink_schema() {

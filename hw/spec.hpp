@@ -125,6 +125,10 @@ struct PowerSpec {
   double smem_energy = 0;         ///< J/B
   double l2_energy = 0;           ///< J/B
   double dram_energy = 0;         ///< J/B
+  // For jobs that run for minutes on many GPUs; see models/long_run.hpp.
+  double hot_loss = 0;   ///< W that such a job lacks, beside a benchmark of under a second
+  double hot_limit = 0;  ///< W; under a lower limit the GPU is cooler, and loses less
+  double spread = 0;     ///< standard deviation among GPUs of their power, as a share of the limit
 };
 
 /// The defaults are for files that give only the datasheet's figures; they are near H100's.

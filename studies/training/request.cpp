@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "models/long_run.hpp"
 #include "studies/models/model_study.hpp"
 #include "workloads/kernels/attention/recipe.hpp"
 #include "workloads/kernels/gemm/recipe.hpp"
@@ -19,6 +20,15 @@ std::shared_ptr<const Platform> with_network(const TrainRequest& request,
   auto changed = std::make_shared<Platform>(platform);
   changed->set(changed->key("network.bandwidth"), bandwidth);
   return changed;
+}
+
+/// A what-if keeps its base GPU, which its kernels are tuned from.
+std::shared_ptr<const Platform> slowest_of(const Platform& platform, Count gpus) {
+  std::shared_ptr<const Hardware> base;
+  if (platform.base() != nullptr)
+    base = std::make_shared<const Hardware>(slowest_when_hot(platform.base()->spec, gpus));
+  return std::make_shared<const Platform>(
+      platform.on(Hardware(slowest_when_hot(platform.gpu(), gpus), base)));
 }
 
 const Framework& framework_of(const TrainingRun& run, const Platform& platform) {
@@ -169,6 +179,7 @@ CompletedRequest::CompletedRequest(const Model& model, const TrainRequest& reque
     : with_network_(with_network(request, platform)),
       job(job_of(model, request, with_network_ ? *with_network_ : platform)) {
   job.layout.check(model);
+  if (job.framework.runs_hot) job.slowest = slowest_of(job.platform, job.layout.gpus());
   if (request.load.empty()) return;
   if (model.experts == 0)
     throw InputError(fmt::format("load is '{}', and {} has no experts", request.load, model.name),

@@ -115,7 +115,6 @@ TEST(Suggestions, AreOnlyForSlipsOfTheKeyboard) {
     EXPECT_THAT(outcome.err, Not(HasSubstr("did you mean")));
   }
   expect_refused(small_gemm("--hw rtx4090"), {"did you mean 'rtx_4090'"});
-  expect_refused(run_line("train --pp 2"), {"pipeline parallelism is not modelled"});
   for (const Outcome& outcome :
        {run_line("serve --pp 2"), run_line("model llama3-13b"), small_gemm("--hw h100 --dtype fp6"),
         small_gemm("--hw h100 --j 2")})

@@ -59,6 +59,7 @@ Calibration calibrate_frameworks(std::span<const MeasuredStep> steps,
   Steps fitted;
   Steps others;
   std::vector<std::string> unmet(held_out.begin(), held_out.end());
+  std::erase(unmet, "none");
   for (std::size_t i = 0; i < steps.size(); ++i) {
     const std::string model = file_label(steps[i].model->name);
     std::erase(unmet, model);

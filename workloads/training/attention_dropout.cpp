@@ -69,7 +69,7 @@ void link_with_dropout(OperationGraph& list, const TrainingJob& job) {
       use_dropout(node, job.dropout, {}, job.platform, Plan().conditions);
   }
   if (job.dropout == DropoutWay::overlap && std::ranges::any_of(list, draws_mask))
-    return link_with_overlapped_masks(list, job.platform);
+    return link_with_overlapped_masks(list, job.pace());
   if (job.dropout == DropoutWay::sequential) {
     expand(list, [](Node& node, OperationGraph& out) {
       if (draws_mask(node)) out.push_back(stored_mask(node));

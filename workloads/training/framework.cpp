@@ -24,7 +24,13 @@ const Schema<Framework>& Framework::schema() {
           .add("transfer", &F::transfer, "further host time for a collective or a send", kDelay)
           .add("step", &F::step, "host time in each step, while the GPU idles", kDelay)
           .add("graphed", &F::graphed, "a CUDA graph launches each layer, but for routed experts")
+          .add("runs_hot", &F::runs_hot,
+               "the GPUs are hot, and the slowest sets the pace: see power.hot_loss and "
+               "power.spread")
           .add("fuse_activation", &F::fuse_activation, "a gated activation is one kernel")
+          .add("fuse_norm", &F::fuse_norm, "a norm is a tuned kernel, and not PyTorch's own")
+          .add("fuse_qkv", &F::fuse_qkv,
+               "attention reads Q, K and V where the projection wrote them, with no copies")
           .add("fuse_loss", &F::fuse_loss,
                "the loss is one kernel, with no FP32 copy of the logits")
           .add("fuse_accumulation", &F::fuse_accumulation,
@@ -58,6 +64,8 @@ const Schema<Framework>& Framework::schema() {
           .add("gather_fp8", &F::gather_fp8, "fp8: weights are gathered as one byte each")
           .add("reduce_whole", &F::reduce_whole,
                "zero 1: gradients are all-reduced, and not reduce-scattered")
+          .add("recompute_stops_early", &F::recompute_stops_early,
+               "recomputation stops before a layer's last GEMM, whose result nothing saves")
           .add("selective", &F::selective, "what selective recomputation repeats")
           .add("stage_cut", &F::stage_cut, "what a pipeline's chunks have equally much of")
           .add("allocator_slack", &F::allocator_slack,

@@ -40,7 +40,12 @@ struct Framework {
   double step = 0;       ///< in each step, with the GPU idle
   bool graphed = false;  ///< a layer is one launch, but for its routed experts
 
+  /// The job runs for long enough to heat its GPUs, and each step waits for the slowest of them.
+  bool runs_hot = false;
+
   bool fuse_activation = true;
+  bool fuse_norm = true;  ///< a norm is a tuned kernel, and not PyTorch's own
+  bool fuse_qkv = true;   ///< attention reads its operands where the projection wrote them
   bool fuse_loss = true;
   bool fuse_accumulation = true;  ///< a weight gradient's GEMM adds to the step's sum
   bool fuse_optimizer = true;
@@ -62,6 +67,7 @@ struct Framework {
   bool gather_fp8 = false;                   ///< weights in `fp8` travel as one byte each
   bool reduce_whole = false;  ///< with `zero` 1, gradients are all-reduced and not scattered
 
+  bool recompute_stops_early = false;  ///< before a layer's last GEMM, whose result nothing saves
   Selective selective = Selective::attention;
   StageCut stage_cut = StageCut::layers;
   double allocator_slack = 0;  ///< what the allocator reserves beyond its tensors, as a share

@@ -21,7 +21,7 @@ void choose_recomputed(OperationGraph& graph, const TrainingJob& job);
 // On a unit, whose graphs are lists in the form that chain.hpp describes.
 
 /// Repeats the chosen nodes at the start of the backward pass, which then keeps what they save.
-void add_recomputation(Unit& unit);
+void add_recomputation(Unit& unit, const TrainingJob& job);
 void add_ring_attention(OperationGraph& list, const TrainingJob& job);
 void unfuse_attention(OperationGraph& list, const TrainingJob& job);
 /// Replaces what the framework does not fuse by the kernels that PyTorch runs in its place.

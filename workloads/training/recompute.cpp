@@ -20,6 +20,16 @@ bool is_selected(const Node& node, Selective rule, Count gemms) {
   return node.category() == Category::other;
 }
 
+/// PyTorch's checkpoints stop as soon as every saved tensor is there again. The last of those is
+/// the input of the layer's last GEMM, unless a later node saves its result, as routed experts do.
+void drop_last_gemm(OperationGraph& repeated) {
+  while (repeated.size() > 1 && repeated.back().kept.activation_bytes == 0) repeated.pop_back();
+  if (repeated.size() < 2 || repeated.back().category() != Category::gemm) return;
+  const double input_bytes = repeated.back().kept.activation_bytes;
+  repeated.pop_back();
+  repeated.back().kept.activation_bytes += input_bytes;
+}
+
 }  // namespace
 
 void choose_recomputed(OperationGraph& graph, const TrainingJob& job) {
@@ -34,7 +44,7 @@ void choose_recomputed(OperationGraph& graph, const TrainingJob& job) {
 }
 
 // A node saves its input, so those bytes can go if the node before it is recomputed.
-void add_recomputation(Unit& unit) {
+void add_recomputation(Unit& unit, const TrainingJob& job) {
   OperationGraph repeated;
   bool input_is_rebuilt = false;
   for (Node& node : unit.forward) {
@@ -51,6 +61,8 @@ void add_recomputation(Unit& unit) {
     }
     if (node.category() != Category::quantize) input_is_rebuilt = node.marks.recomputed;
   }
+  if (job.framework.recompute_stops_early && job.layout.recompute == Recompute::full)
+    drop_last_gemm(repeated);
   unit.backward.insert(unit.backward.begin(), repeated.begin(), repeated.end());
 }
 

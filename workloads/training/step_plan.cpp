@@ -91,7 +91,7 @@ Unit unit_of(Segment& segment, const TrainingJob& job) {
   unit.forward = std::move(segment.graph);
   unit.backward = take_nodes(unit.forward, &Node::backward);
 
-  add_recomputation(unit);
+  add_recomputation(unit, job);
   unfuse_elementwise(unit, job);
   for (OperationGraph* list : {&unit.forward, &unit.backward}) {
     add_ring_attention(*list, job);

@@ -26,6 +26,11 @@ struct TrainingJob {
   DropoutWay dropout = DropoutWay::none;
   /// The tokens of the fullest expert-parallel GPU, over the mean GPU's; see expert_imbalance().
   double imbalance = 1;
+  /// The GPU that sets the pace, if it is slower than `platform`'s; see models/long_run.hpp.
+  std::shared_ptr<const Platform> slowest;
+
+  /// What the step's kernels are timed on.
+  [[nodiscard]] const Platform& pace() const { return slowest ? *slowest : platform; }
 
   /// One pass's 16-bit activations between two layers, over a tensor-parallel group.
   [[nodiscard]] double activation_bytes() const {

@@ -59,7 +59,7 @@ class StepAccount {
   /// Every GPU draws its idle power throughout, and each activity adds what it draws above that.
   void add_energy() {
     const TrainingLayout& layout = job_.layout;
-    const double idle_watts = job_.platform.machine().power.idle_watts;
+    const double idle_watts = job_.pace().machine().power.idle_watts;
     double joules = real(layout.pp) * idle_watts * step_.seconds;
     for (const LaneWork& work : lanes_.work) {
       if (work.cost == nullptr) continue;

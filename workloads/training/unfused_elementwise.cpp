@@ -73,12 +73,33 @@ void add_swizzles(const Node& node, const Gemm& gemm, OperationGraph& out) {
   }
 }
 
+/// Q, K and V are each copied out of the projection's result, and their gradients are joined again.
+Node qkv_copy(const Node& node, const Attention& problem) {
+  const Count width =
+      problem.heads * problem.head_dim + problem.kv_heads * (problem.head_dim + problem.v_head_dim);
+  Case copy = eager_kernel(problem.batch * problem.q_len, width, "bf16", "bf16", Functor::copy);
+  std::get<TensorKernel>(copy.problem).access = TensorAccess::strided;
+  return node_for(node, node.backward ? "join" : "split", copy);
+}
+
+Case eager_norm(const Elementwise& norm) {
+  const bool is_forward = norm.pass == Pass::forward;
+  Case item = eager_kernel(norm.rows, norm.columns, is_forward ? "bf16" : "bf16+bf16", "bf16",
+                           Functor::normalize, TensorFunction::layer_norm);
+  std::get<TensorKernel>(item.problem).pass = norm.pass;
+  return item;
+}
+
 void add_eager(Node& node, const TrainingJob& job, OperationGraph& out) {
   using Steps = std::span<const EagerStep>;
   const auto* gemm = std::get_if<Gemm>(&node.item.problem);
   if (gemm != nullptr && format_of(gemm->dtype).microscaled && !job.framework.fuse_swizzle)
     add_swizzles(node, *gemm, out);
   if (node.marks.weight_gradient) return add_weight_gradient(node, job, out);
+  const auto* attention = std::get_if<Attention>(&node.item.problem);
+  if (attention != nullptr && !job.framework.fuse_qkv &&
+      job.libraries.attention_impl != kUnfusedAttention)
+    out.push_back(qkv_copy(node, *attention));
   const auto* fused = std::get_if<Elementwise>(&node.item.problem);
   const auto is = [&](ElementwiseKind kind) { return fused != nullptr && fused->kind == kind; };
   if (is(ElementwiseKind::gated_activation) && !job.framework.fuse_activation) {
@@ -88,6 +109,7 @@ void add_eager(Node& node, const TrainingJob& job, OperationGraph& out) {
   if (is(ElementwiseKind::route) && node.part == StepPart::head && !job.framework.fuse_loss)
     return add_steps(node, node.backward ? Steps(kLossBackward) : Steps(kLossForward), kFloatBytes,
                      out);
+  if (is(ElementwiseKind::norm) && !job.framework.fuse_norm) node.item = eager_norm(*fused);
   out.push_back(std::move(node));
 }
 

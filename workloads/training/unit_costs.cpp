@@ -25,7 +25,7 @@ void LaunchedCost::add(const LaunchedCost& other, double times) {
 
 LaunchedCost launched_cost(const OperationGraph& graph, const TrainingJob& job) {
   if (graph.empty()) return {};
-  return {schedule(graph, job.platform), launch_seconds_of(graph, job.framework)};
+  return {schedule(graph, job.pace()), launch_seconds_of(graph, job.framework)};
 }
 
 Interference interference(OperationGraph compute, const Cost& alone,
@@ -34,7 +34,7 @@ Interference interference(OperationGraph compute, const Cost& alone,
   const std::size_t own = compute.size();
   for (const Node& transfer : transfers)
     compute.emplace_back(beside_next(transfer)).stream = kReplicaStream;
-  const Timeline timeline = predict(compute, job.platform, Plan().conditions).timeline;
+  const Timeline timeline = predict(compute, job.pace(), Plan().conditions).timeline;
   const std::span<const TaskTimes> tasks = timeline.tasks;
 
   Estimate moved;  // the transfers, each alone
@@ -46,7 +46,7 @@ Interference interference(OperationGraph compute, const Cost& alone,
   const double end = std::ranges::max(tasks.first(own), {}, &TaskTimes::end).end;
   Cost& drag = result.drag;
   drag.seconds = std::max(end - alone.seconds, 0.0);
-  drag.joules = drag.seconds * job.platform.machine().power.idle_watts;
+  drag.joules = drag.seconds * job.pace().machine().power.idle_watts;
   drag.categories[Category::communication] = drag.seconds;
   drag.limiters = moved.attributed * (drag.seconds / moved.seconds);
   return result;
