@@ -18,20 +18,88 @@ bool overlay(std::vector<Exhibit>& earlier, const Exhibit& exhibit) {
   const auto same = std::ranges::find(earlier, exhibit.title, &Exhibit::title);
   if (!exhibit.is_overlaid || same == earlier.end()) return false;
   Rows rows = *same->rows;
+  const std::size_t earlier_rows = rows.size();
   for (std::size_t i = 0; i < exhibit.rows->size(); ++i) rows.add((*exhibit.rows)[i]);
   same->rows = shared(std::move(rows));
   if (auto* dots = std::get_if<Dots>(&same->chart)) {
-    dots->marked_row.reset();
-    for (const Guide& guide : std::get<Dots>(exhibit.chart).guides) {
+    const Dots& more = std::get<Dots>(exhibit.chart);
+    if (more.marked_row) dots->more_marked_rows.push_back(earlier_rows + *more.marked_row);
+    for (const Guide& guide : more.guides) {
       if (guide.label.empty()) dots->guides.push_back(guide);
     }
   }
   return true;
 }
 
+/// One GPU's key figures, of which there is at least one.
+struct Standing {
+  std::string gpu;
+  std::vector<KeyFigure> figures;
+
+  [[nodiscard]] const KeyFigure& headline() const { return figures.front(); }
+  [[nodiscard]] double speed() const { return headline().speed; }
+};
+
+/// Sets the fastest against the first, or else against the runner-up.
+std::string verdict_of(std::vector<Standing> all) {
+  if (!std::ranges::all_of(all, [](const Standing& one) { return one.speed() > 0; })) {
+    Sentences each;
+    each.reserve(all.size());
+    for (const Standing& one : all)
+      each.push_back(fmt::format("{} on {}", one.headline().text, one.gpu));
+    return fmt::format("{}: {}.", all.front().headline().label, join(each));
+  }
+  const Standing first = all.front();
+  std::ranges::stable_sort(all, std::greater(), &Standing::speed);
+  const Standing& best = all.front();
+  const Standing& other = best.gpu == first.gpu ? all[1] : first;
+  return fmt::format("{} is best on {}, at {}, which is {:.2f}x as fast as the {} of {}.",
+                     best.headline().label, best.gpu, best.headline().text,
+                     best.speed() / other.speed(), other.headline().text, other.gpu);
+}
+
+/// A row for each GPU, and a column for each key figure.
+Exhibit standings_table(const std::vector<Standing>& all) {
+  Columns labels;
+  for (const Standing& one : all) {
+    for (const KeyFigure& key : one.figures) {
+      if (!contains(labels, key.label)) labels.push_back(key.label);
+    }
+  }
+  Columns columns{"gpu", "speedup"};
+  append(columns, labels);
+  Rows rows(columns);
+  for (const Standing& one : all) {
+    const bool is_ranked = one.speed() > 0 && all.front().speed() > 0;
+    Cells cells{one.gpu, is_ranked ? Cell(ratio(one.speed() / all.front().speed())) : Cell()};
+    for (const std::string& label : labels) {
+      const auto found = std::ranges::find(one.figures, label, &KeyFigure::label);
+      cells.push_back(found == one.figures.end() ? Cell() : Cell(found->text));
+    }
+    rows.add(cells);
+  }
+  return {.title = "The GPUs compared", .rows = shared(std::move(rows)), .leads = true};
+}
+
+/// The page's answer, its figures and its first table compare the GPUs.
+void compare_gpus(const std::vector<Standing>& all, Explanation& out) {
+  constexpr std::size_t kMostFigures = 6;
+  out.answer = verdict_of(all);
+  for (const Standing& one : std::span(all).first(std::min(all.size(), kMostFigures))) {
+    out.figures.push_back({fmt::format("{} on {}", one.headline().label, one.gpu),
+                           one.headline().text, one.headline().detail});
+  }
+  out.exhibits.push_back(standings_table(all));
+}
+
 /// One page for the answers of several GPUs.
 void explain_together(const std::vector<std::pair<std::string, Answer>>& answers,
                       Explanation& out) {
+  if (const Answer& only = answers.front().second; answers.size() == 1 && only.explain) {
+    only.explain(only.rows, out);
+    return out.caveats.push_back(only.evidence);
+  }
+  std::vector<Standing> standings;
   for (const auto& [gpu, answer] : answers) {
     Explanation own{.for_page = out.for_page};
     if (answer.explain) answer.explain(answer.rows, own);
@@ -39,8 +107,12 @@ void explain_together(const std::vector<std::pair<std::string, Answer>>& answers
     std::erase_if(own.exhibits,
                   [&](const Exhibit& exhibit) { return overlay(out.exhibits, exhibit); });
     for (Exhibit& exhibit : own.exhibits) {
+      // The GPUs' charts stand together, before their tables.
+      exhibit.leads = !std::holds_alternative<std::monostate>(exhibit.chart);
       if (!exhibit.is_overlaid) exhibit.title += ": " + file_label(gpu);
     }
+    if (!own.figures.empty()) standings.push_back({file_label(gpu), own.figures});
+    if (!own.answer.empty()) own.summary.insert(own.summary.begin(), own.answer);
     if (!own.passages.empty() && own.passages.front().caption.empty())
       own.passages.front().caption = own.heading;
     own.caveats.push_back(answer.evidence);
@@ -51,6 +123,7 @@ void explain_together(const std::vector<std::pair<std::string, Answer>>& answers
     move_to_end(out.analyses, own.analyses);
     move_to_end(out.caveats, own.caveats);
   }
+  if (standings.size() > 1) compare_gpus(standings, out);
   std::ranges::stable_partition(out.analyses,
                                 [first = out.analyses.empty() ? "" : out.analyses.front().phase](
                                     const Analysis& analysis) { return analysis.phase == first; });

@@ -10,6 +10,7 @@ namespace warpline {
 namespace {
 
 constexpr std::size_t kMostExplained = 500;
+constexpr std::size_t kMostRunTwice = 20'000;
 
 struct StandIn {
   const Analysed* operation;
@@ -67,7 +68,46 @@ std::vector<HardwareChange> changes_of(std::span<const StandIn> sample, double b
   return sums;
 }
 
+void find_ceilings(Analysis& analysis) {
+  analysis.compute = compute_ceilings(analysis.platform());
+  analysis.memory = memory_ceilings(analysis.platform());
+}
+
+std::shared_ptr<const Analysis> before_changes(const Analysis& after) {
+  if (after.platform().changes().empty() || after.operations.size() > kMostRunTwice) return nullptr;
+  Analysis before{.label = after.label + ", unchanged", .phase = after.phase};
+  before.operations.reserve(after.operations.size());
+  try {
+    // Operations on one GPU may differ in the recipe files that their platforms have loaded.
+    std::map<const Platform*, std::shared_ptr<const Platform>> unchanged;
+    for (const Analysed& one : after.operations) {
+      std::shared_ptr<const Platform>& platform = unchanged[one.bound.platform.get()];
+      if (!platform) platform = std::make_shared<Platform>(without_changes(*one.bound.platform));
+      before.operations.emplace_back(BoundCase{one.bound.item, platform, one.bound.beside},
+                                     one.name, one.calls);
+    }
+  } catch (const InputError&) {  // it runs only with the changes
+    return nullptr;
+  }
+  find_ceilings(before);
+  return std::make_shared<const Analysis>(std::move(before));
+}
+
 }  // namespace
+
+Platform without_changes(const Platform& platform) {
+  Platform unchanged = platform;
+  for (const Platform::Change& change : platform.changes())
+    unchanged.set(change.key, change.before);
+  return unchanged;
+}
+
+Analysis what_if(Analysis before, Analysis after) {
+  find_ceilings(before);
+  find_ceilings(after);
+  after.before = std::make_shared<const Analysis>(std::move(before));
+  return after;
+}
 
 std::string described(const BoundCase& bound) {
   const auto words = [](const Case& item) { return operation_of(item).describe_problem(item); };
@@ -158,8 +198,8 @@ void Analysis::complete() {
   sampled = sample.size();
   path = path_of(sample);
   changes = changes_of(sample, seconds());
-  compute = compute_ceilings(platform());
-  memory = memory_ceilings(platform());
+  find_ceilings(*this);
+  before = before_changes(*this);
 }
 
 double Analysis::seconds() const { return total_seconds(operations); }

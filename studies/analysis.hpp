@@ -43,15 +43,25 @@ struct Analysis {
   std::size_t sampled = 0;              ///< operations that those two were worked out from
   std::vector<Ceiling> compute;
   std::vector<Ceiling> memory;
+  /// For a what-if, the same operations in the same order, without the change. It has ceilings,
+  /// but no path and no changes.
+  std::shared_ptr<const Analysis> before;
 
   /// Adds a plan's operations. Those with the same name and problem become one, with more calls.
   void add(const Plan& plan, const std::shared_ptr<const Platform>& platform);
-  /// Puts the longest operation first, and fills in `path` and the members after it.
+  /// Puts the longest operation first, and fills in `path` and the members after it. There is a
+  /// `before` if --set changed the platform, and every operation runs without that.
   void complete();
   [[nodiscard]] const Platform& platform() const { return *operations.front().bound.platform; }
   [[nodiscard]] double seconds() const;
   [[nodiscard]] Amounts<Limiter> attributed() const;
 };
+
+/// Two runs of the same operations, in the same order, as one analysis with no path or changes.
+Analysis what_if(Analysis before, Analysis after);
+
+/// The platform with each value that was set put back.
+Platform without_changes(const Platform& platform);
 
 /// The most GPUs, or variants of one, that a page compares.
 inline constexpr std::size_t kMostCompared = 16;

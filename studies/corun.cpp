@@ -112,13 +112,16 @@ class CorunStudy final : public StudyOf<CorunRequest> {
     if (!out.for_page) return;
 
     out.title = "Operations that share a GPU";
-    out.summary = {fmt::format("On {}, they take {} together and {} in turn.",
-                               file_label(platform().name()), shown_time(together),
-                               shown_time(apart))};
+    out.answer =
+        fmt::format("On {}, the operations take {} together and {} in turn.",
+                    file_label(platform().name()), shown_time(together), shown_time(apart));
+    out.figures = {{"Together", shown_time(together), "", 1 / together},
+                   {"In turn", shown_time(apart)},
+                   {"Gain from overlap", fmt::format("{:.2f}x", apart / together)}};
     if (!result_.contended(worst).empty()) {
-      out.summary.back() +=
-          fmt::format(" “{}” suffers most: it takes {:.2f}x as long, mostly for want of {}.",
-                      result_.graph[worst].name, result_.slowdown(worst), result_.contended(worst));
+      out.figures.push_back({"Worst slowdown", fmt::format("{:.2f}x", result_.slowdown(worst)),
+                             fmt::format("“{}”, for want of {}", result_.graph[worst].name,
+                                         result_.contended(worst))});
     }
     Rows spans;
     add_spans(spans, "in turn", input_->graph,

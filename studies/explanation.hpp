@@ -20,6 +20,8 @@ struct KeyFigure {
   std::string label;
   std::string text;    ///< short, with its unit
   std::string detail;  ///< a few words in small print, if any
+  /// Given for the first figure, it ranks the GPUs of one page: a rate, or 1 over a time.
+  double speed = 0;
 };
 
 /// A paragraph of the text: any of a caption, a table and facts, in that order.
@@ -68,6 +70,7 @@ struct Guide {
   std::vector<std::pair<double, double>> points;
   std::string label;
   bool dashed = false;
+  std::string series;  ///< if given, it has the colour of that series' dots
 };
 
 /// A dot for each row.
@@ -87,6 +90,7 @@ struct Dots {
   std::vector<Guide> guides;
   std::optional<std::size_t> marked_row;
   bool joined = false;  ///< each series is a line through its rows, in their order
+  std::vector<std::size_t> more_marked_rows;  ///< those of other GPUs, where they are overlaid
 };
 
 /// A timeline, from the rows that add_spans() in timeline.hpp makes.
@@ -138,6 +142,7 @@ struct Explanation {
   std::vector<std::string> summary;  ///< paragraphs of detail and method, after the charts
   std::vector<Exhibit> exhibits;
   std::vector<Analysis> analyses;  ///< each completed; drawn as a roofline and its breakdown
+  std::vector<Analysis> what_ifs;  ///< each made by what_if(); drawn as a roofline alone
   std::optional<SweptRows> sweep;
   std::vector<std::string> caveats;
   /// As `platforms`, each with what the page calls it.

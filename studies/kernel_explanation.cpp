@@ -59,12 +59,9 @@ std::string clock_and_power(const Estimate& estimate, const GpuSpec& gpu) {
 
 /// Empty if the hardware is as its file has it, or if the case runs only with the changes.
 std::string gain_from_changes(const Case& item, double seconds, const Platform& platform) {
-  const std::vector<Platform::Change> changes = platform.changes();
-  if (changes.empty()) return {};
+  if (platform.changes().empty()) return {};
   try {
-    Platform unchanged = platform;
-    for (const Platform::Change& change : changes) unchanged.set(change.key, change.before);
-    const Estimate before = predict(item, unchanged).estimate;
+    const Estimate before = predict(item, without_changes(platform)).estimate;
     return fmt::format("{:.2f}x as fast as without --set, which takes {} us (limiter: {})",
                        before.seconds / seconds, shown(before.seconds / kMicro),
                        label(before.limiter()));

@@ -1,7 +1,6 @@
 // The sections of operations: what limits them, their rooflines, and where the time goes.
 
 #include <cmath>
-#include <set>
 
 #include "report/html/bars.hpp"
 #include "report/html/sections.hpp"
@@ -12,16 +11,6 @@ namespace {
 
 constexpr std::size_t kMostBars = 30;
 constexpr std::size_t kMostSteps = 12;
-constexpr double kWorthAdvising = 1.005;
-
-/// As a sentence has it: "the register file", but "DRAM".
-std::string in_words(Limiter limiter) {
-  const std::string_view words = label(limiter);
-  const bool takes_the =
-      std::ranges::any_of(Names{"cores", "slots", "pipe", "file", "port", "network", "limit"},
-                          [&](std::string_view noun) { return words.ends_with(noun); });
-  return fmt::format("{}{}", takes_the ? "the " : "", words);
-}
 
 std::string limits_sentence(const Analysis& analysis) {
   Amounts<Limiter> blame = analysis.attributed();
@@ -34,20 +23,6 @@ std::string limits_sentence(const Analysis& analysis) {
     text +=
         fmt::format(", and by {} for {:.0f}%", in_words(second), kPercent * blame[second] / all);
   return text + '.';
-}
-
-std::string advice_sentence(const Analysis& analysis) {
-  const std::vector<HardwareChange>& changes = analysis.changes;
-  const double before = analysis.seconds();
-  if (changes.empty() || before / changes[0].seconds < kWorthAdvising)
-    return "No single change to the hardware gains even half a percent.";
-  const auto words = [&](const HardwareChange& change) {
-    return fmt::format("{} {} ({:.2f}x as fast)", change.factor == "2x" ? "doubling" : "halving",
-                       change.key, before / change.seconds);
-  };
-  const bool has_second = changes.size() > 1 && before / changes[1].seconds >= kWorthAdvising;
-  return fmt::format("What would help most is {}{}.", words(changes[0]),
-                     has_second ? ", and then " + words(changes[1]) : "");
 }
 
 std::string paragraph_of(const Analysis& analysis) {
@@ -100,7 +75,7 @@ void add_resources(Page& page, const Analysis& analysis) {
     columns.push_back(fmt::format("{}_pct", info(resource).name));
     if (!alone) table.columns.emplace_back(info(resource).name);
   }
-  if (alone) table.columns = {"0 to 100%"};
+  if (alone) table.columns = {"percent busy"};
   Rows sheet(columns);
   for (const Analysed& one : shown_ones) {
     Cells cells{one.name};
@@ -174,16 +149,6 @@ void add_path(Page& page, const Analysis& analysis) {
                  shared(std::move(sheet)), chart);
 }
 
-/// Whether another analysis has the same problems as the first, so that their totals compare.
-bool do_like_work(std::span<const Analysis> analyses) {
-  const auto problems = [](const Analysis& analysis) {
-    std::set<std::string_view> all;
-    for (const Analysed& one : analysis.operations) all.insert(one.problem);
-    return all;
-  };
-  return std::ranges::count(analyses, problems(analyses.front()), problems) > 1;
-}
-
 void add_comparison(Page& page, std::span<const Analysis> analyses) {
   const auto unit =
       TimeUnit::suiting(std::ranges::max_element(analyses, {}, &Analysis::seconds)->seconds());
@@ -206,6 +171,8 @@ void add_comparison(Page& page, std::span<const Analysis> analyses) {
   }
   page.add_chart("Side by side", "The time, by what it waits for.", shared(std::move(sheet)),
                  chart);
+  // A model's decode would be a sliver beside its prefill.
+  page.sections.back().leads = analyses.front().phase == analyses.back().phase;
 }
 
 void add_operations(Page& page, std::span<const Analysis> analyses) {

@@ -12,16 +12,18 @@ struct RowLayout {
   double left = 0;
   double label_height = 0;
   double bar_height;
+  double gap;
   double pitch;
 
-  RowLayout(const Svg& svg, std::span<const BarRow> rows) : bar_height(rows.size() > 8 ? 16 : 24) {
+  RowLayout(const Svg& svg, std::span<const BarRow> rows)
+      : bar_height(rows.size() > 8 ? 16 : 24), gap(rows.size() > 12 ? kGap / 2 : kGap) {
     for (const BarRow& row : rows) left = std::max(left, text_width(row.label) + 2 * kGap);
     left = std::min(left, 0.36 * svg.width());
     if (svg.is_narrow() && left > 100) {
       left = 4;
       label_height = kLineHeight + 2;
     }
-    pitch = label_height + bar_height + kGap;
+    pitch = label_height + bar_height + gap;
   }
 
   /// Returns the top of the row's bars.
@@ -104,9 +106,10 @@ std::string BarChart::operator()(double width) const {
     double leftmost = x_of(0);
     for (const Bar& bar : row.bars) {
       const double left = x_of(std::min(bar.from, bar.to));
-      const Box box{left, y, std::max(x_of(std::max(bar.from, bar.to)), left + 1.5),
+      const Box box{left, y, std::max(x_of(std::max(bar.from, bar.to)), left + 1),
                     y + layout.bar_height};
-      svg.rectangle(box, "bar " + bar.color, bar.tip);
+      // The usual outline would hide a sliver, and wash out a timeline of many.
+      svg.rectangle(box, (box.width() < 6 ? "bar sliver " : "bar ") + bar.color, bar.tip);
       if (!bar.text.empty() && text_width(bar.text) + 4 < box.width())
         svg.text(box.middle(), bar.text, "inside middle");
       right = std::max(right, box.right);

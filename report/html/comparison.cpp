@@ -13,6 +13,12 @@ std::string signed_percent(double value) {
   return std::abs(value) < 0.05 ? "0" : fmt::format("{:+.1f}%", value);
 }
 
+/// "dram" gives "DRAM", as on the other pages.
+std::string limiter_label(const std::string& limiter) {
+  const std::optional<Limiter> known = limiter_named(limiter);
+  return known ? std::string(label(*known)) : limiter;
+}
+
 /// Gives each limiter of one chart its usual colour, or a spare one if another has taken that.
 struct LimiterColors {
   explicit LimiterColors(std::span<const std::string> limiters);
@@ -25,10 +31,11 @@ struct LimiterColors {
 LimiterColors::LimiterColors(std::span<const std::string> limiters) {
   std::vector<std::string> taken;
   for (const std::string& limiter : limiters) {
-    if (limiter.empty() || std::ranges::find(legend, limiter, &LegendEntry::label) != legend.end())
+    const std::string words = limiter_label(limiter);
+    if (limiter.empty() || std::ranges::find(legend, words, &LegendEntry::label) != legend.end())
       continue;
     const std::string usual = limiter == kOtherLimiters ? "pale" : limiter_color(limiter);
-    legend.push_back({limiter, contains(taken, usual) ? "" : "bar " + usual});
+    legend.push_back({words, contains(taken, usual) ? "" : "bar " + usual});
     taken.push_back(usual);
   }
   std::size_t spare = 0;
@@ -40,11 +47,19 @@ LimiterColors::LimiterColors(std::span<const std::string> limiters) {
 }
 
 std::string LimiterColors::of(const std::string& limiter) const {
-  const std::string& classes = std::ranges::find(legend, limiter, &LegendEntry::label)->classes;
+  const std::string& classes =
+      std::ranges::find(legend, limiter_label(limiter), &LegendEntry::label)->classes;
   return classes.substr(classes.find(' ') + 1);
 }
 
 }  // namespace
+
+std::optional<Limiter> limiter_named(std::string_view text) {
+  for (const Limiter limiter : kEvery<Limiter>) {
+    if (name(limiter) == text) return limiter;
+  }
+  return std::nullopt;
+}
 
 BarChart chart_of(const Rows& rows, const LimiterBars& bars) {
   const auto seconds_at = [&](std::size_t row, const std::string& limiter) {
@@ -66,9 +81,9 @@ BarChart chart_of(const Rows& rows, const LimiterBars& bars) {
       const double seconds = seconds_at(row, limiter);
       if (seconds == 0) continue;
       bar.stack(seconds / unit.scale, colors.of(limiter),
-                fmt::format("{}: {}, {:.1f}% of the whole", limiter, shown_time(seconds),
-                            kPercent * seconds / totals[row]),
-                limiter == kOtherLimiters ? "" : limiter);
+                fmt::format("{}: {}, {:.1f}% of the whole", limiter_label(limiter),
+                            shown_time(seconds), kPercent * seconds / totals[row]),
+                limiter == kOtherLimiters ? "" : limiter_label(limiter));
     }
   }
   return chart;

@@ -8,6 +8,7 @@ namespace warpline {
 namespace {
 
 constexpr std::size_t kManyDots = 200;
+constexpr double kMarkedRadius = 8;
 
 double seconds_at(const Rows& rows, std::size_t row, std::string_view column) {
   return number_in(rows.at(row, column)) * (column.ends_with("_ms") ? 1e-3 : kMicro);
@@ -91,20 +92,17 @@ std::pair<Scale, Scale> scales_for(const Dots& spec, std::span<const Dot> dots) 
   for (const Guide& guide : spec.guides) {
     for (const auto& [x, y] : guide.points) add(x, y);
   }
-  const std::string x_title = column_title(spec.x);
-  const std::string y_title = column_title(spec.y);
   using enum Dots::Axes;
   if (spec.axes == logarithmic) {
     xs.insert(xs.end(), ys.begin(), ys.end());
-    return {Scale::logarithm(x_title, xs), Scale::logarithm(y_title, xs)};
+    return {Scale::logarithm("", xs), Scale::logarithm("", xs)};
   }
-  Scale x = spec.axes == x_logarithmic ? Scale::logarithm(x_title, xs)
-                                       : Scale::linear(x_title, xs, false);
+  Scale x = spec.axes == x_logarithmic ? Scale::logarithm("", xs) : Scale::linear("", xs, false);
   if (spec.axes == x_numbered) {
-    x = {x_title, -0.6, std::ranges::max(xs) + 0.6};
+    x = {"", -0.6, std::ranges::max(xs) + 0.6};
     for (Count mark = 0; real(mark) < x.high; ++mark) x.marks.push_back(real(mark));
   }
-  return {x, Scale::linear(y_title, ys, spec.axes == y_from_zero || spec.axes == x_numbered)};
+  return {x, Scale::linear("", ys, spec.axes == y_from_zero || spec.axes == x_numbered)};
 }
 
 /// A dot for each row. Each new series joins the legend.
@@ -115,13 +113,38 @@ std::vector<Dot> dots_of(const Rows& rows, const Dots& spec, double width,
   const bool numbered = spec.axes == Dots::Axes::x_numbered;
   const double radius = numbered && (width < 600 || rows.size() > 128) ? 2.5 : 4.5;
   for (std::size_t row = 0; row < rows.size(); ++row) {
+    const bool marked = row == spec.marked_row || contains(spec.more_marked_rows, row);
     dots.push_back({{number_in(rows.at(row, spec.x)), number_in(rows.at(row, spec.y))},
-                    row == spec.marked_row ? 8 : radius,
+                    marked ? kMarkedRadius : radius,
                     "dot " + series_color(legend, text_in(rows.at(row, spec.series)), "dot"),
                     spec.label.empty() ? "" : text_in(rows.at(row, spec.label)),
                     [&rows, row] { return row_tip(rows, row); }});
   }
   return dots;
+}
+
+/// Draws a line through each series' dots. The dots stay, unseen, for their tips.
+void join_dots(Plot& plot, std::vector<Dot>& dots) {
+  std::map<std::string, std::vector<Datum>> lines;  // by colour
+  for (Dot& dot : dots) {
+    lines[dot.classes.substr(dot.classes.find(' '))].push_back(dot.at);
+    if (dot.radius != kMarkedRadius) dot.classes = "hit";
+  }
+  for (const auto& [hue, line] : lines) plot.line(line, "thick" + hue);
+}
+
+std::string style_of(const Guide& guide, std::vector<LegendEntry>& legend) {
+  if (!guide.series.empty()) return "thick " + series_color(legend, guide.series, "dot");
+  return guide.dashed ? "dashed soft" : guide.label.empty() ? "soft" : "thick";
+}
+
+void draw_guide(Plot& plot, const Guide& guide, std::string_view classes) {
+  std::vector<Datum> line;
+  line.reserve(guide.points.size());
+  for (const auto& [across, up] : guide.points)
+    line.push_back({std::clamp(across, plot.x().low, plot.x().high),
+                    std::clamp(up, plot.y().low, plot.y().high)});
+  plot.line(line, classes);
 }
 
 std::string plot_of(const Rows& rows, const Dots& spec, double width) {
@@ -135,46 +158,38 @@ std::string plot_of(const Rows& rows, const Dots& spec, double width) {
     dot.at.x += 0.6 * ((real(series) + 0.5) / real(std::ssize(legend)) - 0.5);
   }
   if (spec.series.empty()) legend.clear();
-  if (spec.marked_row)
-    std::swap(dots.front(), dots[*spec.marked_row]);  // so that it gets its label
-  // A crowd is drawn in a fixed random order, so that no series hides another.
-  if (dots.size() > kManyDots)
+  for (LegendEntry& entry : std::span(legend).first(spec.joined ? legend.size() : 0))
+    entry.classes.replace(0, entry.classes.find(' '), "thick");
+  for (const Guide& guide : spec.guides) {
+    if (guide.label.empty() || guide.points.size() < 2) continue;
+    const std::string style = style_of(guide, legend);
+    legend.push_back({guide.label, style});
+  }
+  Quantity up = Quantity::of(spec.y);
+  if (spec.axes == Dots::Axes::logarithmic && spec.x.starts_with("measured"))
+    up.name.insert(0, "predicted ");
+  Plot plot(width,
+            numbered      ? 220
+            : width < 600 ? 300
+                          : 380,
+            x.of(Quantity::of(spec.x)), y.of(up), legend);
+  if (spec.joined) join_dots(plot, dots);
+  // The marked dots come first, so that they get their labels.
+  std::ranges::stable_sort(dots, std::greater(), &Dot::radius);
+  const bool crowded = dots.size() > kManyDots;
+  if (crowded) {
+    // A crowd is drawn in a fixed random order, so that no series hides another, and under the
+    // lines, which it would hide.
     std::ranges::sort(
         dots, {}, [](const Dot& dot) { return mix_bits(std::bit_cast<std::uint64_t>(dot.at.y)); });
-
-  const auto style_of = [](const Guide& guide) {
-    return guide.dashed ? "dashed soft" : guide.label.empty() ? "soft" : "thick";
-  };
-  for (const Guide& guide : spec.guides) {
-    if (!guide.label.empty() && guide.points.size() > 1)
-      legend.push_back({guide.label, style_of(guide)});
+    plot.dots(dots);
   }
-  Plot plot(width, numbered ? 220 : width < 600 ? 300 : 380, x, y, legend);
-  if (dots.size() > kManyDots) plot.dots(dots);  // under the lines, which a crowd would hide
-  for (const Guide& guide : spec.guides) {
-    std::vector<Datum> line;
-    line.reserve(guide.points.size());
-    for (const auto& [across, up] : guide.points)
-      line.push_back({std::clamp(across, x.low, x.high), std::clamp(up, y.low, y.high)});
-    plot.line(line, style_of(guide));
-  }
-  if (dots.size() <= kManyDots) plot.dots(dots);
+  for (const Guide& guide : spec.guides) draw_guide(plot, guide, style_of(guide, legend));
+  if (!crowded) plot.dots(dots);
   return plot.finish();
 }
 
-}  // namespace
-
-std::string row_tip(const Rows& rows, std::size_t row) {
-  std::vector<std::string> lines;
-  for (std::size_t i = 0; i < rows.columns().size(); ++i) {
-    const std::string text = table_text(rows[row][i], rows.columns()[i]);
-    if (!text.empty())
-      lines.push_back(fmt::format("{}: {}", column_title(rows.columns()[i]), text));
-  }
-  return join(lines, "\n");
-}
-
-void add_exhibit(Page& page, const Exhibit& exhibit) {
+void add_table_or_chart(Page& page, const Exhibit& exhibit) {
   const Rows& rows = *exhibit.rows;
   const auto add_chart = [&](const auto& draw) {
     page.add_chart(exhibit.title, exhibit.note, exhibit.rows, draw);
@@ -191,6 +206,25 @@ void add_exhibit(Page& page, const Exhibit& exhibit) {
   if (const auto* dots = std::get_if<Dots>(&exhibit.chart))
     return add_chart([&](double width) { return plot_of(rows, *dots, width); });
   page.add_table(exhibit.title, exhibit.note, exhibit.rows);
+}
+
+}  // namespace
+
+std::string row_tip(const Rows& rows, std::size_t row) {
+  std::vector<std::string> lines;
+  for (std::size_t i = 0; i < rows.columns().size(); ++i) {
+    const Quantity quantity = Quantity::of(rows.columns()[i]);
+    const double value = number_in(rows[row][i]);
+    const std::string text =
+        std::isnan(value) ? table_text(rows[row][i], rows.columns()[i]) : quantity.text(value);
+    if (!text.empty()) lines.push_back(fmt::format("{}: {}", quantity.name, text));
+  }
+  return join(lines, "\n");
+}
+
+void add_exhibit(Page& page, const Exhibit& exhibit) {
+  add_table_or_chart(page, exhibit);
+  page.sections.back().leads = exhibit.leads;
 }
 
 }  // namespace warpline

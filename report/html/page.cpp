@@ -1,11 +1,9 @@
 #include "report/html/page.hpp"
 
-#include <cmath>
-
 #include <fmt/core.h>
 
-#include "base/json.hpp"
 #include "report/html/svg.hpp"
+#include "report/html/table.hpp"
 #include "report/version.hpp"
 #include "studies/wording.hpp"
 
@@ -15,23 +13,12 @@ std::span<const EmbeddedFile> report_asset_files();
 
 namespace {
 
-// page.js has its own copies of the first two.
-constexpr std::size_t kRowsAtOnce = 30;
-constexpr std::size_t kLongText = 28;
 constexpr double kWide = 900;
 constexpr double kNarrow = 360;
-constexpr std::size_t kMostRemarks = 30;
+constexpr std::size_t kMostRemarks = 60;
 
 std::string_view asset(std::string_view path) {
   return std::ranges::find(report_asset_files(), path, &EmbeddedFile::path)->text;
-}
-
-void append_json_list(std::string& out, std::span<const Cell> cells) {
-  for (const Cell& cell : cells) {
-    out += &cell == cells.data() ? '[' : ',';
-    append_json(out, cell);
-  }
-  out += ']';
 }
 
 void add_once(std::vector<std::string>& texts, std::string_view text) {
@@ -77,92 +64,79 @@ std::string framed(const Page& page, const Section& section, std::string_view in
       kWide + 24, bottom + 70, texts, inside);
 }
 
-std::string rows_json(const Rows& rows) {
-  std::string text = R"({"columns":)";
-  append_json_list(text, Cells(rows.columns().begin(), rows.columns().end()));
-  text += R"(,"rows":[)";
-  for (std::size_t row = 0; row < rows.size(); ++row)
-    append_json_list(text += row > 0 ? ",\n" : "", rows[row]);
-  std::string safe;
-  for (const char c : text)
-    c == '<' ? safe.append("\\u003c") : safe += c;  // which could end the script
-  return safe + "]}";
-}
-
-/// The first rows, without the columns that are empty in all. The page's script draws the rest.
-std::string table_html(const Rows& rows) {
-  std::string head;
-  std::vector<std::string> lines(std::min(rows.size(), kRowsAtOnce));
-  for (std::size_t i = 0; i < rows.columns().size(); ++i) {
-    bool numeric = false;
-    bool empty = true;
-    for (std::size_t row = 0; row < rows.size() && !numeric; ++row) {
-      numeric = !std::isnan(number_in(rows[row][i]));
-      empty = empty && text_in(rows[row][i]).empty();
-    }
-    if (empty) continue;
-    head += fmt::format(R"(<th class="{}" data-column="{}"><button>{}</button></th>)",
-                        numeric ? "number" : "", i, escaped(column_title(rows.columns()[i])));
-    for (std::size_t row = 0; row < lines.size(); ++row) {
-      const std::string text = table_text(rows[row][i], rows.columns()[i]);
-      const char* style = numeric ? "number" : text.size() > kLongText ? "long" : "";
-      lines[row] += fmt::format(R"(<td class="{}">{}</td>)", style, escaped(text));
-    }
-  }
-  std::string html = R"(<div class="scroll"><table><thead><tr>)" + head + "</tr></thead><tbody>\n";
-  for (const std::string& line : lines) html += "<tr>" + line + "</tr>\n";
-  html += "</tbody></table></div>";
-  if (rows.size() <= kRowsAtOnce) return html;
-  return html + fmt::format(R"(<button class="more">{} of {} rows: show more</button>)",
-                            kRowsAtOnce, rows.size());
+std::string chart_html(const Page& page, const Section& section, const std::string& id) {
+  // A checkbox and a style rule show the extras, so that they need no script.
+  const std::string box =
+      section.extras.empty()
+          ? ""
+          : fmt::format(
+                R"(<input type="checkbox" id="{0}-all"><label for="{0}-all">Show {1}</label>)", id,
+                escaped(section.extras));
+  return fmt::format(
+      "{}<div class=\"wide\">{}</div>\n<div class=\"narrow\">{}</div><template>{}</template>", box,
+      section.wide, section.narrow, framed(page, section, ""));
 }
 
 std::string section_html(const Page& page, const Section& section, std::size_t place,
                          std::size_t sheet) {
   const bool is_chart = !section.wide.empty();
+  const std::string id = section.file_name(place);
   return fmt::format(
       R"(<section id="{}" class="{}" data-rows="rows{}"><div class="heading"><h2>{}</h2>{}<button class="save-csv" title="Save the data">CSV</button></div>)"
       "\n<p class=\"note\">{}</p>\n{}</section>\n",
-      section.file_name(place), is_chart ? "figure" : "", sheet, escaped(section.title),
+      id, is_chart ? "figure" : "", sheet, escaped(section.title),
       is_chart ? R"(<button class="save-svg" title="Save the chart">SVG</button>)" : "",
-      escaped(section.note),
-      is_chart ? fmt::format("<div class=\"wide\">{}</div>\n<div "
-                             "class=\"narrow\">{}</div><template>{}</template>",
-                             section.wide, section.narrow, framed(page, section, ""))
-               : table_html(*section.rows));
+      escaped(section.note), is_chart ? chart_html(page, section, id) : table_html(*section.rows));
+}
+
+std::string facts_html(std::span<const Passage> passages) {
+  std::string html;
+  for (const Passage& passage : passages) {
+    html += fmt::format(R"(<h3>{}</h3><dl class="facts">)", escaped(passage.caption));
+    for (const auto& [label, text] : passage.facts)
+      html += fmt::format("<dt>{}</dt><dd>{}</dd>", escaped(label), escaped(text));
+    html += "</dl>\n";
+  }
+  return html;
+}
+
+/// A page with no answer, such as that of `hw show`, opens with its facts.
+std::string opening_html(const Page& page) {
+  std::string html = fmt::format("<header><h1>{}</h1>\n", escaped(page.title));
+  html += page.answer.empty() ? facts_html(page.facts)
+                              : fmt::format("<p class=\"answer\">{}</p>\n", escaped(page.answer));
+  html += R"(<dl class="figures">)";
+  for (const KeyFigure& one : page.figures) {
+    html += fmt::format(R"(<div><dt>{}</dt><dd class="large">{}</dd><dd>{}</dd></div>)",
+                        escaped(one.label), escaped(one.text), escaped(one.detail));
+  }
+  return html +
+         fmt::format(
+             "</dl>\n<div class=\"note\">{}</div><div class=\"warnings\">{}</div></header>\n",
+             paragraphs(page.hardware), paragraphs(page.warnings));
+}
+
+std::string closing_html(const Page& page) {
+  const std::string details =
+      paragraphs(page.summary) + (page.answer.empty() ? "" : facts_html(page.facts));
+  std::string html;
+  if (!details.empty())
+    html += fmt::format("<aside class=\"details\"><h2>In more detail</h2>\n{}</aside>\n", details);
+  if (!page.caveats.empty())
+    html +=
+        fmt::format("<aside><h2>Method and caveats</h2>\n{}</aside>\n", paragraphs(page.caveats));
+  return html + fmt::format("<footer><p>Made by warpline {}{}:<br><code>{}</code></p></footer>\n",
+                            version(),
+                            page.hardware.empty() ? ", with no change to the hardware" : "",
+                            escaped(page.command));
 }
 
 }  // namespace
 
-std::string column_title(std::string column) {
-  for (const auto& [suffix, unit] : {std::pair<std::string_view, std::string_view>("_us", " (us)"),
-                                     {"_ms", " (ms)"},
-                                     {"_pct", " (%)"},
-                                     {"_mhz", " (MHz)"},
-                                     {"_db", " (dB)"},
-                                     {"_gb", " (GB)"},
-                                     {"_j", " (J)"},
-                                     {"_w", " (W)"},
-                                     {"_per_s_per_gpu", "/s for each GPU"},
-                                     {"_per_s_per_user", "/s for each user"}}) {
-    if (column.ends_with(suffix))
-      column.replace(column.size() - suffix.size(), suffix.size(), unit);
-  }
-  std::vector<std::string> words;
-  for (const std::string_view word : split(column, '_')) words.emplace_back(word);
-  for (const std::string_view acronym : {"GPU", "TPOT", "TTFT", "ITL", "SNR", "GEMM"}) {
-    const std::string plain = lowercase(acronym);
-    for (std::string& word : words) {
-      if (word == plain || word.starts_with(plain + ' ')) word.replace(0, plain.size(), acronym);
-    }
-  }
-  return join(words, " ");
-}
-
 std::string Section::file_name(std::size_t place) const {
   constexpr std::size_t kLongest = 48;
   std::string name = fmt::format("{}-", place);
-  for (const char c : lowercase(title.substr(0, kLongest))) {
+  for (const char c : lowercase((file_stem.empty() ? title : file_stem).substr(0, kLongest))) {
     const bool plain = (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9');
     if (plain || name.back() != '-') name += plain ? c : '-';
   }
@@ -180,7 +154,7 @@ void Page::add_table(std::string heading, std::string note, std::shared_ptr<cons
   sections.push_back({std::move(heading), std::move(note), std::move(rows)});
 }
 
-void Page::add_remark(std::string_view text) { add_once(remarks, text); }
+void Page::add_warning(std::string_view text) { add_once(warnings, text); }
 
 void Page::add_caveat(std::string_view text) { add_once(caveats, trim(text)); }
 
@@ -209,24 +183,23 @@ std::string html_of(const Page& page) {
 <link rel="icon" href="data:,">
 <title>{0}</title>
 <style>{1}</style>
-<style id="chart-style">{2}</style></head>
-<body><h1>{0}</h1>
-<div class="summary">{3}</div>
-<div class="note">{4}{5}</div>
-)",
-                  escaped(page.title), asset("page.css"), asset("chart.css"),
-                  paragraphs(page.summary), paragraphs(page.hardware), paragraphs(page.remarks));
+<style id="chart-style">{2}</style>
+<noscript><style>.heading button {{ display: none; }}</style></noscript></head>
+<body>{3})",
+                  escaped(page.title), asset("page.css"), asset("chart.css"), opening_html(page));
   std::vector<const Rows*> sheets;
-  for (std::size_t place = 1; const Section& section : page.sections) {
-    const auto sheet = as_size(std::ranges::find(sheets, section.rows.get()) - sheets.begin());
-    if (sheet == sheets.size()) sheets.push_back(section.rows.get());
-    html += section_html(page, section, place++, sheet);
+  // Leading tables come first, then leading charts, and then the rest.
+  const auto turn_of = [](const Section& one) { return !one.leads ? 2 : one.wide.empty() ? 0 : 1; };
+  for (const int turn : {0, 1, 2}) {
+    for (std::size_t place = 0; const Section& section : page.sections) {
+      ++place;
+      if (turn_of(section) != turn) continue;
+      const auto sheet = as_size(std::ranges::find(sheets, section.rows.get()) - sheets.begin());
+      if (sheet == sheets.size()) sheets.push_back(section.rows.get());
+      html += section_html(page, section, place, sheet);
+    }
   }
-  html += fmt::format(
-      "<footer>{}<p>Made by warpline {}{}:<br><code>{}</code></p></footer>\n<div id=\"tip\" "
-      "hidden></div>\n",
-      paragraphs(page.caveats), version(),
-      page.hardware.empty() ? ", with no change to the hardware" : "", escaped(page.command));
+  html += closing_html(page) + "<div id=\"tip\" hidden></div>\n";
   for (std::size_t i = 0; i < sheets.size(); ++i)
     html += fmt::format("<script type=\"application/json\" id=\"rows{}\">{}</script>\n", i,
                         rows_json(*sheets[i]));

@@ -9,6 +9,7 @@ namespace {
 
 constexpr std::size_t kCrowd = 400;
 constexpr std::size_t kMostDots = 4000;
+constexpr double kTickHeight = 40;
 constexpr double kWidthForALabel = 40;  // of the chart, which sets how many it has
 
 struct Standing {
@@ -56,7 +57,10 @@ Plot::Plot(double width, double height, Scale x, Scale y, std::span<const Legend
            double gutter)
     : svg_(width), x_(std::move(x)), y_(std::move(y)) {
   const double top = svg_.legend(legend, svg_.is_narrow() ? 0 : kLeftMargin) + 4;
-  area_ = {kLeftMargin, top, width - 12 - gutter, top + height};
+  double left = kLeftMargin;
+  for (const double tick : y_.ticks(height / kTickHeight))
+    left = std::max(left, text_width(y_.text(tick)) + 24);
+  area_ = {left, top, width - 12 - gutter, top + height};
   labels_ = LabelPlacer(area_);
   draw_axes();
 }
@@ -67,14 +71,15 @@ Spot Plot::spot(Datum datum) const {
 }
 
 void Plot::draw_axes() {
-  for (const double value : x_.ticks(area_.width() / 56)) {
+  const double tick_width = x_.quantity.dimension == Dimension::none ? 56 : 72;
+  for (const double value : x_.ticks(area_.width() / tick_width)) {
     const double x = spot({value, y_.low}).x;
     svg_.line({x, area_.top}, {x, area_.bottom}, "grid");
     const std::string text = x_.text(value);
     svg_.text({std::min(x, svg_.width() - text_width(text) / 2 - 2), area_.bottom + 12}, text,
               "soft middle");
   }
-  for (const double value : y_.ticks(area_.height() / 40)) {
+  for (const double value : y_.ticks(area_.height() / kTickHeight)) {
     const double y = spot({x_.low, value}).y;
     svg_.line({area_.left, y}, {area_.right, y}, "grid");
     svg_.text({area_.left - 5, y}, y_.text(value), "soft end");
@@ -94,8 +99,10 @@ void Plot::line(std::span<const Datum> data, std::string_view classes) {
       continue;
     }
     const Spot next = spot(datum);
-    if (spots.empty() || std::hypot(next.x - spots.back().x, next.y - spots.back().y) >= 1)
-      spots.push_back(next);
+    if (!spots.empty() && std::hypot(next.x - spots.back().x, next.y - spots.back().y) < 1)
+      continue;
+    if (!spots.empty()) labels_.add_line(spots.back(), next);
+    spots.push_back(next);
   }
   svg_.line(spots, classes);
 }
@@ -127,13 +134,12 @@ void Plot::dots(std::span<const Dot> all, double nearby) {
 
 void Plot::label(Spot mark, const Dot& dot) {
   const double radius = dot.radius;
-  const std::string words = fitted(dot.label, std::min(220.0, area_.width() / 2));
+  const std::string words = fitted(dot.label, std::min(260.0, 0.6 * area_.width()));
   constexpr double kSlack = 2;  // pixels, since the width is an estimate
   const std::optional<Box> box = labels_.place(mark, radius, text_width(words) + kSlack);
   if (!box) return;
   if (dot.tip) svg_.rectangle(*box, "hit", dot.tip());  // other dots may cover its own
-  const Spot near{std::clamp(mark.x, box->left, box->right),
-                  std::clamp(mark.y, box->top, box->bottom)};
+  const Spot near = box->nearest(mark);
   if (const double length = std::hypot(near.x - mark.x, near.y - mark.y); length > radius + 6) {
     svg_.line(
         {std::lerp(mark.x, near.x, radius / length), std::lerp(mark.y, near.y, radius / length)},

@@ -32,6 +32,7 @@ class Plot {
   [[nodiscard]] const Scale& x() const { return x_; }
   [[nodiscard]] const Scale& y() const { return y_; }
   [[nodiscard]] const Box& area() const { return area_; }
+  [[nodiscard]] bool is_narrow() const { return svg_.is_narrow(); }
   Svg& svg() { return svg_; }
   LabelPlacer& labels() { return labels_; }
 

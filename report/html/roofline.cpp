@@ -2,23 +2,17 @@
 #include <numbers>
 
 #include "report/html/plot.hpp"
+#include "report/html/roofline_parts.hpp"
 #include "report/html/sections.hpp"
 
 namespace warpline {
 namespace {
 
-constexpr double kLeastRadius = 3.5;
-constexpr double kLargestRadius = 14;
+constexpr double kLeastRadius = 3;
+constexpr double kLargestRadius = 18;
 constexpr double kGutter = 122;  // for the level ceilings' names, where the chart is wide
-
-/// FLOP for each byte of operands, and TFLOP/s.
-Datum datum_of(const Analysed& one, double seconds) {
-  return {one.flop() / one.roofline.bytes, one.flop() / seconds / kTera};
-}
-
-double highest(const Ceiling& ceiling) {
-  return std::max(ceiling.datasheet, ceiling.sustained) / kTera;
-}
+constexpr std::size_t kMostLabels = 8;
+constexpr std::size_t kFewDots = 60;
 
 std::string rates_of(const Ceiling& ceiling) {
   const auto rate = [](double value) { return tick_text(value / kTera); };
@@ -27,126 +21,159 @@ std::string rates_of(const Ceiling& ceiling) {
   return fmt::format("{} {} / {}", ceiling.name, rate(ceiling.datasheet), rate(ceiling.sustained));
 }
 
-/// The highest of the ceilings, in TFLOP/s or TB/s.
-double highest(const std::vector<Ceiling>& ceilings) {
-  double top = 0;
-  for (const Ceiling& ceiling : ceilings) top = std::max(top, highest(ceiling));
-  return top;
-}
-
-/// A ceiling's two lines: each one's rate in TFLOP/s or TB/s, and its classes.
-std::array<std::pair<double, const char*>, 2> lines_of(const Ceiling& ceiling, bool bold) {
-  return {{{ceiling.datasheet / kTera, bold ? "thick soft" : "faint"},
-           {ceiling.sustained / kTera, bold ? "dashed soft" : "dashed faint"}}};
-}
-
-/// A whole model's tiniest operations, such as the norm of one last token, would stretch the axes.
-bool is_drawn(const Analysed& one, const Analysis& analysis, double all_seconds) {
-  constexpr double kLeastShare = 1e-4;
-  return one.flop() > 0 &&
-         (analysis.phase.empty() || one.total_seconds() > kLeastShare * all_seconds);
-}
-
 class RooflineChart {
  public:
   RooflineChart(const Analysis& analysis, const Scale& x, const Scale& y, double width)
       : analysis_(analysis),
-        plot_(width, width < 600 ? 400 : 500, x, y, legend(), width < 600 ? 0 : kGutter) {}
+        plotted_(analysis),
+        levels_(split_by(analysis.compute, &Plotted::binds_level)),
+        slopes_(split_by(analysis.memory, &Plotted::binds_slope)),
+        plot_(width, width < 600 ? 360 : 440, x, y, legend(), width < 600 ? 0 : kGutter) {}
 
   std::string draw() {
-    for (const Ceiling& ceiling : analysis_.memory) draw_slope(ceiling);
-    for (const Ceiling& ceiling : analysis_.compute) draw_level(ceiling);
+    draw_binding_ceilings();
     const std::vector<Dot> all = dots();
-    for (const Dot& dot : std::span(all).first(std::min<std::size_t>(all.size(), 60)))
+    for (const Dot& dot : std::span(all).first(std::min(all.size(), kFewDots)))
       plot_.labels().add_mark(plot_.spot(dot.at), dot.radius);
-    // The types in use come first, in case there is no room for all.
-    for (const bool used : {true, false}) {
-      for (const Ceiling& ceiling : analysis_.compute) {
-        if (uses(ceiling) == used) name_level(ceiling);
-      }
-    }
-    for (const Ceiling& ceiling : analysis_.memory) name_slope(ceiling);
+    for (const Ceiling& ceiling : levels_.binding) name_level(ceiling, "label");
+    for (const Ceiling& ceiling : slopes_.binding) name_slope(ceiling, levels_.binding, "halo");
     plot_.dots(all);
+    if (plotted_.drawn().size() <= kFewDots) draw_arrows();
+    plot_.svg().on_request([&] { draw_other_ceilings(); });
     return plot_.finish();
   }
 
  private:
+  struct Ceilings {
+    std::vector<Ceiling> binding;
+    std::vector<Ceiling> others;
+  };
+
+  [[nodiscard]] Ceilings split_by(const std::vector<Ceiling>& all,
+                                  bool (Plotted::*binds)(const Ceiling&) const) const {
+    Ceilings parts;
+    for (const Ceiling& one : all)
+      ((plotted_.*binds)(one) ? parts.binding : parts.others).push_back(one);
+    if (parts.binding.empty()) std::swap(parts.binding, parts.others);  // the type has no ceiling
+    return parts;
+  }
+
   [[nodiscard]] std::vector<LegendEntry> legend() const {
     std::vector<LegendEntry> entries;
-    const double all_seconds = analysis_.seconds();
-    const auto any = [&](auto holds) {
-      return std::ranges::any_of(analysis_.operations, [&](const Analysed& one) {
-        return is_drawn(one, analysis_, all_seconds) && holds(one);
-      });
-    };
+    const auto any = [&](auto holds) { return std::ranges::any_of(plotted_.drawn(), holds); };
     for (const Limiter limiter : kEvery<Limiter>) {
-      if (any([&](const Analysed& one) { return one.estimate.limiter() == limiter; }))
+      if (any([&](const Analysed* one) { return one->estimate.limiter() == limiter; }))
         entries.push_back({std::string(label(limiter)), "dot " + limiter_color(name(limiter))});
     }
-    if (any([](const Analysed& one) { return one.measured_seconds > 0; }))
+    if (any([](const Analysed* one) { return one->measured_seconds > 0; }))
       entries.push_back({"measured", "ring"});
     entries.insert(entries.end(), {{"datasheet", "thick soft"}, {"sustained", "dashed soft"}});
+    if (roof_moved()) entries.push_back({"roof before", "former faint"});
     return entries;
   }
 
-  [[nodiscard]] bool uses(const Ceiling& ceiling) const {
-    return std::ranges::any_of(analysis_.operations, [&](const Analysed& one) {
-      return one.roofline.flop > 0 && contains(ceiling.types, one.dtype);
-    });
+  /// DRAM's rate, and the type's.
+  [[nodiscard]] static std::pair<double, double> roof_of(const Analysis& analysis, DataType type) {
+    const auto own = std::ranges::find_if(
+        analysis.compute, [&](const Ceiling& ceiling) { return contains(ceiling.types, type); });
+    return {highest(analysis.memory.front()),
+            own == analysis.compute.end() ? highest(analysis.compute) : highest(*own)};
   }
 
-  [[nodiscard]] std::pair<Spot, Spot> slope_ends(double rate) const {
+  /// The roof over the first operation before a what-if, if it is not the one after it.
+  [[nodiscard]] std::optional<std::pair<double, double>> roof_moved() const {
+    const Analysed& first = *plotted_.drawn().front();
+    const Analysed* before = plotted_.before(first);
+    if (before == nullptr) return std::nullopt;
+    const auto roof = roof_of(*analysis_.before, before->dtype);
+    return roof == roof_of(analysis_, first.dtype) ? std::nullopt : std::optional(roof);
+  }
+
+  /// From where a memory's rate enters the chart to where it meets the level `top`.
+  [[nodiscard]] std::pair<Spot, Spot> slope_ends(double rate, double top) const {
     const double first = std::max(plot_.x().low, plot_.y().low / rate);
     const double last =
-        std::max(first, std::min(plot_.x().high, highest(analysis_.compute) / rate));
+        std::max(first, std::min({plot_.x().high, top / rate, plot_.y().high / rate}));
     return {plot_.spot({first, first * rate}), plot_.spot({last, last * rate})};
   }
 
-  void draw_slope(const Ceiling& ceiling) {
-    const bool is_dram = &ceiling == &analysis_.memory.front();
-    for (const auto& [rate, classes] : lines_of(ceiling, is_dram)) {
-      if (rate == 0) continue;
-      const auto [from, to] = slope_ends(rate);
-      plot_.svg().line(from, to, classes);
+  void draw_line(Spot from, Spot to, std::string_view classes) {
+    plot_.svg().line(from, to, classes);
+    plot_.labels().add_line(from, to);
+  }
+
+  void draw_slope(double rate, double top, std::string_view classes) {
+    if (rate == 0) return;
+    const auto [from, to] = slope_ends(rate, top);
+    draw_line(from, to, classes);
+  }
+
+  /// From where the level meets the memory's `slope`.
+  void draw_level(double rate, double slope, std::string_view classes) {
+    if (!plot_.y().shows(rate)) return;
+    const double ridge = std::clamp(rate / slope, plot_.x().low, plot_.x().high);
+    draw_line(plot_.spot({ridge, rate}), plot_.spot({plot_.x().high, rate}), classes);
+  }
+
+  void draw_binding_ceilings() {
+    if (const auto roof = roof_moved()) {
+      draw_slope(roof->first, roof->second, "former faint");
+      draw_level(roof->second, roof->first, "former faint");
+    }
+    for (const Ceiling& ceiling : slopes_.binding) {
+      draw_slope(highest(ceiling), highest(levels_.binding),
+                 ceiling.datasheet > 0 ? "thick soft" : "dashed soft");
+    }
+    for (const Ceiling& ceiling : levels_.binding) {
+      draw_level(ceiling.datasheet / kTera, highest(slopes_.binding), "thick soft");
+      draw_level(ceiling.sustained / kTera, highest(slopes_.binding), "dashed soft");
     }
   }
 
-  void draw_level(const Ceiling& ceiling) {
-    for (const auto& [rate, classes] : lines_of(ceiling, uses(ceiling))) {
-      const double ridge = std::max(plot_.x().low, rate / highest(analysis_.memory));
-      plot_.line(std::array{Datum{ridge, rate}, Datum{plot_.x().high, rate}}, classes);
+  void draw_other_ceilings() {
+    for (const Ceiling& ceiling : analysis_.memory) {
+      draw_slope(ceiling.datasheet / kTera, highest(analysis_.compute), "faint");
+      draw_slope(ceiling.sustained / kTera, highest(analysis_.compute), "dashed faint");
     }
+    for (const Ceiling& ceiling : levels_.others) {
+      draw_level(ceiling.datasheet / kTera, highest(analysis_.memory), "faint");
+      draw_level(ceiling.sustained / kTera, highest(analysis_.memory), "dashed faint");
+      name_level(ceiling, "label soft");
+    }
+    for (const Ceiling& ceiling : slopes_.others)
+      name_slope(ceiling, analysis_.compute, "halo soft");
   }
 
   /// Names a ceiling in the gutter, or on a narrow chart above its line, as far right as fits.
-  void name_level(const Ceiling& ceiling) {
+  void name_level(const Ceiling& ceiling, const std::string& classes) {
+    if (!plot_.y().shows(highest(ceiling))) return;
     const std::string words = rates_of(ceiling);
     const double level = plot_.spot({plot_.x().high, highest(ceiling)}).y;
-    if (!plot_.svg().is_narrow()) {
+    if (!plot_.is_narrow()) {
       const auto is_close = [&](double other) { return std::abs(other - level) < kLineHeight; };
       if (std::ranges::any_of(named_levels_, is_close)) return;
       named_levels_.push_back(level);
       return plot_.svg().text({plot_.area().right + 5, level}, fitted(words, kGutter + 16),
-                              uses(ceiling) ? "label" : "label soft");
+                              classes);
     }
-    if (!uses(ceiling) && highest(ceiling) < highest(analysis_.compute)) return;
-    const double y = level - 8;
-    for (int inset = 2; inset < plot_.area().width(); inset += 12) {
+    const double y = level - 10;
+    for (int inset = 2; inset < plot_.area().width() / 2; inset += 12) {
       const double right = plot_.area().right - inset;
       if (!plot_.labels().claim({right - text_width(words), y - 7, right, y + 7})) continue;
-      return plot_.svg().text({right, y}, words,
-                              uses(ceiling) ? "label halo end" : "label halo end soft");
+      return plot_.svg().text({right, y}, words, classes + " halo end");
     }
   }
 
   /// Names a ceiling along its line, at the first place with room.
-  void name_slope(const Ceiling& ceiling) {
+  void name_slope(const Ceiling& ceiling, const std::vector<Ceiling>& levels,
+                  std::string_view classes) {
+    constexpr double kClearance = 11;
     const std::string words = rates_of(ceiling) + " TB/s";
-    const auto [from, to] = slope_ends(highest(ceiling));
+    const auto [from, to] = slope_ends(highest(ceiling), highest(levels));
     const double angle = std::atan2(to.y - from.y, to.x - from.x);
     const auto along = [&, start = from](double distance) {
-      return Spot{start.x + distance * std::cos(angle) + 9 * std::sin(angle),
-                  start.y + distance * std::sin(angle) - 9 * std::cos(angle)};
+      return Spot{start.x + distance * std::cos(angle) + kClearance * std::sin(angle),
+                  start.y + distance * std::sin(angle) - kClearance * std::cos(angle)};
     };
     for (int start = 20; start + text_width(words) < std::hypot(to.x - from.x, to.y - from.y) + 20;
          start += 12) {
@@ -156,36 +183,78 @@ class RooflineChart {
       if (!std::ranges::all_of(boxes, [&](const Box& box) { return plot_.labels().is_free(box); }))
         continue;
       for (const Box& box : boxes) plot_.labels().avoid(box);
-      return plot_.svg().text(along(start), words, "halo soft", angle * 180 / std::numbers::pi);
+      return plot_.svg().text(along(start), words, classes, angle * 180 / std::numbers::pi);
     }
   }
 
-  /// A dot's area follows its time.
+  /// A dot's area follows its time. A what-if's dots are smaller, to leave room for the arrows.
+  [[nodiscard]] double radius_of(const Analysed& one) const {
+    const std::size_t count = plotted_.drawn().size();
+    const bool is_tight = plot_.is_narrow() || analysis_.before;
+    const double largest = count == 1 || count > kFewDots ? 7 : is_tight ? 11 : kLargestRadius;
+    return std::max(kLeastRadius, largest * std::sqrt(plotted_.weight(one)));
+  }
+
+  [[nodiscard]] std::string label_of(const Analysed& one, double all_seconds) const {
+    const bool is_alone = analysis_.operations.size() == 1;  // and so named by the page's title
+    const std::string words = fitted(one.name, plot_.is_narrow() ? 120 : 205);
+    if (const Analysed* before = plotted_.before(one)) {
+      const double speedup = before->estimate.seconds / one.estimate.seconds;
+      return is_alone ? fmt::format("{:.2f}x as fast", speedup)
+                      : fmt::format("{} {:.2f}x", words, speedup);
+    }
+    if (is_alone) return shown(datum_of(one, one.estimate.seconds).y) + " TFLOP/s";
+    const double share = kPercent * one.total_seconds() / all_seconds;
+    return share < 1 ? words : fmt::format("{} {:.0f}%", words, share);
+  }
+
   std::vector<Dot> dots() {
     constexpr std::size_t kMostJoined = 200;
     const double all_seconds = analysis_.seconds();
-    const double longest = analysis_.operations.front().total_seconds();
-    const std::size_t count = analysis_.operations.size();
-    const double roomy = plot_.svg().is_narrow() ? 10 : kLargestRadius;
-    const double largest = count == 1 || count > 60 ? 7 : roomy;
+    const std::size_t count = plotted_.drawn().size();
     std::vector<Dot> all;
-    for (const Analysed& one : analysis_.operations) {
-      if (!is_drawn(one, analysis_, all_seconds)) continue;
-      const auto tip = [&one, all_seconds] { return tip_of(one, all_seconds); };
-      const std::string hue = limiter_color(name(one.estimate.limiter()));
-      const Datum predicted = datum_of(one, one.estimate.seconds);
-      all.push_back({predicted,
-                     std::max(kLeastRadius, largest * std::sqrt(one.total_seconds() / longest)),
-                     "dot " + hue, one.name, tip});
-      if (one.measured_seconds == 0) continue;
-      const Datum measured = datum_of(one, one.measured_seconds);
+    for (std::size_t rank = 0; const Analysed* one : plotted_.drawn()) {
+      const auto tip = [one, before = plotted_.before(*one), all_seconds] {
+        return tip_of(*one, all_seconds) + (before == nullptr
+                                                ? ""
+                                                : fmt::format("\nBefore: {}, limited by {}",
+                                                              shown_time(before->estimate.seconds),
+                                                              label(before->estimate.limiter())));
+      };
+      const bool is_labelled = count <= kMostLabels ||
+                               (rank++ < kMostLabels && plotted_.weight(*one) >= Plotted::kNotable);
+      const std::string hue = limiter_color(name(one->estimate.limiter()));
+      const Datum predicted = datum_of(*one, one->estimate.seconds);
+      all.push_back({predicted, radius_of(*one), "dot " + hue,
+                     is_labelled ? label_of(*one, all_seconds) : "", tip});
+      if (one->measured_seconds == 0) continue;
+      const Datum measured = datum_of(*one, one->measured_seconds);
       if (count <= kMostJoined) plot_.line(std::array{predicted, measured}, hue);
       all.insert(all.end() - 1, {measured, kLeastRadius, "ring", "", tip});
     }
     return all;
   }
 
+  /// From where each operation was to where it is, if that is far enough to see.
+  void draw_arrows() {
+    for (const Analysed* one : plotted_.drawn()) {
+      const Analysed* before = plotted_.before(*one);
+      if (before == nullptr || before->flop() == 0) continue;
+      const Spot from = plot_.spot(datum_of(*before, before->estimate.seconds));
+      const Spot to = plot_.spot(datum_of(*one, one->estimate.seconds));
+      const double length = std::hypot(to.x - from.x, to.y - from.y);
+      if (length < 3) continue;
+      // It stops at the dot's edge, unless that leaves too little of it.
+      const double share = std::clamp(10 / length, 1 - radius_of(*one) / length, 1.0);
+      plot_.svg().arrow(from, {std::lerp(from.x, to.x, share), std::lerp(from.y, to.y, share)}, "");
+      plot_.labels().add_line(from, to);
+    }
+  }
+
   const Analysis& analysis_;
+  Plotted plotted_;
+  Ceilings levels_;
+  Ceilings slopes_;
   Plot plot_;
   std::vector<double> named_levels_;  ///< their heights in the gutter
 };
@@ -193,7 +262,7 @@ class RooflineChart {
 /// The chart's data: a row for each ceiling, and one for each operation.
 Rows sheet_of(const Analysis& analysis) {
   Rows sheet({"name", "flop_per_byte", "tflops", "measured_tflops", "total_us", "sustained_tflops",
-              "tb_per_s", "sustained_tb_per_s"});
+              "tb_per_s", "sustained_tb_per_s", "before_flop_per_byte", "before_tflops"});
   const auto add = [&](Cells cells) {
     cells.resize(sheet.columns().size());
     sheet.add(cells);
@@ -203,31 +272,56 @@ Rows sheet_of(const Analysis& analysis) {
     add({roof.name + " ceiling", {}, rate(roof.datasheet), {}, {}, rate(roof.sustained)});
   for (const Ceiling& roof : analysis.memory)
     add({roof.name + " ceiling", {}, {}, {}, {}, {}, rate(roof.datasheet), rate(roof.sustained)});
+  const Plotted plotted(analysis);
   for (const Analysed& one : analysis.operations) {
     if (one.flop() == 0) continue;
-    add({one.name, figure(one.flop() / one.roofline.bytes), rate(one.flop() / one.estimate.seconds),
+    const Analysed* before = plotted.before(one);
+    const Datum was = before != nullptr ? datum_of(*before, before->estimate.seconds) : Datum();
+    add({one.name,
+         figure(one.flop() / one.roofline.bytes),
+         rate(one.flop() / one.estimate.seconds),
          rate(one.measured_seconds > 0 ? one.flop() / one.measured_seconds : 0),
-         microseconds(one.total_seconds())});
+         microseconds(one.total_seconds()),
+         {},
+         {},
+         {},
+         was.x > 0 ? Cell(figure(was.x)) : Cell(),
+         rate(was.y * kTera)});
   }
   return sheet;
 }
 
-/// Axes with room for every ridge and every dot of the analyses of that phase.
+/// What one analysis needs room for. A what-if leaves out the ceilings that do not bind, so that
+/// its arrows are long enough to see.
+std::vector<Datum> corners_of(const Analysis& analysis) {
+  const Plotted plotted(analysis);
+  const double dram = highest(analysis.memory.front());
+  std::vector<Datum> corners;
+  for (const Ceiling& ceiling : analysis.compute) {
+    if (analysis.before && !plotted.binds_level(ceiling)) continue;
+    const double rate = highest(ceiling);
+    corners.insert(corners.end(), {{0.5 * rate / dram, 0.5 * rate}, {3 * rate / dram, 1.2 * rate}});
+  }
+  for (const Analysed* after : plotted.drawn()) {
+    for (const Analysed* one : {after, plotted.before(*after)}) {
+      if (one == nullptr) continue;
+      const Datum at = datum_of(*one, one->estimate.seconds);
+      corners.insert(corners.end(), {at, {2 * at.x, 0.8 * at.y}});  // with room for a label
+      if (one->measured_seconds > 0) corners.push_back(datum_of(*one, one->measured_seconds));
+    }
+  }
+  return corners;
+}
+
+/// The axes that the analyses of one phase share.
 std::pair<Scale, Scale> axes_for(std::span<const Analysis> analyses, std::string_view phase) {
   std::vector<double> xs;
   std::vector<double> ys;
   for (const Analysis& analysis : analyses) {
     if (analysis.phase != phase) continue;
-    const double lowest = highest(analysis.compute.front());
-    const double top = highest(analysis.compute);
-    xs.push_back(lowest / highest(analysis.memory) / 2);
-    xs.push_back(6 * top / highest(analysis.memory.front()));
-    ys.insert(ys.end(), {lowest / 8, 1.3 * top});
-    for (const double all_seconds = analysis.seconds(); const Analysed& one : analysis.operations) {
-      if (!is_drawn(one, analysis, all_seconds)) continue;
-      xs.push_back(datum_of(one, 1).x);
-      ys.insert(ys.end(),
-                {datum_of(one, one.estimate.seconds).y, datum_of(one, one.measured_seconds).y});
+    for (const auto [x, y] : corners_of(analysis)) {
+      xs.push_back(x);
+      ys.push_back(y);
     }
   }
   return {Scale::logarithm("FLOP for each byte of operands", xs), Scale::logarithm("TFLOP/s", ys)};
@@ -264,24 +358,26 @@ void add_rooflines(Page& page, std::span<const Analysis> analyses) {
   // The charts of several GPUs share their axes, so that they can be compared.
   std::map<std::string_view, std::pair<Scale, Scale>> axes_by_phase;
   for (const Analysis& analysis : analyses) {
-    const auto left_out = std::ranges::count_if(analysis.operations,
-                                                [&, all = analysis.seconds()](const Analysed& one) {
-                                                  return !is_drawn(one, analysis, all);
-                                                });
-    if (left_out == std::ssize(analysis.operations)) continue;
+    const Count drawn = std::ssize(Plotted(analysis).drawn());
+    if (drawn == 0) continue;
     if (!axes_by_phase.contains(analysis.phase))
       axes_by_phase.emplace(analysis.phase, axes_for(analyses, analysis.phase));
     const auto& axes = axes_by_phase.at(analysis.phase);
     std::string note =
-        "A dot's area is its time, and its colour is what limits it. Ceilings read datasheet / "
-        "sustained.";
-    if (left_out > 0)
-      note += " Not drawn: " + counted(left_out, "operation") + " with no arithmetic" +
-              (analysis.phase.empty() ? "." : ", or under 0.01% of the time.");
+        drawn > 1 ? "A dot's area is its share of the time, and its colour is what limits it."
+                  : "The dot's colour is what limits it.";
+    if (analysis.before && as_size(drawn) <= kFewDots)
+      note += " An arrow runs from before the change to after it.";
+    note += " Ceilings read datasheet / sustained.";
+    if (const Count left_out = std::ssize(analysis.operations) - drawn; left_out > 0)
+      note += fmt::format(" Not drawn: {} with no arithmetic or next to no time.",
+                          counted(left_out, "operation"));
     page.add_chart("Roofline: " + analysis.label, note, shared(sheet_of(analysis)),
                    [&](double width) {
                      return RooflineChart(analysis, axes.first, axes.second, width).draw();
                    });
+    page.sections.back().extras = "the ceilings that do not bind";
+    page.sections.back().leads = analysis.before != nullptr;
   }
 }
 

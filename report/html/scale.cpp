@@ -40,6 +40,13 @@ std::vector<double> even_ticks(double low, double high, double most) {
   return ticks;
 }
 
+std::vector<double> powers_of_two(double low, double high) {
+  std::vector<double> powers;
+  for (auto power = static_cast<int>(std::ceil(std::log2(low))); power <= std::log2(high); ++power)
+    powers.push_back(std::ldexp(1, power));
+  return powers;
+}
+
 }  // namespace
 
 std::string tick_text(double value, int digits) {
@@ -54,7 +61,16 @@ std::string tick_text(double value, int digits) {
 
 std::string Scale::text(double tick) const {
   const double narrowness = std::max(std::abs(low), std::abs(high)) / (high - low);
-  return tick_text(tick, std::clamp(static_cast<int>(std::log10(narrowness) + 2.9), 3, 9));
+  const int digits = std::clamp(static_cast<int>(std::log10(narrowness) + 2.9), 3, 9);
+  return quantity.dimension == Dimension::none || tick == 0 ? tick_text(tick, digits)
+                                                            : quantity.text(tick, digits);
+}
+
+Scale Scale::of(const Quantity& measured) const {
+  Scale scale = *this;
+  scale.title = measured.dimension == Dimension::none ? measured.title(1) : measured.name;
+  scale.quantity = measured;
+  return scale;
 }
 
 Scale Scale::logarithm(std::string title, std::span<const double> values) {
@@ -89,7 +105,13 @@ double Scale::share(double value) const {
 std::vector<double> Scale::ticks(double most) const {
   most = std::max(most, 2.0);
   if (!marks.empty()) return thinned(marks, most);
-  if (!logarithmic || high < 4 * low) return even_ticks(low, high, most);
+  if (!logarithmic || high < 4 * low) {
+    const double unit = quantity.unit_for(high).size;  // which for bytes may be a power of two
+    std::vector<double> even = even_ticks(low / unit, high / unit, most);
+    for (double& tick : even) tick *= unit;
+    return even;
+  }
+  if (quantity.dimension == Dimension::bytes) return thinned(powers_of_two(low, high), most);
   std::vector<double> decades;
   std::vector<double> fine;
   for (auto power = static_cast<int>(std::floor(std::log10(low))); power <= std::log10(high);

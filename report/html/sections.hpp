@@ -14,12 +14,22 @@ void add_exhibit(Page& page, const Exhibit& exhibit);
 /// Each of the row's cells on a line, after its column's title.
 std::string row_tip(const Rows& rows, std::size_t row);
 
+/// The limiter that has this name in a row, if any has.
+std::optional<Limiter> limiter_named(std::string_view text);
 BarChart chart_of(const Rows& rows, const LimiterBars& bars);
 BarPanels chart_of(const Rows& rows, const Ratios& ratios);
 BarChart chart_of(const Rows& rows, const Tornado& tornado);
 
 /// What limits the operations, their rooflines, and where the time goes.
 void add_analyses(Page& page, std::span<const Analysis> analyses);
+/// The answer and the key figures, unless the page has them, and a table of the alternatives.
+void add_opening(Page& page, std::span<const Analysis> analyses);
+/// Whether another analysis has the same problems as the first, so that their totals compare.
+bool do_like_work(std::span<const Analysis> analyses);
+/// The two hardware changes that would help most.
+std::string advice_sentence(const Analysis& analysis);
+/// As a sentence has it: "the register file", but "DRAM".
+std::string in_words(Limiter limiter);
 /// A log-log roofline for each analysis, all on the same axes.
 void add_rooflines(Page& page, std::span<const Analysis> analyses);
 /// An operation's problem, time, limiter, busiest resources and intensities, a line each.

@@ -1,5 +1,7 @@
 #include "report/html/svg.hpp"
 
+#include <cmath>
+
 #include <fmt/core.h>
 
 #include "base/encoding.hpp"
@@ -114,6 +116,16 @@ void Svg::line(std::span<const Spot> spots, std::string_view classes) {
   body_ += fmt::format(R"(<path class="{}" d="M)", classes);
   for (const Spot& spot : spots) body_ += fmt::format(" {:.1f} {:.1f}", spot.x, spot.y);
   body_ += R"("/>)";
+}
+
+void Svg::arrow(Spot from, Spot to, std::string_view classes) {
+  constexpr double kBarb = 6;      // pixels
+  constexpr double kSpread = 0.5;  // radians
+  const double angle = std::atan2(to.y - from.y, to.x - from.x);
+  const auto barb = [&](double turn) {
+    return Spot{to.x - kBarb * std::cos(angle + turn), to.y - kBarb * std::sin(angle + turn)};
+  };
+  line(std::array{from, to, barb(kSpread), to, barb(-kSpread)}, fmt::format("arrow {}", classes));
 }
 
 void Svg::circle(Spot at, double radius, std::string_view classes, std::string_view tip) {

@@ -29,6 +29,10 @@ struct Box {
   [[nodiscard]] Spot middle() const { return {(left + right) / 2, (top + bottom) / 2}; }
   [[nodiscard]] double width() const { return right - left; }
   [[nodiscard]] double height() const { return bottom - top; }
+  /// Its point that is nearest to the spot.
+  [[nodiscard]] Spot nearest(Spot spot) const {
+    return {std::clamp(spot.x, left, right), std::clamp(spot.y, top, bottom)};
+  }
   [[nodiscard]] bool meets(const Box& other) const {
     return left < other.right && other.left < right && top < other.bottom && other.top < bottom;
   }
@@ -63,6 +67,14 @@ class Svg {
   void text(Spot at, std::string_view words, std::string_view classes = "", double degrees = 0);
   void line(std::span<const Spot> spots, std::string_view classes);
   void line(Spot from, Spot to, std::string_view classes) { line(std::array{from, to}, classes); }
+  void arrow(Spot from, Spot to, std::string_view classes);
+  /// What `draw` adds is hidden until the reader asks for it.
+  template <class Draw>
+  void on_request(const Draw& draw) {
+    body_ += R"(<g class="extra" display="none">)";
+    draw();
+    body_ += "</g>";
+  }
   /// A tip shows under the pointer.
   void circle(Spot at, double radius, std::string_view classes, std::string_view tip = "");
   void rectangle(const Box& box, std::string_view classes, std::string_view tip = "",

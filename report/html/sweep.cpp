@@ -14,21 +14,6 @@ constexpr std::size_t kMostCharts = 8;
 constexpr std::size_t kMostPointBars = 64;
 constexpr Count kMostDotted = 40;
 
-/// Points, by their rows.
-using Points = std::vector<std::size_t>;
-
-/// The points along an axis of numbers from `start`, by rising value.
-Points run_along(const SweepPoints& sweep, std::size_t axis, std::size_t start) {
-  Points points(as_size(sweep.axes[axis].size));
-  for (std::size_t i = 0; i < points.size(); ++i)
-    points[i] = start + i * as_size(sweep.axes[axis].stride);
-  const auto number = [&](std::size_t point) { return sweep.number(axis, point); };
-  if (std::ranges::none_of(
-          points, [](double value) { return std::isnan(value); }, number))
-    std::ranges::stable_sort(points, {}, number);
-  return points;
-}
-
 /// The first point of each line or map along those axes in which some point ran.
 Points starts_that_ran(const SweepPoints& sweep, const std::vector<std::size_t>& along) {
   std::set<std::size_t> starts;
@@ -49,15 +34,25 @@ Scale axis_scale(const SweepPoints& sweep, std::size_t axis, std::vector<double>
   const std::size_t last = values.size() - 1;
   const bool geometric =
       last >= 2 && values[0] > 0 && values[last] - values[last - 1] > 3.5 * (values[1] - values[0]);
-  Scale scale = geometric ? Scale::logarithm(sweep.title_of(axis), values)
-                          : Scale::linear(sweep.title_of(axis), values, false);
+  Scale scale = geometric ? Scale::logarithm("", values) : Scale::linear("", values, false);
   const auto is_even = [&](std::size_t i) {
     return std::abs(scale.share(values[i]) -
                     std::lerp(scale.share(values[0]), scale.share(values[last]),
                               static_cast<double>(i) / static_cast<double>(last))) < 0.01;
   };
   if (last >= 1 && last <= 24 && is_even(1) && is_even(last / 2)) scale.marks = values;
-  return scale;
+  return scale.of(sweep.quantity_of(axis));
+}
+
+Scale metric_scale(const SweepPoints& sweep) {
+  return Scale::suiting("", sweep.values, false).of(sweep.measured);
+}
+
+/// A chart's title is the metric in words and then `rest`. Its files have the column's name.
+void add_metric_chart(Page& page, const SweepPoints& sweep, const std::string& rest,
+                      std::string note, const std::function<std::string(double width)>& draw) {
+  page.add_chart(capitalised(sweep.measured.name) + rest, std::move(note), sweep.rows, draw);
+  page.sections.back().file_stem = sweep.metric + rest;
 }
 
 std::string line_chart(const SweepPoints& sweep, std::size_t axis,
@@ -73,7 +68,7 @@ std::string line_chart(const SweepPoints& sweep, std::size_t axis,
     if (sweep.axes.size() > 1) legend.push_back({sweep.where(start, {axis}), "thick " + hue});
     std::vector<Datum>& line = lines.emplace_back();
     std::string_view cause;
-    for (const std::size_t point : run_along(sweep, axis, start)) {
+    for (const std::size_t point : sweep.run_along(axis, start)) {
       line.push_back({xs.emplace_back(sweep.number(axis, point)), sweep.values[point]});
       const auto tip = [&sweep, point] { return sweep.tip(point); };
       if (const std::string_view now = sweep.causes[point]; !now.empty() && now != cause) {
@@ -86,8 +81,8 @@ std::string line_chart(const SweepPoints& sweep, std::size_t axis,
     }
   }
   legend.push_back({sweep.cause + " changes", "ring"});
-  Plot plot(width, width < 600 ? 320 : 400, axis_scale(sweep, axis, xs),
-            Scale::suiting(sweep.metric, sweep.values, false), legend);
+  Plot plot(width, width < 600 ? 320 : 400, axis_scale(sweep, axis, xs), metric_scale(sweep),
+            legend);
   for (std::size_t i = 0; i < lines.size(); ++i) plot.line(lines[i], "thick " + color(i));
   plot.dots(dots);
   plot.dots(changes, 50);
@@ -112,79 +107,54 @@ void add_lines(Page& page, const SweepPoints& sweep, std::size_t axis) {
   if (each == 1) each = kMostLines;
   for (std::size_t first = 0; first < std::min(starts.size(), each * kMostCharts); first += each) {
     const auto part = std::span(starts).subspan(first, std::min(each, starts.size() - first));
-    page.add_chart(
-        fmt::format("{} by {}{}", sweep.metric, sweep.name_of(axis),
+    add_metric_chart(
+        page, sweep,
+        fmt::format(" by {}{}", sweep.name_of(axis),
                     starts.size() > each ? fmt::format(", part {}", first / each + 1) : ""),
         fmt::format("A label names the {} from there on.", sweep.cause) +
             first_only(each * kMostCharts, starts.size()),
-        sweep.rows, [&](double width) { return line_chart(sweep, axis, part, width); });
+        [&](double width) { return line_chart(sweep, axis, part, width); });
   }
 }
 
 void add_heat_maps(Page& page, const SweepPoints& sweep, std::size_t across, std::size_t up) {
   const Points starts = starts_that_ran(sweep, {across, up});
   for (const std::size_t start : std::span(starts).first(std::min(starts.size(), kMostCharts))) {
-    const Points xs = run_along(sweep, across, start);
-    const Points ys = run_along(sweep, up, start);
-    HeatMap map{sweep.name_of(across), sweep.name_of(up),
-                Scale::suiting(sweep.metric, sweep.values, false)};
+    const Points xs = sweep.run_along(across, start);
+    const Points ys = sweep.run_along(up, start);
+    HeatMap map{sweep.name_of(across), sweep.name_of(up), metric_scale(sweep)};
     for (const std::size_t point : xs) map.x_names.push_back(sweep.text(across, point));
     for (const std::size_t point : ys) map.y_names.push_back(sweep.text(up, point));
     map.cell = [&](std::size_t x, std::size_t y) {
       const std::size_t point = xs[x] + ys[y] - start;
       return HeatCell{sweep.values[point], sweep.causes[point], sweep.tip(point)};
     };
-    page.add_chart(
-        fmt::format("{} by {} and {}{}", sweep.metric, map.x_title, map.y_title,
+    add_metric_chart(
+        page, sweep,
+        fmt::format(" by {} and {}{}", map.x_title, map.y_title,
                     sweep.axes.size() > 2 ? ": " + sweep.where(start, {across, up}) : ""),
         fmt::format("White lines mark where the {} changes.", sweep.cause) +
             (sweep.failures > 0 ? " Grey points could not run." : "") +
             first_only(kMostCharts, starts.size()),
-        sweep.rows, map);
+        map);
   }
 }
 
 void add_bars(Page& page, const SweepPoints& sweep) {
-  BarChart chart{sweep.metric};
+  const double largest = Scale::linear("", sweep.values, true).high;
+  BarChart chart{sweep.measured.title(largest)};
   for (std::size_t point = 0; point < std::min(sweep.values.size(), kMostPointBars); ++point) {
     const double value = sweep.values[point];
     const std::string cause(sweep.causes[point]);
-    const std::string total = std::isnan(value) ? "could not run" : shown(value);
+    const std::string total = std::isnan(value) ? "could not run" : sweep.measured.text(value);
     BarRow& row = chart.rows.emplace_back(BarRow{sweep.where(point), {}, total});
     if (!std::isnan(value))
-      row.stack(value, sweep.cause == "limiter" ? limiter_color(cause) : color(0), sweep.tip(point),
+      row.stack(value / sweep.measured.unit_for(largest).size,
+                sweep.cause == "limiter" ? limiter_color(cause) : color(0), sweep.tip(point),
                 cause);
   }
-  page.add_chart(sweep.metric + " of each point", first_only(kMostPointBars, sweep.values.size()),
-                 sweep.rows, chart);
-}
-
-std::string summary_of(const SweepPoints& sweep) {
-  Points ran;
-  std::map<std::string_view, Count> causes;
-  for (std::size_t point = 0; point < sweep.values.size(); ++point) {
-    if (std::isnan(sweep.values[point])) continue;
-    ran.push_back(point);
-    ++causes[sweep.causes[point]];
-  }
-  const auto value_of = [&](std::size_t point) { return sweep.values[point]; };
-  const auto [least, most] = std::ranges::minmax(ran, {}, value_of);
-  std::string text = fmt::format(
-      "Over {}, {} runs from {} ({}) to {} ({}).", counted(std::ssize(ran), "point"), sweep.metric,
-      shown(value_of(least)), sweep.where(least), shown(value_of(most)), sweep.where(most));
-  std::vector<std::pair<std::string_view, Count>> ranked(causes.begin(), causes.end());
-  std::ranges::stable_sort(ranked, std::greater(), &std::pair<std::string_view, Count>::second);
-  std::vector<std::string> shares;
-  shares.reserve(ranked.size());
-  for (const auto& [cause, count] : ranked)
-    shares.push_back(fmt::format("{} at {}{}", cause, count, shares.empty() ? " of them" : ""));
-  text += fmt::format(" The {} is {}.", sweep.cause, join(shares));
-  if (sweep.too_large > 0)
-    text += fmt::format(" At {}, the work does not fit in memory; the table says which.",
-                        counted(sweep.too_large, "point"));
-  if (sweep.failures > 0)
-    text += fmt::format(" Another {} could not run; the table says why.", sweep.failures);
-  return text;
+  add_metric_chart(page, sweep, " of each point", first_only(kMostPointBars, sweep.values.size()),
+                   chart);
 }
 
 }  // namespace
@@ -201,7 +171,9 @@ void add_sweep(Page& page, const SweptRows& swept) {
                            [&](std::size_t axis) { return sweep.axes[axis].size; });
 
   page.title += " over " + join(titles);
-  page.summary.insert(page.summary.begin(), summary_of(sweep));
+  if (sweep.too_large > 0)
+    page.add_warning(fmt::format("At {}, the work does not fit in memory; the table says which.",
+                                 counted(sweep.too_large, "point")));
   if (numeric.empty()) add_bars(page, sweep);
   if (numeric.size() > 1) add_heat_maps(page, sweep, numeric[0], numeric[1]);
   if (numeric.size() == 1 ||
@@ -210,6 +182,7 @@ void add_sweep(Page& page, const SweptRows& swept) {
   for (const std::string& setting : swept.settings)
     page.hardware.push_back(fmt::format("With {}.", setting));
   page.add_table("Points", "", sweep.rows);
+  add_sweep_opening(page, sweep);
   if (sweep.unvalidated > 0)
     page.add_caveat(fmt::format("No measurement backs {}.", counted(sweep.unvalidated, "point")));
 }

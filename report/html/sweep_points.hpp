@@ -3,12 +3,17 @@
 
 #include <cmath>
 
+#include "report/html/quantity.hpp"
 #include "report/html/sections.hpp"
 
 namespace warpline {
 
+/// Points, by their rows.
+using Points = std::vector<std::size_t>;
+
 class SweepPoints : public SweptRows {
  public:
+  Quantity measured;           ///< the metric
   std::vector<double> values;  ///< of the metric; NaN where a point could not run
   std::vector<std::string_view> causes;
   Count failures = 0;
@@ -16,7 +21,7 @@ class SweepPoints : public SweptRows {
   Count too_large = 0;  ///< for the GPU's memory
 
   /// Throws InputError if there is nothing to draw.
-  explicit SweepPoints(const SweptRows& swept) : SweptRows(swept) {
+  explicit SweepPoints(const SweptRows& swept) : SweptRows(swept), measured(Quantity::of(metric)) {
     for (const SweptColumn& axis : axes) places_.push_back(place_of(rows->columns(), axis.column));
     for (std::size_t point = 0; point < rows->size(); ++point) {
       const Cell why = rows->at(point, cause);
@@ -41,11 +46,8 @@ class SweepPoints : public SweptRows {
     return std::string(column);
   }
 
-  /// The axis's name, with its base unit if it has one.
-  [[nodiscard]] std::string title_of(std::size_t axis) const {
-    std::string unit = axes[axis].column.substr(name_of(axis).size());
-    std::ranges::replace(unit, '_', ' ');
-    return unit.empty() ? name_of(axis) : fmt::format("{} ({})", name_of(axis), trim(unit));
+  [[nodiscard]] Quantity quantity_of(std::size_t axis) const {
+    return {name_of(axis), axes[axis].unit};
   }
 
   /// The point's value on the axis; NaN if the axis has names and no numbers.
@@ -56,9 +58,21 @@ class SweepPoints : public SweptRows {
   [[nodiscard]] std::string text(std::size_t axis, std::size_t point) const {
     const double value = number(axis, point);
     if (axes[axis].unit != Dimension::none && !std::isnan(value))
-      return format_quantity(value, axes[axis].unit);
+      return quantity_of(axis).text(value, 6);
     const std::string plain = table_text((*rows)[point][places_[axis]], "");
     return std::isnan(value) ? file_label(plain) : plain;
+  }
+
+  /// The points along an axis of numbers from `start`, by rising value.
+  [[nodiscard]] Points run_along(std::size_t axis, std::size_t start) const {
+    Points points(as_size(axes[axis].size));
+    for (std::size_t i = 0; i < points.size(); ++i)
+      points[i] = start + i * as_size(axes[axis].stride);
+    const auto at = [&](std::size_t point) { return number(axis, point); };
+    if (std::ranges::none_of(
+            points, [](double value) { return std::isnan(value); }, at))
+      std::ranges::stable_sort(points, {}, at);
+    return points;
   }
 
   /// Describes the point, as in "h100, m 64", without the axes that are `left_out`.
@@ -77,8 +91,8 @@ class SweepPoints : public SweptRows {
   [[nodiscard]] std::string tip(std::size_t point) const {
     if (std::isnan(values[point])) return where(point) + "\ncould not run";
     return fmt::format("{}{}\n{} {}\n{} {}", where(point),
-                       is_false(point, "fits") ? "\ndoes not fit in memory" : "", metric,
-                       shown(values[point]), cause, causes[point]);
+                       is_false(point, "fits") ? "\ndoes not fit in memory" : "", measured.name,
+                       measured.text(values[point]), cause, causes[point]);
   }
 
  private:
@@ -88,5 +102,8 @@ class SweepPoints : public SweptRows {
 
   std::vector<std::size_t> places_;  ///< of the axes, among the columns
 };
+
+/// The page's answer and key figures, and a table of the alternatives if the sweep has any.
+void add_sweep_opening(Page& page, const SweepPoints& sweep);
 
 }  // namespace warpline

@@ -12,6 +12,10 @@ namespace {
 constexpr std::size_t kMostDrawnItems = 12;
 constexpr std::size_t kMostDrawnValues = 16;
 constexpr std::size_t kMostSummarised = 8;
+constexpr std::size_t kMostFigures = 4;
+constexpr std::size_t kMostAdvised = 3;
+constexpr std::size_t kMostRooflineJobs = 2000;
+constexpr double kWorthAdvising = 1.001;
 /// A limiter with less of every candidate's time is drawn as "other".
 constexpr double kLeastDrawnShare = 0.02;
 
@@ -47,8 +51,6 @@ std::string verdict_on(const Comparison& comparison, const Trial& trial) {
 }
 
 std::string advice_on(const Sensitivity& ranking) {
-  constexpr std::size_t kMostAdvised = 3;
-  constexpr double kWorthAdvising = 1.001;
   Sentences best;
   for (const Effect& effect : ranking.effects) {
     if (best.size() == kMostAdvised || effect.better.speedup < kWorthAdvising) break;
@@ -59,6 +61,111 @@ std::string advice_on(const Sensitivity& ranking) {
   if (best.empty())
     return fmt::format("On “{}”, no value gains 0.1% by being a tenth better.", name);
   return fmt::format("On “{}”, a tenth would buy most speed in {}.", name, join(best, ", then "));
+}
+
+/// The trial with the least time, the base being one of them; null if none has a total.
+const Trial* fastest_trial(const Comparison& comparison) {
+  const Trial* best = nullptr;
+  for (const Trial& trial : comparison.trials) {
+    if (trial.total.error.empty() && (best == nullptr || trial.total.seconds < best->total.seconds))
+      best = &trial;
+  }
+  return best;
+}
+
+std::string answer_among(const Comparison& comparison) {
+  const Trial& base = comparison.base();
+  const Trial* best = fastest_trial(comparison);
+  const std::string start = describe_start(base.candidate);
+  if (best == nullptr) return "No design can run every item, so there are no totals to compare.";
+  const std::string time = shown_time(best->total.seconds);
+  if (best == &base)
+    return fmt::format("No candidate is faster than the base, {}, at {}.", start, time);
+  if (!base.total.error.empty())
+    return fmt::format("“{}” is fastest, at {}; the base, {}, cannot run every item.",
+                       best->candidate.name, time, start);
+  return fmt::format(
+      "“{}” is fastest: {} as fast as the base, {}, with {} the energy{}.", best->candidate.name,
+      times(base.total.seconds, best->total.seconds), start,
+      times(best->total.joules, base.total.joules),
+      comparison.mix.unmodelled_calls() > 0 ? ", on the kernels that are modelled" : "");
+}
+
+/// The base's time, and the speed-ups of the fastest candidates.
+std::vector<KeyFigure> candidate_figures(const Comparison& comparison) {
+  const Trial& base = comparison.base();
+  std::vector<const Trial*> ranked;
+  for (const Trial& trial : comparison.trials) {
+    if (&trial != &base && trial.total.error.empty()) ranked.push_back(&trial);
+  }
+  std::ranges::stable_sort(ranked, {}, [](const Trial* trial) { return trial->total.seconds; });
+  ranked.resize(std::min(ranked.size(), kMostFigures));
+  const bool has_base = base.total.error.empty();
+  std::vector<KeyFigure> figures{{"Base", has_base ? shown_time(base.total.seconds) : "no total",
+                                  describe_start(base.candidate)}};
+  for (const Trial* trial : ranked) {
+    const std::string time = shown_time(trial->total.seconds);
+    figures.push_back({trial->candidate.name,
+                       has_base ? times(base.total.seconds, trial->total.seconds) : time,
+                       has_base ? "as fast, at " + time : ""});
+  }
+  return figures;
+}
+
+/// With no candidates, the question is which hardware value matters most.
+void open_with_ranking(const Trial& base, std::span<const Sensitivity> rankings, Explanation& out) {
+  out.answer = base.total.error.empty()
+                   ? fmt::format("On {}, the mix takes {}", describe_start(base.candidate),
+                                 shown_time(base.total.seconds))
+                   : fmt::format("{} cannot run every item", describe_start(base.candidate));
+  const std::size_t count = rankings.empty() ? 0 : rankings.front().effects.size();
+  for (std::size_t i = 0; i < std::min(count, kMostAdvised); ++i) {
+    const Effect& effect = rankings.front().effects[i];
+    if (effect.better.speedup < kWorthAdvising) break;
+    if (i == 0)
+      out.answer += fmt::format(", and would gain most from a tenth better {}", effect.key);
+    out.figures.push_back({std::string(effect.key),
+                           fmt::format("{:+.1f}%", kPercent * (effect.better.speedup - 1)),
+                           "speed, if a tenth better"});
+  }
+  out.answer += '.';
+}
+
+/// The mix's kernels on one candidate, in the order of `jobs`. There are none unless all the jobs
+/// are kernels on one GPU.
+Analysis kernels_on(const Mix& mix, const Candidate& candidate, std::span<const std::size_t> jobs) {
+  Analysis analysis{.label = "base to " + candidate.name};
+  CandidateReader reader(mix, candidate);
+  for (const std::size_t job : jobs) {
+    const Work work = reader.read(job);
+    if (!work.op->is_kernel ||
+        (!analysis.operations.empty() && !analysis.platform().is_like(*work.bound.platform)))
+      return {};
+    analysis.operations.emplace_back(work.bound, mix.label(mix.jobs[job].row),
+                                     mix.jobs[job].weight);
+  }
+  return analysis;
+}
+
+/// A roofline for each of the first candidates, with arrows from the base.
+std::vector<Analysis> what_ifs_of(const Comparison& comparison) {
+  const Mix& mix = comparison.mix;
+  const Trial& base = comparison.base();
+  if (!base.total.error.empty() || mix.jobs.size() > kMostRooflineJobs) return {};
+  std::vector<std::size_t> jobs;
+  for (const std::size_t row : longest_items(comparison)) {
+    const std::size_t job = *mix.items[row].job;
+    if (mix.items[row].weight > 0 && !contains(jobs, job)) jobs.push_back(job);
+  }
+  const Analysis before = kernels_on(mix, base.candidate, jobs);
+  std::vector<Analysis> what_ifs;
+  for (const Trial& trial : std::span(comparison.trials).subspan(1)) {
+    if (before.operations.empty() || what_ifs.size() == kMostFigures) break;
+    if (!trial.total.error.empty()) continue;
+    if (Analysis after = kernels_on(mix, trial.candidate, jobs); !after.operations.empty())
+      what_ifs.push_back(what_if(before, std::move(after)));
+  }
+  return what_ifs;
 }
 
 Exhibit ratios_exhibit(const Comparison& comparison) {
@@ -201,6 +308,13 @@ void explain_as_page(const Comparison& comparison, std::span<const Sensitivity> 
   out.title = fmt::format("{} on {}", file_label(mix.table->source),
                           has_candidates ? counted(std::ssize(comparison.trials), "design")
                                          : describe_start(base.candidate));
+  out.figures = candidate_figures(comparison);
+  if (has_candidates) {
+    out.answer = answer_among(comparison);
+    out.what_ifs = what_ifs_of(comparison);
+  } else {
+    open_with_ranking(base, rankings, out);
+  }
   for (const Trial& trial : comparison.trials) {
     if (out.summary.size() < kMostSummarised) out.summary.push_back(verdict_on(comparison, trial));
     const std::shared_ptr<const Platform>& platform = trial.candidate.platform;
@@ -214,6 +328,7 @@ void explain_as_page(const Comparison& comparison, std::span<const Sensitivity> 
     out.exhibits.push_back(ratios_exhibit(comparison));
   if (has_candidates) out.exhibits.push_back(limiters_exhibit(comparison));
   if (has_candidates) out.exhibits.push_back(items_chart(comparison));
+  for (Exhibit& exhibit : out.exhibits) exhibit.leads = true;
   for (const Sensitivity& ranking : rankings) {
     if (ranking.effects.empty()) continue;
     out.summary.push_back(advice_on(ranking));
@@ -230,7 +345,10 @@ void explain_as_page(const Comparison& comparison, std::span<const Sensitivity> 
          shared(
              candidate_rows(comparison)
                  .select(words_of("candidate time_us speedup whole_speedup energy_j energy_ratio "
-                                  "price cost cost_ratio break_even_price limiter validated")))});
+                                  "price cost cost_ratio break_even_price limiter validated"))),
+         {},
+         false,
+         true});
   out.exhibits.push_back(items_table(comparison));
   if (mix.unmodelled_calls() > 0)
     out.exhibits.push_back({"Not modelled", "The time is that of all calls, in the profile.",

@@ -100,23 +100,43 @@ class DropoutStudy final : public ModelStudy<DropoutRequest> {
                              : text + ". That is over --mask-memory, which leaves only fused";
   }
 
+  [[nodiscard]] static std::string_view in_words(DropoutWay way) {
+    return way == sequential ? "make the dropout mask before attention"
+           : way == fused    ? "fuse dropout into attention"
+                             : "make the dropout mask beside the GEMMs";
+  }
+
+  [[nodiscard]] Exhibit ways_table() const {
+    Rows rows(words_of("way time_us added_by_dropout_pct speedup_over_sequential"));
+    for (const DropoutWay way : {none, sequential, fused, overlap}) {
+      rows.add({way == none ? "no dropout" : name(way), microseconds(seconds(way)),
+                percent(seconds(way) / seconds(none) - 1),
+                ratio(seconds(sequential) / seconds(way))});
+    }
+    return {.title = "The ways compared", .rows = shared(std::move(rows)), .leads = true};
+  }
+
   void explain_page(Explanation& out) const {
     out.title = fmt::format("Attention dropout in one block of {}: {} x {} tokens",
                             file_label(model().name), request.run.batch, request.run.seq_len);
+    const double best = seconds(best_);
+    out.answer = fmt::format("On {}, {}: the block then takes {}{}.", file_label(platform().name()),
+                             in_words(best_), shown_time(best),
+                             result_.mask_fits ? "" : ", and a stored mask does not fit in memory");
+    const DropoutWay rival = best_ == sequential ? overlap : sequential;
+    out.figures = {{"Block time", shown_time(best), "with the best way", 1 / best},
+                   {"Best way", std::string(name(best_)),
+                    fmt::format("{:.2f}x as fast as {}", seconds(rival) / best, name(rival))},
+                   {"Dropout adds", fmt::format("{:.1f}%", kPercent * (best / seconds(none) - 1)),
+                    fmt::format("to {} without it", shown_time(seconds(none)))},
+                   {"Random numbers", shown_time(result_.rng_seconds), "when they run alone"}};
     out.summary = {fmt::format(
-        "On {}, choose {}. The block takes {} with no dropout, {} with the mask made first, {} "
-        "with "
-        "it fused into attention, and {} with it made beside the GEMMs. "
-        "The random numbers take {} alone. Overlapped, {} of that is still exposed, and the GEMMs "
-        "take {:.2f}x as long{}.{}",
-        file_label(platform().name()), name(best_), shown_time(seconds(none)),
-        shown_time(seconds(sequential)), shown_time(seconds(fused)), shown_time(seconds(overlap)),
-        shown_time(result_.rng_seconds),
+        "When the random numbers overlap the GEMMs, {} of their time is still exposed, and the "
+        "GEMMs take {:.2f}x as long{}.",
         result_.exposed_seconds > 0 ? shown_time(result_.exposed_seconds) : "none",
         result_.gemm_slowdown,
-        result_.contended.empty() ? "" : fmt::format(", mostly for want of {}", result_.contended),
-        result_.mask_fits ? ""
-                          : " A stored mask does not fit in memory, which leaves only fused.")};
+        result_.contended.empty() ? ""
+                                  : fmt::format(", mostly for want of {}", result_.contended))};
     Rows spans;
     for (const DropoutWay way : {none, sequential, fused}) {
       const Plan& plan = result_[way].plan;
@@ -131,7 +151,7 @@ class DropoutStudy final : public ModelStudy<DropoutRequest> {
       note += fmt::format(" The mask is made in {} chunks, whose times are drawn summed.",
                           result_.chunks);
     const auto rows = shared(spans);
-    out.exhibits = {{"Timelines", note, rows, Spans{}}, {"Operations", "", rows}};
+    out.exhibits = {{"Timelines", note, rows, Spans{}}, {"Operations", "", rows}, ways_table()};
   }
 
   DropoutComparison result_;

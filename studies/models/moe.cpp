@@ -189,24 +189,32 @@ class RoutingStudy final : public ModelStudy<MoeRequest> {
     const auto& [best_policy, best] = fastest();
     out.title = fmt::format("Routing {}: {} of {}", file_label(model().name), name(request.phase),
                             counted(step_->shape().tokens(), "token"));
-    std::string text = fmt::format(
-        "On {}, {} is fastest, with a step of {}; each layer's busiest GPU runs {:.1f} experts, on "
-        "average.",
-        describe_gpus(deployed().deployment().gpus, platform()), name(best_policy),
-        shown_time(best.seconds()), best.layer.busiest.active_experts);
-    if (best_policy != first_policy) {
-      text +=
-          fmt::format(" That is {:.1f}% less time than under {}, whose busiest GPU runs {:.1f}.",
-                      kPercent * (1 - best.seconds() / first.seconds()), name(first_policy),
-                      first.layer.busiest.active_experts);
-    }
+    const double saving = kPercent * (1 - best.seconds() / first.seconds());
+    const bool is_first = best_policy == first_policy;
+    out.answer = fmt::format(
+        "On {}, {} {} a step of {}{}.", describe_gpus(deployed().deployment().gpus, platform()),
+        name(best_policy), steps_.size() > 1 ? "is the fastest policy, with" : "gives",
+        shown_time(best.seconds()),
+        is_first ? "" : fmt::format(", {:.1f}% less than under {}", saving, name(first_policy)));
+    const auto against_first = [&, base = first_policy](const std::string& text) {
+      return is_first ? "" : fmt::format("against {} under {}", text, name(base));
+    };
+    const auto experts = [](const StepTimes& times) {
+      return fmt::format("{:.1f}", times.layer.busiest.active_experts);
+    };
+    out.figures = {{"Step time", shown_time(best.seconds()),
+                    against_first(shown_time(first.seconds())), 1 / best.seconds()},
+                   {"Policy", std::string(name(best_policy))},
+                   {"Experts on the busiest GPU", experts(best), against_first(experts(first))},
+                   {"Tokens a second", shown(real(step_->shape().tokens()) / best.seconds())}};
+    out.summary = {largest_part(best.parts)};
     std::vector<std::pair<std::string, Amounts<StepPart>>> parts;
     for (const auto& [policy, times] : steps_) {
       parts.emplace_back(name(policy), times.parts);
       if (times.policy != policy)
-        text += fmt::format(" The policy “{}” routes as {}.", name(policy), name(times.policy));
+        out.summary.back() +=
+            fmt::format(" The policy “{}” routes as {}.", name(policy), name(times.policy));
     }
-    out.summary = {text + ' ' + largest_part(best.parts)};
     const Exhibit by_part =
         parts_chart("policy", "Each policy pays for its own routing and communication.", parts);
     const auto gpus = shared(gpu_rows(steps_));
@@ -218,7 +226,7 @@ class RoutingStudy final : public ModelStudy<MoeRequest> {
                     {"Time in the experts on each GPU",
                      "The mean over layers. Each layer waits for its own slowest GPU.", gpus,
                      Dots{"gpu", "experts_us", "policy", "", Dots::Axes::x_numbered}},
-                    {"Policies", "", by_part.rows}};
+                    {.title = "Policies", .rows = by_part.rows, .leads = true}};
   }
 
   std::vector<Policy> policies_;  ///< of the command

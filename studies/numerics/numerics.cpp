@@ -6,6 +6,7 @@
 #include "studies/commands.hpp"
 #include "studies/numerics/scores.hpp"
 #include "studies/options.hpp"
+#include "studies/wording.hpp"
 
 namespace warpline {
 namespace {
@@ -67,6 +68,37 @@ Rows score_rows(const NumericsRequest& request, const NumericsStudy& study,
   return rows;
 }
 
+/// The page's answer: the narrow recipe with the least error, and the fastest of all.
+void open_page(const NumericsStudy& study, const Platform& platform, Explanation& out) {
+  const auto snr = [](const RecipeScore& score) {
+    const Cell cell = decibels(score.product, true);
+    return std::isnan(number_in(cell)) ? text_in(cell) : fmt::format("{:.1f} dB", number_in(cell));
+  };
+  const auto is_narrow = [](const RecipeScore& score) {
+    using enum DataType;
+    return !contains(std::array{fp32, tf32, bf16, fp16}, score.recipe.tensor.type);
+  };
+  const RecipeScore& cleanest =
+      *std::ranges::max_element(study.scores, {}, [&](const RecipeScore& score) {
+        return std::pair(is_narrow(score), score.product.snr_db());
+      });
+  const RecipeScore& fastest = *std::ranges::min_element(
+      study.scores, {},
+      [](const RecipeScore& score) { return score.gemm_seconds ? score.cost.seconds : HUGE_VAL; });
+  out.answer = fmt::format("Of the {}recipes, {} gives the GEMM the least error",
+                           is_narrow(cleanest) ? "8- and 4-bit " : "", cleanest.recipe.name);
+  out.figures = {{is_narrow(cleanest) ? "Best GEMM SNR in 8 or 4 bits" : "Best GEMM SNR",
+                  snr(cleanest), cleanest.recipe.name}};
+  if (fastest.gemm_seconds) {
+    out.answer += fmt::format("; on {}, with the casts, {} is the fastest of all",
+                              file_label(platform.name()), fastest.recipe.name);
+    out.figures.insert(out.figures.begin(), {"Least time", shown_time(fastest.cost.seconds),
+                                             fastest.recipe.name, 1 / fastest.cost.seconds});
+    out.figures.push_back({"GEMM SNR of the fastest", snr(fastest), fastest.recipe.name});
+  }
+  out.answer += '.';
+}
+
 void explain_scores(const NumericsRequest& request, const NumericsStudy& study,
                     const Platform& platform, Explanation& out) {
   const Rows all = score_rows(request, study, platform, !out.for_page);
@@ -82,15 +114,14 @@ void explain_scores(const NumericsRequest& request, const NumericsStudy& study,
        "GEMM."});
   out.title = fmt::format("Error against time: a {} x {} tensor ({})", study.rows, study.columns,
                           request.tensor);
-  out.summary = {fmt::format(
-      "Each format is emulated on one tensor and one GEMM, and timed on {} with both casts. "
-      "Higher and further left is better.",
-      platform.name())};
+  open_page(study, platform, out);
+  out.caveats = {"Each recipe is emulated on one tensor and one GEMM, and timed with both casts."};
   const auto rows = shared(all.select(words_of(columns + " dtype")));
-  out.exhibits = {
-      {"Signal to noise against time", "A type that the GPU lacks has no time, and is not drawn.",
-       rows, Dots{"time_us", "gemm_snr_db", "dtype", "recipe"}},
-      {"Recipes", "", rows}};
+  out.exhibits = {{"Signal to noise against time",
+                   "Higher and further left is better. A type that the GPU lacks has no time, and "
+                   "is not drawn.",
+                   rows, Dots{"time_us", "gemm_snr_db", "dtype", "recipe"}},
+                  {"Recipes", "", rows}};
 }
 
 NumericsRequest request_of(const Arguments& arguments, const Overrides& overrides) {

@@ -177,14 +177,20 @@ void explain_findings(const Findings& findings, Explanation& out) {
   out.add("The best of each structure; --format csv has every setting", differing);
   out.passages.push_back({advice});
 
-  out.title = findings.title;
-  out.summary = {
-      fmt::format(
-          "{}: the best {} takes {}, and is {:.2f}x as fast as the recipe. Its limiter is {}.",
-          out.heading, findings.noun, shown_time(best.seconds), recipe_seconds / best.seconds,
-          name(best.shares.largest())),
-      advice};
-  out.exhibits = {{"From the recipe to the best", "", shared(steps)},
+  const double speedup = recipe_seconds / best.seconds;
+  out.title = fmt::format("{}: {}", findings.title, out.heading);
+  out.answer = flags.empty()
+                   ? fmt::format("No {} beats the recipe, which takes {}.", findings.noun,
+                                 shown_time(recipe_seconds))
+                   : fmt::format("The best {} takes {}, and is {:.2f}x as fast as the recipe.",
+                                 findings.noun, shown_time(best.seconds), speedup);
+  out.figures = {{"Best time", shown_time(best.seconds), "", 1 / best.seconds},
+                 {"Speed-up", fmt::format("{:.2f}x", speedup),
+                  "over the recipe's " + shown_time(recipe_seconds)},
+                 {"Main limit", std::string(label(best.shares.largest()))},
+                 {"Tried", fmt::format("{}", findings.tried),
+                  fmt::format("of which {} can run", findings.feasible)}};
+  out.exhibits = {{"From the recipe to the best", advice, shared(steps)},
                   {"Variants", "Each bar names its limiter.",
                    shared(rows_of_fastest(findings, kMostBars).select(columns)),
                    Bars{"rank", {"time_us"}, "limiter"}},

@@ -60,6 +60,7 @@ Exhibit fronts_chart(const ServedPoint& chosen, std::span<const std::vector<Serv
       const ServedPoint served = chosen.with(point);
       const Deployment& used = point.deployment;
       if (point.tpot() == chosen.point.tpot()) dots.marked_row = rows.size();
+      line.series = family_name(served);
       line.points.emplace_back(1 / point.tpot(), served.gpu_rate());
       rows.add(
           {figure(1 / point.tpot()), figure(served.gpu_rate()), milliseconds(point.tpot()),
@@ -74,8 +75,9 @@ Exhibit fronts_chart(const ServedPoint& chosen, std::span<const std::vector<Serv
     dots.guides.push_back({{{least, -INFINITY}, {least, INFINITY}}, "target", true});
   return {request.has_target() ? "Pareto fronts" : "Latency against throughput",
           request.has_target()
-              ? "The ways that meet the target, and that no other of their kind beats in both."
-              : "The same deployment under other numbers of users, which label the dots. The large "
+              ? "Each dot is a deployment that meets the target, and that no other of its kind "
+                "beats on both axes. A large dot has the most throughput."
+              : "The same deployment under other numbers of users, which label the dots. A large "
                 "dot is the one asked for.",
           shared(rows), dots, true};
 }
@@ -100,28 +102,48 @@ Exhibit waits_chart(const RunSummary& run) {
           Dots{"seconds_into_the_run", "ttft_ms", "", "", Dots::Axes::y_from_zero}};
 }
 
-std::string answer_words(const ServedPoint& chosen) {
-  const ServeRequest& request = chosen.request;
-  const Serving& point = chosen.point;
+/// Such as "a TPOT of 20 ms at p99".
+std::string target_words(const ServeRequest& request) {
   std::vector<std::string> targets;
   if (request.max_tpot > 0) targets.push_back("a TPOT of " + shown_time(request.max_tpot));
   if (request.max_ttft > 0) targets.push_back("a TTFT of " + shown_time(request.max_ttft));
   if (request.queue.percentile > 0)
     targets.back() += fmt::format(" at p{}", request.queue.percentile);
-  std::string text = fmt::format(
-      "On {}, {} {} ({}): TPOT is {} and TTFT {}, and each GPU gives {:.0f} output tokens a "
-      "second. {}",
-      describe_gpus(point.gpus(), chosen.platform),
-      targets.empty()
-          ? "there are"
-          : fmt::format("the most throughput within {} comes with", join(targets, " and ")),
-      describe_load(chosen), describe_workers(chosen),
-      shown_time(point.tpot()) + interval_words(chosen), shown_time(point.ttft), chosen.gpu_rate(),
-      largest_part(point.parts));
-  if (request.price > 0)
-    text += fmt::format(" A million output tokens cost {}.", shown(number_in(chosen.cost())));
-  for (const std::string& overload : overload_words(chosen)) text += " But " + overload + ".";
-  return text;
+  return join(targets, " and ");
+}
+
+std::string answer_words(const ServedPoint& chosen) {
+  const Serving& point = chosen.point;
+  const std::string gpus = describe_gpus(point.gpus(), chosen.platform);
+  if (!overload_words(chosen).empty())
+    return fmt::format("On {} ({}), the server cannot keep up with {}.", gpus,
+                       describe_workers(chosen), describe_load(chosen));
+  if (!chosen.request.has_target()) {
+    return fmt::format("On {} ({}) with {}, the first token takes {} and each further one {}.",
+                       gpus, describe_workers(chosen), describe_load(chosen),
+                       shown_time(point.ttft), shown_time(point.tpot()));
+  }
+  return fmt::format(
+      "Within {}, {} can serve {} ({}), at {:.0f} output tokens a second for each GPU.",
+      target_words(chosen.request), gpus, describe_load(chosen), describe_workers(chosen),
+      chosen.gpu_rate());
+}
+
+std::vector<KeyFigure> serving_figures(const ServedPoint& chosen) {
+  const Serving& point = chosen.point;
+  std::vector<KeyFigure> figures{
+      {"Output of each GPU", fmt::format("{:.0f} tokens/s", chosen.gpu_rate()),
+       describe_load(chosen), chosen.gpu_rate()},
+      {"TPOT", shown_time(point.tpot()), "mean time per output token", 1 / point.tpot()},
+      {"TTFT", shown_time(point.ttft), "mean time to the first token"}};
+  // Under a given load, GPUs differ in their latency; under a target, in their throughput.
+  if (!chosen.request.has_target()) std::ranges::rotate(figures, figures.begin() + 1);
+  if (chosen.request.price > 0)
+    figures.push_back(
+        {"Cost of a million tokens", shown(number_in(chosen.cost())), "counting output tokens"});
+  if (chosen.request.has_target())
+    figures.push_back({"Layout", describe_workers(chosen), counted(point.gpus(), "GPU")});
+  return figures;
 }
 
 }  // namespace
@@ -131,7 +153,13 @@ void draw_serving(const ServedPoint& chosen, const ParetoFront& front, Explanati
   const Serving& point = chosen.point;
   out.title = fmt::format("Serving {}: {:.0f} tokens in and {:.0f} out",
                           file_label(chosen.model.name), chosen.input_len(), chosen.output_len());
-  out.summary = {answer_words(chosen)};
+  if (request.has_target()) out.title += ", within " + target_words(request);
+  out.answer = answer_words(chosen);
+  out.figures = serving_figures(chosen);
+  out.summary = {fmt::format("TPOT is {}{}. {}", shown_time(point.tpot()), interval_words(chosen),
+                             largest_part(point.parts))};
+  for (const std::string& overload : overload_words(chosen))
+    out.summary.back() += fmt::format(" But {}.", overload);
   const bool is_closed_loop = request.traffic.arrival_rate == 0 && request.traffic.requests.empty();
   if (request.has_target()) {
     out.exhibits.push_back(fronts_chart(chosen, front.families));

@@ -112,7 +112,7 @@ void explain_sweep(const Sweep& sweep, const StudyInfo& info, const std::string&
         name != "toml")
       fixed.push_back(fmt::format("{} {}", name, file_label(text)));
   }
-  if (!fixed.empty()) out.summary.push_back(fmt::format("Every point has {}.", join(fixed)));
+  if (!fixed.empty()) out.title += fmt::format(" ({})", join(fixed));
   for (const auto& [key, text] : sweep.request.settings)
     out.sweep->settings.push_back(fmt::format("{}={}", key, text));
   for (const std::string& gpu : sweep.request.gpus) out.platforms.push_back(shared_platform(gpu));

@@ -25,6 +25,7 @@ SERVE = "serve --hw h200 --model llama3-8b --input-len 512 --output-len 128"
 KINDS = [
     "gemm --hw h100 --m 4096 --n 8192 --k 8192 --dtype fp8",
     "attention --hw a100,h100,b300 --q-len 8192 --heads 32 --head-dim 128",
+    "model llama3-8b --set dram.bandwidth=2x",
     "collective --hw h100 --gpus 8 --bytes 64MiB",
     "predict examples/cases.csv",
     "compare examples/decode_mix.csv --hw h100 --price 2 --try b200 --try 'a100;dtype=fp8'",
@@ -35,7 +36,7 @@ KINDS = [
     f"dropout --hw h100 {LLAMA}",
     "corun --hw h100 examples/graphs/overlap.csv",
     "moe --hw b200 --model qwen3-30b-a3b --gpus 8 --batch 64 --replication 1.5 --load zipf",
-    f"{SERVE} --max-tpot 20ms",
+    f"{SERVE} --max-tpot 20ms --hw h100,b200",
     f"{SERVE} --concurrency 8",
     f"train --hw b200 {LLAMA} --dtype nvfp4",
     "numerics --rows 256 --columns 256",
@@ -43,6 +44,7 @@ KINDS = [
     "search attention --hw b200 --q-len 4096 --heads 32 --head-dim 64",
     "sweep gemm --hw h100,b200 --m 1:8192:x2 --n 8192 --k 8192",
     "sweep gemm --hw h100 --m 1:8192:x2 --n 256:16384:x2 --k 8192",
+    "sweep collective --hw h100 --gpus 8 --bytes 1KiB:1GiB:x4 --set nvlink.bandwidth=1x,2x",
     "sweep gemm --hw h100,b200 --m 64 --n 64 --k 64 --dtype bf16,nvfp4",
 ]
 HOSTILE = [
@@ -110,9 +112,22 @@ class Pages(unittest.TestCase):
         place = header.evaluate("th => th.cellIndex") + 1
         return self.page.locator(f"td:nth-child({place})").all_inner_texts()
 
-    def test_each_kind_fits_the_screen_and_has_tips_and_clear_labels(self):
+    def check_opening(self):
+        """One sentence, a few figures and the first section all start on the first screen."""
+        self.page.set_viewport_size({"width": 1000, "height": 800})
+        answer = self.page.locator(".answer").all_inner_texts()
+        self.assertEqual(len(answer), 1)
+        self.assertRegex(answer[0], r"^((?!\. ).){20,200}\.$")
+        self.assertIn(self.page.locator(".figures .large").count(), range(2, 7))
+        self.assertLess(self.page.locator("section").first.bounding_box()["y"], 450)
+
+    def test_each_kind_opens_with_its_answer_fits_the_screen_and_has_tips_and_clear_labels(self):
         for command in KINDS:
             self.open(command)
+            if not command.startswith(("train", "validate")):
+                with self.subTest(command=command):
+                    self.check_opening()
+            self.page.evaluate("document.querySelectorAll('input').forEach(box => box.click())")
             self.assertIn("warpline report " + command.split()[0], self.page.inner_text("footer"))
             self.assertNotRegex(self.page.inner_text("body"), r"\b(nan|inf|undefined)\b")
             for width, shown in ((1000, ".wide"), (375, ".narrow")):
@@ -126,6 +141,33 @@ class Pages(unittest.TestCase):
                     mark.dispatch_event("pointermove")
                     self.assertEqual(self.page.text_content("#tip"), mark.get_attribute("data-tip"))
 
+    def test_with_scripts_off_the_chart_shows_and_so_do_other_ceilings_on_request(self):
+        self.open(KINDS[0])
+        still = self.browser.new_page(java_script_enabled=False)
+        self.addCleanup(still.close)
+        still.goto(self.page.url)
+        chart = still.locator(".wide svg").first
+        self.assertTrue(chart.get_by_text("FP8 1979").is_visible())
+        self.assertFalse(chart.get_by_text("BF16 989").is_visible())
+        still.get_by_label("Show the ceilings that do not bind").check()
+        self.assertTrue(chart.get_by_text("BF16 989").is_visible())
+        self.assertFalse(still.locator(".save-svg").first.is_visible())
+
+    def test_a_saved_roofline_has_the_ceilings_that_were_shown(self):
+        self.open(KINDS[0])
+        for is_checked, display in ((False, "none"), (True, None)):
+            self.page.locator("input").set_checked(is_checked)
+            chart = xml.fromstring(self.saved(self.page.locator(".save-svg").first))
+            self.assertEqual(chart.find(".//{*}g[@class='extra']").get("display"), display)
+
+    def test_a_table_keeps_its_units_when_sorted_and_saves_those_of_its_columns(self):
+        self.open("sweep gemm --hw h100 --m 64 --n 8192 --k 8192 --set dram.bandwidth=2TB/s,4TB/s")
+        before = self.page.locator("td").all_inner_texts()
+        self.assertEqual(self.sort_by("dram.bandwidth (TB/s)"), ["4", "2"])
+        self.assertCountEqual(self.page.locator("td").all_inner_texts(), before)
+        rows = csv.DictReader(self.saved(self.page.locator(".save-csv").first).splitlines())
+        self.assertEqual([float(row["dram.bandwidth_bytes_per_s"]) for row in rows], [2e12, 4e12])
+
     def test_hovering_over_a_dot_shows_its_details(self):
         self.open(KINDS[0])
         self.page.hover(".wide circle[data-tip]")
@@ -135,9 +177,9 @@ class Pages(unittest.TestCase):
 
     def test_a_table_sorts_numbers_as_numbers_both_ways(self):
         self.open_cases([(f"case {m}", m, 8192, 8192) for m in (512, 16, 65536, 4096)])
-        falling = [float(cell) for cell in self.sort_by("time (us)")]
+        falling = [float(cell) for cell in self.sort_by("time (")]
         self.assertEqual(falling, sorted(falling, reverse=True))
-        self.assertEqual([float(cell) for cell in self.sort_by("time (us)")], falling[::-1])
+        self.assertEqual([float(cell) for cell in self.sort_by("time (")], falling[::-1])
         self.assertEqual(self.sort_by("name"), ["case 16", "case 512", "case 4096", "case 65536"])
 
     def test_the_colours_follow_the_readers_scheme_but_paper_is_white(self):
@@ -160,7 +202,7 @@ class Pages(unittest.TestCase):
         expected = ["'=1+1" if name == "=1+1" else name for name in HOSTILE]
         self.assertCountEqual([row["name"] for row in rows], expected)
         chart = xml.fromstring(self.saved(self.page.locator(".save-svg").first))
-        self.assertIn("=1+1", list(chart.itertext()))
+        self.assertIn("=1+1", " ".join(chart.itertext()))
         self.assertIn("Roofline: h100", list(chart.itertext()))
         self.assertEqual(chart.findall(".//{*}script"), [])
 

@@ -1,9 +1,11 @@
 // What a page holds. pages_test.py opens them in a browser.
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include "base/file.hpp"
 #include "base/random.hpp"
 #include "report/html/labels.hpp"
+#include "report/html/page.hpp"
 #include "report/html/scale.hpp"
 #include "tests/support/app.hpp"
 #include "tests/support/files.hpp"
@@ -27,6 +29,108 @@ Outcome chart_data(const std::string& command, std::string_view name) {
   const Outcome page = run_line("report " + command + " --charts " + scratch.path(""));
   EXPECT_EQ(page.status, 0) << page.err;
   return {.out = read_text(scratch.path(name))};
+}
+
+/// What lies between the first `start` and the next `end`.
+std::string between(const std::string& text, std::string_view start, std::string_view end) {
+  const std::size_t at = text.find(start);
+  if (at == std::string::npos) return {};
+  const std::size_t first = at + start.size();
+  return text.substr(first, text.find(end, first) - first);
+}
+
+std::string answer_of_page(const std::string& command, const std::string& input = "") {
+  return between(run_line("report " + command, input).out, "<p class=\"answer\">", "</p>");
+}
+
+std::string speedup_text(const std::string& before, const std::string& after) {
+  const auto time = [](const std::string& command) {
+    return run_line(command + " --format csv").number("time_us");
+  };
+  return fmt::format("{:.2f}x", time(before) / time(after));
+}
+
+/// The ceilings that the first roofline names: before any is asked for, and on request.
+std::pair<std::string, std::string> ceilings_named(const std::string& command) {
+  const std::string page = run_line("report " + command).out;
+  return {between(page, "<div class=\"wide\">", "<g class=\"extra\""),
+          between(page, "<g class=\"extra\"", "</g>")};
+}
+
+TEST(Report, ARooflineShowsTheBindingCeilingsAndKeepsTheOthersForLater) {
+  const auto [shown_first, on_request] = ceilings_named(line(kGemm, "--dtype fp8"));
+  for (const std::string binding : {">FP8 1979", ">DRAM 3.35"})
+    EXPECT_THAT(shown_first, HasSubstr(binding));
+  for (const std::string other : {">BF16 989", ">FP32 ", ">shared memory "}) {
+    EXPECT_THAT(shown_first, Not(HasSubstr(other)));
+    EXPECT_THAT(on_request, HasSubstr(other));
+  }
+}
+
+TEST(Report, AWhatIfIsAnArrowFromWhereTheStockGpuWas) {
+  const std::string thin = "gemm --hw h100 --m 16 --n 8192 --k 8192";
+  const std::string changed = thin + " --set dram.bandwidth=2x";
+  EXPECT_THAT(answer_of_page(changed), HasSubstr(speedup_text(thin, changed) + " as fast"));
+  EXPECT_THAT(run_line("report " + changed).out, HasSubstr("<path class=\"arrow"));
+  EXPECT_THAT(run_line("report " + thin).out, Not(HasSubstr("<path class=\"arrow")));
+  const Outcome data = chart_data(changed, "1-roofline-h100.csv");
+  EXPECT_NEAR(data.number("before_tflops", data.column("name").size() - 1),
+              run_line(thin + " --format csv").number("tflops"), 0.01);
+}
+
+TEST(Report, ACandidateIsAnArrowFromTheBase) {
+  const std::string page =
+      run_line("report compare - --hw h100 --try b200", "m,n,k\n16,8192,8192\n").out;
+  EXPECT_THAT(page, HasSubstr("Roofline: base to b200"));
+  EXPECT_THAT(page, HasSubstr("<path class=\"arrow"));
+}
+
+TEST(Report, TheAnswerNamesTheFastestGpuWhicheverIsListedFirst) {
+  for (const std::string study :
+       {"gemm --m 4096 --n 8192 --k 8192", "dropout --model llama3-8b --seq-len 8K"}) {
+    const std::string gain = speedup_text(study + " --hw h100", study + " --hw b200");
+    for (const std::string list : {" --hw h100,b200", " --hw b200,h100"})
+      EXPECT_THAT(answer_of_page(study + list),
+                  testing::ContainsRegex("est on b200.*" + gain + " as fast"));
+  }
+}
+
+TEST(Report, ASweepsAnswerSaysWhereTheLimiterChangesOrComparesItsGpus) {
+  const std::string sizes = " --n 8192 --k 8192 --m ";
+  EXPECT_THAT(
+      answer_of_page("sweep gemm --hw h100" + sizes + "4096,1,16,8192"),
+      testing::ContainsRegex("m goes from 1 to 8192, time rises.*tensor cores from m 4096 on"));
+  EXPECT_THAT(answer_of_page("sweep gemm --hw h100,b200" + sizes + "16,4096"),
+              testing::AllOf(testing::StartsWith("Relative to h100, time is"),
+                             HasSubstr(speedup_text("gemm --hw b200" + sizes + "16",
+                                                    "gemm --hw h100" + sizes + "16"))));
+}
+
+TEST(Report, ASweepShowsHardwareAsPeopleWriteItAndSavesItInBaseUnits) {
+  const std::string sweep = line("sweep ", kGemm, "--set dram.bandwidth=2TB/s,4TB/s");
+  EXPECT_THAT(run_line("report " + sweep).out,
+              testing::AllOf(HasSubstr(">4 TB/s</text>"), HasSubstr("dram.bandwidth (TB/s)"),
+                             Not(HasSubstr(">4000000000000<"))));
+  EXPECT_EQ(
+      chart_data(sweep, "1-time-us-by-dram-bandwidth.csv").number("dram.bandwidth_bytes_per_s"),
+      2e12);
+}
+
+TEST(Report, JoinedDotsAreALineForEachSeries) {
+  Rows rows(words_of("time_ms memory_gb kind"));
+  for (const Count time : {0, 1, 2}) {
+    rows.add({time, 10 * time, "activations"});
+    rows.add({time, Count{5}, "weights"});
+  }
+  const Answer answer{.explain = [&](const Rows&, Explanation& out) {
+    out.exhibits = {{"Memory", "", shared(rows),
+                     Dots{.x = "time_ms", .y = "memory_gb", .series = "kind", .joined = true}}};
+  }};
+  const std::string chart = page_of(answer).sections.at(0).wide;
+  for (const std::string hue : {"c0", "c1"}) {
+    EXPECT_THAT(chart, testing::ContainsRegex(line("thick ", hue, "\" d=\"M( [0-9.]+){6}\"")));
+    EXPECT_THAT(chart, Not(HasSubstr("dot " + hue)));
+  }
 }
 
 TEST(Report, TheRooflineHasTheDatasheetsCeilingsAndTheOperationsIntensity) {
@@ -107,10 +211,10 @@ TEST(Report, ComparesTotalsOnlyWhereTheGpusDoTheSameWork) {
 TEST(Report, ASweepIsLinesOrAHeatMapWithItsLimiters) {
   const std::string sweep = "report sweep gemm --hw h100 --k 8192 --m 1:8192:x2 --n ";
   const std::string lines = run_line(sweep + "8192").out;
-  EXPECT_THAT(lines, HasSubstr("<h2>time_us by m</h2>"));
+  EXPECT_THAT(lines, HasSubstr("<h2>Time by m</h2>"));
   EXPECT_THAT(lines, HasSubstr(">dram</text>"));
   EXPECT_THAT(lines, HasSubstr(">tensor</text>"));
-  EXPECT_THAT(run_line(sweep + "1024:8192:x2").out, HasSubstr("<h2>time_us by m and n</h2>"));
+  EXPECT_THAT(run_line(sweep + "1024:8192:x2").out, HasSubstr("<h2>Time by m and n</h2>"));
   expect_refused(run_line(sweep + "64 --metric tflop"), {"tflop", "tflops"});
 }
 
@@ -171,6 +275,18 @@ TEST(Charts, ALongNameKeepsItsEndAndItsCharacters) {
   EXPECT_THAT(name, testing::AllOf(testing::StartsWith("模型."), testing::EndsWith(".重み")));
   EXPECT_LE(text_width(name), 150);
   EXPECT_EQ(escaped("a\uFFFE<"), "a\uFFFD&#60;");
+}
+
+TEST(Charts, QuantitiesHaveTheUnitsThatPeopleWrite) {
+  EXPECT_EQ(Quantity::of("time_us").text(1000), "1 ms");
+  EXPECT_EQ(Quantity::of("step_ms").text(4210), "4.21 s");
+  EXPECT_EQ(Quantity::of("l2.size_bytes").text(50 << 20), "50 MiB");
+  EXPECT_EQ(Quantity::of("bytes").text(1 << 30), "1 GiB");
+  EXPECT_EQ(Quantity::of("power.dram_energy_j").text(3e-11), "30 pJ");
+  EXPECT_EQ(Quantity::of("clock.max_hz").title(1.98e9), "clock.max (MHz)");
+  EXPECT_EQ(Quantity::of("sm.exp_rate_per_clk").title(16), "sm.exp_rate (ops/clk)");
+  const Scale sizes = Scale{"", 0, 100 << 20}.of(Quantity::of("bytes"));
+  EXPECT_EQ(sizes.text(sizes.ticks(6).at(1)), "20 MiB");
 }
 
 TEST(Charts, TicksAreRound) {

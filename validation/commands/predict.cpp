@@ -5,6 +5,7 @@
 
 #include "studies/kernel.hpp"
 #include "studies/options.hpp"
+#include "studies/wording.hpp"
 #include "validation/commands/commands.hpp"
 #include "validation/commands/echo_rows.hpp"
 #include "validation/commands/recording_rows.hpp"
@@ -24,6 +25,7 @@ bool is_parameter(std::string_view name) {
 
 void explain_step(const ReplayedStep& step, Explanation& out) {
   if (!out.for_page) return out.passages.push_back({step.summary()});
+  step.open_page(out);
   out.summary.insert(out.summary.begin(), step.summary());
   out.exhibits.insert(out.exhibits.begin(), step.timeline());
 }
@@ -112,7 +114,17 @@ void explain_cases(const Table& table, const Overrides& overrides, const Rows& r
     });
   }
   for (Analysis& analysis : out.analyses) analysis.complete();
-  if (!wholes.empty()) out.exhibits = {{"Whole studies", "", shared(main_columns(table, wholes))}};
+  if (wholes.empty()) return;
+  out.exhibits = {
+      {.title = "Whole studies", .rows = shared(main_columns(table, wholes)), .leads = true}};
+  if (!out.analyses.empty()) return;
+  std::vector<double> times(wholes.size());
+  for (std::size_t i = 0; i < times.size(); ++i)
+    times[i] = kMicro * number_in(wholes.at(i, "time_us"));
+  const auto [least, most] = std::ranges::minmax(times);
+  out.answer = fmt::format("Over {}, a step takes from {} to {}.",
+                           counted(std::ssize(times), "row"), shown_time(least), shown_time(most));
+  out.figures = {{"Shortest step", shown_time(least)}, {"Longest step", shown_time(most)}};
 }
 
 Sentences notes_of(const Table& table, const Overrides& overrides, const Rows& rows) {

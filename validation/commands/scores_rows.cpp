@@ -43,14 +43,23 @@ std::string group_name(const GroupScore& group) {
   return join(labels, " ");
 }
 
-std::string summary_of(std::span<const Comparison> rows, std::span<const GroupScore> groups) {
+void open_scores_page(std::span<const Comparison> rows, Explanation& out) {
   const GroupScore whole = score_groups(rows, {}).front();
-  std::string text = fmt::format(
-      "On {}, the mean error is {:.1f}% and the median {:.1f}%; the plain roofline's mean is "
-      "{:.0f}%. Predictions are {:.1f}% too {} on average.",
-      counted(whole.all.rows, "measurement"), kPercent * whole.all.mean,
-      kPercent * whole.all.median, kPercent * whole.roofline.mean,
-      kPercent * std::abs(whole.all.bias), whole.all.bias > 0 ? "slow" : "fast");
+  const auto share = [](double value) { return fmt::format("{:.1f}%", kPercent * value); };
+  out.answer =
+      fmt::format("On {}, the model's mean error is {}, and the plain roofline's is {:.0f}%.",
+                  counted(whole.all.rows, "measurement"), share(whole.all.mean),
+                  kPercent * whole.roofline.mean);
+  out.figures = {
+      {"Mean error", share(whole.all.mean)},
+      {"Median error", share(whole.all.median)},
+      {"9 in 10 are within", share(whole.all.p90), "the worst is " + share(whole.all.worst)},
+      {"Bias", share(std::abs(whole.all.bias)),
+       whole.all.bias > 0 ? "predictions are too slow" : "predictions are too fast"}};
+}
+
+std::string summary_of(std::span<const GroupScore> groups) {
+  std::string text = "An error is the predicted time less the measured one, over the measured one.";
   if (groups.size() < 2) return text;
   const GroupScore& worst =
       *std::ranges::max_element(groups, {}, [](const GroupScore& group) { return group.all.mean; });
@@ -125,7 +134,8 @@ Rows case_rows(std::span<const Comparison> comparisons, bool for_people, Facet a
 
 void draw_scores(std::span<const Comparison> comparisons, std::span<const Facet> by,
                  Explanation& out) {
-  out.summary = {summary_of(comparisons, score_groups(comparisons, by))};
+  open_scores_page(comparisons, out);
+  out.summary = {summary_of(score_groups(comparisons, by))};
   std::set<const Platform*> seen;
   for (const Comparison& row : comparisons) {
     if (seen.insert(row.measurement->platform.get()).second)

@@ -105,6 +105,20 @@ std::string ReplayedStep::summary() const {
   return text;
 }
 
+void ReplayedStep::open_page(Explanation& out) const {
+  const bool is_host_bound = times_.chain_host_seconds > times_.chain_gpu_seconds;
+  const std::string_view limit = is_host_bound ? "host" : "GPU";
+  out.answer = fmt::format(
+      "Replayed {}, the step takes {}, against {} in the trace, and the {} is the limit.",
+      gpu_.empty() ? "with its measured kernel times" : "on " + file_label(gpu_),
+      shown_time(times_.seconds), shown_time(step_->recorded_seconds), limit);
+  const double speedup = share_or_zero(step_->recorded_seconds, times_.seconds);
+  out.figures = {{"Step time", shown_time(times_.seconds), "", speedup},
+                 {"Against the trace", fmt::format("{:.2f}x", speedup), "as fast"},
+                 {"GPU's work", shown_time(times_.working_seconds)},
+                 {"Host's work", shown_time(times_.host_seconds)}};
+}
+
 void ReplayedStep::add_spans(Rows& rows, std::string_view label,
                              std::span<const std::optional<KernelCost>> costs) const {
   constexpr std::size_t kMostStreams = 6;
@@ -142,7 +156,10 @@ Exhibit ReplayedStep::timeline() const {
   return {"The step",
           "The busiest streams. Short kernels are drawn together, in the colour of the kind that "
           "takes longest.",
-          shared(std::move(rows)), Spans{}};
+          shared(std::move(rows)),
+          Spans{},
+          false,
+          true};
 }
 
 }  // namespace warpline

@@ -18,6 +18,8 @@ class ReplayedStep {
   [[nodiscard]] Rows rows() const;
   /// A few sentences.
   [[nodiscard]] std::string summary() const;
+  /// Gives a page its answer and its key figures.
+  void open_page(Explanation& out) const;
   /// The step with its measured times, and below it with its predicted ones.
   [[nodiscard]] Exhibit timeline() const;
 

@@ -37,12 +37,19 @@ function saveSvg(section) {
   const style = document.createElementNS(svg.namespaceURI, "style");
   style.textContent = document.getElementById("chart-style").textContent;
   svg.append(style, section.querySelector(".wide svg").cloneNode(true));
+  if (section.querySelector("input:checked")) {
+    for (const extra of svg.querySelectorAll(".extra")) extra.removeAttribute("display");
+  }
   save(section.id + ".svg", "image/svg+xml", new XMLSerializer().serializeToString(svg));
 }
 
-function shown(value, column) {
-  if (typeof value !== "number") return String(value ?? "");
-  if (column.endsWith("_pct")) return (Math.abs(value) < 0.05 ? 0 : value).toFixed(1);
+/** A cell's text, in the unit of its column's heading. */
+function shown(cell, header) {
+  if (typeof cell === "boolean") return cell ? "yes" : "no";
+  if (typeof cell !== "number") return String(cell ?? "");
+  const value = cell / Number(header.dataset.unit);
+  const decimals = Number(header.dataset.decimals);
+  if (decimals > 0) return (Math.abs(value) < 0.5 / 10 ** decimals ? 0 : value).toFixed(decimals);
   return String(Math.abs(value) >= 1000 ? Math.round(value) : Number(value.toPrecision(4)));
 }
 
@@ -53,14 +60,13 @@ function enliven(section) {
   let order = null;
   let count = kRowsAtOnce;
   const draw = () => {
-    const { columns, rows } = dataOf(section);
+    const { rows } = dataOf(section);
     const body = document.createElement("tbody");
     for (const row of (order ?? rows).slice(0, count)) {
       const line = body.insertRow();
       for (const header of headers) {
-        const index = Number(header.dataset.column);
         const cell = line.insertCell();
-        cell.textContent = shown(row[index], columns[index]);
+        cell.textContent = shown(row[Number(header.dataset.column)], header);
         cell.className = header.className || (cell.textContent.length > kLongText ? "long" : "");
       }
     }
