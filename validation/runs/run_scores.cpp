@@ -17,6 +17,9 @@ namespace warpline {
 namespace {
 
 using Group = std::vector<const RunScore*>;
+constexpr auto kTitledFigures = std::to_array<std::pair<RunFigure, std::string_view>>(
+    {{RunFigure::tpot, "TPOT"}, {RunFigure::ttft, "TTFT"}, {RunFigure::itl, "ITL"}});
+
 const Names& known_facets() {
   static const Names names{"op", "hw", "impl", "kind", "model", "source"};
   return names;
@@ -173,6 +176,28 @@ Rows run_group_table(std::span<const RunScore> scores, const Names& by) {
   return run_group_rows(scores, by).select(shown);
 }
 
+/// The page's answer and key figures: the median error of each time that some run measured.
+void open_runs_page(std::span<const RunScore> scores, Explanation& out) {
+  Group all;
+  all.reserve(scores.size());
+  for (const RunScore& score : scores) all.push_back(&score);
+  Sentences medians;
+  for (const auto& [figure, title] : kTitledFigures) {
+    const ErrorSummary error = error_in(all, figure);
+    if (error.rows == 0) continue;
+    const std::string median = fmt::format("{:.1f}%", kPercent * error.median);
+    medians.push_back(fmt::format("{} in {}", median, title));
+    out.figures.push_back({fmt::format("Median error of {}", title), median,
+                           fmt::format("9 in 10 are within {:.0f}%", kPercent * error.p90)});
+  }
+  const Count answered =
+      std::ranges::count_if(scores, [](const RunScore& score) { return score.point.has_value(); });
+  out.figures.push_back({"Runs answered", fmt::format("{} of {}", answered, scores.size())});
+  out.answer = medians.empty() ? "The model can answer none of these runs."
+                               : fmt::format("On {}, the median error is {}.",
+                                             counted(answered, "serving run"), join(medians));
+}
+
 void explain_runs(std::span<const RunScore> scores, const Names& by, bool lists_runs,
                   Explanation& out) {
   out.title = "The model against " + counted(std::ssize(scores), "serving run");
@@ -184,10 +209,10 @@ void explain_runs(std::span<const RunScore> scores, const Names& by, bool lists_
     out.add("", run_group_table(scores, {"kind"}));
     return out.add("", run_group_table(scores, by));
   }
+  open_runs_page(scores, out);
   out.summary = {out.heading};
   out.exhibits = {{"By kind of deployment", "", shared(run_group_table(scores, {"kind"}))}};
-  for (const auto& [figure, title] :
-       {std::pair(RunFigure::tpot, "TPOT"), {RunFigure::ttft, "TTFT"}, {RunFigure::itl, "ITL"}}) {
+  for (const auto& [figure, title] : kTitledFigures) {
     const std::string stem = lowercase(title);
     std::vector<RunScore> scored;
     std::ranges::copy_if(
