@@ -40,6 +40,12 @@ struct Standing {
   [[nodiscard]] double speed() const { return headline().speed; }
 };
 
+/// "Step time" gives "step time", and "TPOT" stays.
+std::string in_a_sentence(const std::string& label) {
+  const std::string lower = lowercase(label);
+  return label.size() > 1 && label[1] == lower[1] ? lower[0] + label.substr(1) : label;
+}
+
 /// Sets the fastest against the first, or else against the runner-up.
 std::string verdict_of(std::vector<Standing> all) {
   if (!std::ranges::all_of(all, [](const Standing& one) { return one.speed() > 0; })) {
@@ -47,15 +53,17 @@ std::string verdict_of(std::vector<Standing> all) {
     each.reserve(all.size());
     for (const Standing& one : all)
       each.push_back(fmt::format("{} on {}", one.headline().text, one.gpu));
-    return fmt::format("{}: {}.", all.front().headline().label, join(each));
+    return fmt::format("The {} is {}.", in_a_sentence(all.front().headline().label),
+                       listed_with_and(each));
   }
   const Standing first = all.front();
   std::ranges::stable_sort(all, std::greater(), &Standing::speed);
   const Standing& best = all.front();
   const Standing& other = best.gpu == first.gpu ? all[1] : first;
-  return fmt::format("{} is best on {}, at {}, which is {:.2f}x as fast as the {} of {}.",
-                     best.headline().label, best.gpu, best.headline().text,
-                     best.speed() / other.speed(), other.headline().text, other.gpu);
+  return fmt::format("{} is {}{:.2f}x as fast as {}: its {} is {}, against {}.", best.gpu,
+                     all.size() > 2 ? "the fastest, " : "", best.speed() / other.speed(), other.gpu,
+                     in_a_sentence(best.headline().label), best.headline().text,
+                     other.headline().text);
 }
 
 /// A row for each GPU, and a column for each key figure.
@@ -112,7 +120,10 @@ void explain_together(const std::vector<std::pair<std::string, Answer>>& answers
       if (!exhibit.is_overlaid) exhibit.title += ": " + file_label(gpu);
     }
     if (!own.figures.empty()) standings.push_back({file_label(gpu), own.figures});
-    if (!own.answer.empty()) own.summary.insert(own.summary.begin(), own.answer);
+    if (!own.answer.empty()) {  // one paragraph for each GPU
+      own.summary.insert(own.summary.begin(), own.answer);
+      own.summary = {join(own.summary, " ")};
+    }
     if (!own.passages.empty() && own.passages.front().caption.empty())
       own.passages.front().caption = own.heading;
     own.caveats.push_back(answer.evidence);

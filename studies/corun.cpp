@@ -112,15 +112,20 @@ class CorunStudy final : public StudyOf<CorunRequest> {
     if (!out.for_page) return;
 
     out.title = "Operations that share a GPU";
+    const std::string gpu = file_label(platform().name());
     out.answer =
-        fmt::format("On {}, the operations take {} together and {} in turn.",
-                    file_label(platform().name()), shown_time(together), shown_time(apart));
-    out.figures = {{"Together", shown_time(together), "", 1 / together},
-                   {"In turn", shown_time(apart)},
+        shown_time(together) == shown_time(apart)
+            ? fmt::format(
+                  "On {}, overlap gains nothing: the operations take {}, together or in turn.", gpu,
+                  shown_time(apart))
+            : fmt::format("On {}, the operations take {} together and {} in turn.", gpu,
+                          shown_time(together), shown_time(apart));
+    out.figures = {{"Time together", shown_time(together), "", 1 / together},
+                   {"Time in turn", shown_time(apart)},
                    {"Gain from overlap", fmt::format("{:.2f}x", apart / together)}};
     if (!result_.contended(worst).empty()) {
       out.figures.push_back({"Worst slowdown", fmt::format("{:.2f}x", result_.slowdown(worst)),
-                             fmt::format("“{}”, for want of {}", result_.graph[worst].name,
+                             fmt::format("“{}” is short of {}", result_.graph[worst].name,
                                          result_.contended(worst))});
     }
     Rows spans;

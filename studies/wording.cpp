@@ -18,6 +18,11 @@ std::string shown(double value) { return text_in(Number{value, 4}); }
 
 std::string shown_time(double seconds) { return format_quantity(seconds, Dimension::duration, 4); }
 
+std::string listed_with_and(std::span<const std::string> items) {
+  if (items.size() < 2) return join(items);
+  return join(items.first(items.size() - 1)) + " and " + items.back();
+}
+
 std::string flag_of(std::string name) {
   std::ranges::replace(name, '_', '-');
   return "--" + name;

@@ -11,6 +11,8 @@ std::string_view label(Limiter limiter);
 std::string shown(double value);
 /// To four digits, in the unit that reads best.
 std::string shown_time(double seconds);
+/// "a", "a and b", "a, b and c".
+std::string listed_with_and(std::span<const std::string> items);
 /// "head_dim" gives "--head-dim".
 std::string flag_of(std::string name);
 /// A file's name without its folders; for a config.json, the name of its folder.

@@ -73,7 +73,7 @@ void add_resources(Page& page, const Analysis& analysis) {
   Columns columns{"name"};
   for (const Resource resource : busy) {
     columns.push_back(fmt::format("{}_pct", info(resource).name));
-    if (!alone) table.columns.emplace_back(info(resource).name);
+    if (!alone) table.columns.emplace_back(info(resource).label);
   }
   if (alone) table.columns = {"percent busy"};
   Rows sheet(columns);
@@ -122,12 +122,13 @@ void add_path(Page& page, const Analysis& analysis) {
   const int decimals = std::clamp(3 - static_cast<int>(std::log10(total / unit.scale)), 0, 3);
   const auto add = [&](const std::string& name, double from, double seconds, std::size_t hue,
                        const std::string& text) {
+    sheet.add({name, microseconds(seconds)});
+    if (!chart.rows.empty() && std::abs(seconds) < 5e-4 * total) return;  // it would read as 0
     chart.rows.push_back({name,
                           {{from / unit.scale, (from + seconds) / unit.scale, color(hue),
                             fmt::format("{}: {}, {:.1f}% of the predicted time", name, text,
                                         kPercent * seconds / total)}},
                           text});
-    sheet.add({name, microseconds(seconds)});
   };
   double reached = 0;
   for (const auto& [name, seconds] : steps) {

@@ -63,23 +63,38 @@ std::vector<Alternatives> by_work(const Alternatives& analyses) {
   return groups;
 }
 
-std::string subject_of(const Analysis& analysis) {
-  if (!analysis.phase.empty()) return std::string(analysis.phase);
-  if (analysis.is_partial) return "the modelled part";
-  const Count count = std::ssize(analysis.operations);
-  return count > 1 ? fmt::format("the set of {} operations", count) : "this";
+/// What a sentence is about, with its verbs.
+struct Subject {
+  std::string words;
+  std::string_view is = "is";
+  std::string_view takes = "takes";
+};
+
+Subject subject_of(const Analysis& analysis) {
+  if (!analysis.phase.empty()) return {std::string(analysis.phase)};
+  if (analysis.is_partial) return {"the modelled part"};
+  if (analysis.operations.size() == 1) return {"the operation"};
+  return {fmt::format("the {} operations", analysis.operations.size()), "are", "take"};
+}
+
+/// "on h100", or "on h100 with dram.bandwidth 6.7 TB/s".
+std::string setting_of(const Analysis& analysis) {
+  const std::string place = "on " + gpu_of(analysis);
+  if (!analysis.before) return place;
+  const Sentences changes = hardware_changes(analysis.platform());
+  if (changes.size() != 1) return fmt::format("{} with {} changes", place, changes.size());
+  return place + ' ' + changes.front().substr(0, changes.front().rfind(", and not "));
 }
 
 /// What is said of one GPU's time.
 std::string clause_on(const Analysis& analysis) {
+  const auto [subject, is, takes] = subject_of(analysis);
   const std::string time = shown_time(analysis.seconds());
   if (analysis.before) {
-    return fmt::format("the change makes {} {:.2f}x as fast, from {} to {}", subject_of(analysis),
-                       analysis.before->seconds() / analysis.seconds(),
-                       shown_time(analysis.before->seconds()), time);
+    return fmt::format("{} {} {:.2f}x as fast, at {}", subject, is,
+                       analysis.before->seconds() / analysis.seconds(), time);
   }
-  return fmt::format("{} takes {}, limited {} by {}", subject_of(analysis), time,
-                     main_share(analysis) > 0.5 ? "mostly" : "above all",
+  return fmt::format("{} {} {}, limited mainly by {}", subject, takes, time,
                      in_words(main_limiter(analysis)));
 }
 
@@ -89,24 +104,25 @@ std::string clause_on(Alternatives rivals) {
   std::ranges::stable_sort(rivals, {}, &Analysis::seconds);
   const Analysis& best = *rivals.front();
   const Analysis& other = &best == first ? *rivals[1] : *first;
-  return fmt::format("{} is fastest on {} ({}), {:.2f}x as fast as on {}", subject_of(best),
-                     gpu_of(best), shown_time(best.seconds()), other.seconds() / best.seconds(),
-                     gpu_of(other));
+  const Subject subject = subject_of(best);
+  return fmt::format("{} {} fastest on {} ({}), {:.2f}x as fast as on {}", subject.words,
+                     subject.is, gpu_of(best), shown_time(best.seconds()),
+                     other.seconds() / best.seconds(), gpu_of(other));
 }
 
 std::string answer_of(const std::vector<Alternatives>& groups) {
   constexpr std::size_t kMostClauses = 3;
   Sentences clauses;
-  std::string gpu;
+  std::string setting;
   for (const Alternatives& group : std::span(groups).first(std::min(groups.size(), kMostClauses))) {
     if (group.size() > 1) {
       clauses.push_back(clause_on(group));
       continue;
     }
-    const std::string own = gpu_of(*group.front());
-    clauses.push_back(own == gpu ? clause_on(*group.front())
-                                 : fmt::format("on {}, {}", own, clause_on(*group.front())));
-    gpu = own;
+    const std::string own = setting_of(*group.front());
+    clauses.push_back(own == setting ? clause_on(*group.front())
+                                     : fmt::format("{}, {}", own, clause_on(*group.front())));
+    setting = own;
   }
   if (groups.size() > kMostClauses) clauses.emplace_back("the table has the rest");
   std::string text = join(clauses, "; ");
@@ -164,9 +180,9 @@ std::vector<KeyFigure> figures_of(const std::vector<Alternatives>& groups) {
 }
 
 void add_alternatives_table(Page& page, const std::vector<Alternatives>& groups) {
-  Rows rows(
-      words_of("on time_us speedup of_datasheet_pct main_limit its_share_pct best_change "
-               "its_speedup"));
+  Rows rows(words_of(
+      "gpu time_us speedup datasheet_speed_reached_pct main_limit its_share_pct best_change "
+      "its_speedup"));
   for (const Alternatives& group : groups) {
     for (const Analysis* analysis : group) {
       const double seconds = analysis->seconds();
@@ -178,7 +194,10 @@ void add_alternatives_table(Page& page, const std::vector<Alternatives>& groups)
                 change != nullptr ? Cell(ratio(seconds / change->seconds)) : Cell()});
     }
   }
-  page.add_table("At a glance", "", shared(std::move(rows)));
+  page.add_table("At a glance",
+                 "The best change is to the one hardware value that would help most, if it were "
+                 "twice as good.",
+                 shared(std::move(rows)));
   page.sections.back().leads = true;
 }
 

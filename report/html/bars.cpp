@@ -18,7 +18,7 @@ struct RowLayout {
   RowLayout(const Svg& svg, std::span<const BarRow> rows)
       : bar_height(rows.size() > 8 ? 16 : 24), gap(rows.size() > 12 ? kGap / 2 : kGap) {
     for (const BarRow& row : rows) left = std::max(left, text_width(row.label) + 2 * kGap);
-    left = std::min(left, 0.36 * svg.width());
+    left = std::min(left, 0.46 * svg.width());
     if (svg.is_narrow() && left > 100) {
       left = 4;
       label_height = kLineHeight + 2;
@@ -69,6 +69,33 @@ void draw_panel(Svg& svg, const RowLayout& layout, std::span<const BarRow> rows,
              bar.to > 0 ? "" : "soft");
     top += layout.pitch;
   }
+}
+
+/// A heading wraps at its spaces. If a word is too wide for that, all stand upright. Returns their
+/// height.
+double draw_headings(Svg& svg, std::span<const std::string> headings, double left, double pitch) {
+  double widest = 0;
+  double widest_word = 0;
+  Count most_lines = 1;
+  for (const std::string& heading : headings) {
+    widest = std::max(widest, text_width(heading));
+    for (const std::string_view word : split(heading, ' '))
+      widest_word = std::max(widest_word, text_width(word));
+    most_lines = std::max(most_lines, std::ssize(wrapped(heading, pitch)));
+  }
+  const bool is_turned = widest_word > pitch;
+  const double height = 6 + (is_turned ? widest : kLineHeight * real(most_lines));
+  for (const std::string& heading : headings) {
+    if (is_turned) {
+      svg.text({left + kGap, height - 4}, heading, "soft", -90);
+    } else {
+      const std::vector<std::string> lines = wrapped(heading, pitch);
+      double y = height - 10 - kLineHeight * real(std::ssize(lines));
+      for (const std::string& line : lines) svg.text({left, y += kLineHeight}, line, "soft");
+    }
+    left += pitch;
+  }
+  return height;
 }
 
 }  // namespace
@@ -159,14 +186,7 @@ std::string BarTable::operator()(double width) const {
   Svg svg(width);
   const RowLayout layout(svg, rows);
   const double pitch = (width - layout.left) / real(std::max<Count>(std::ssize(columns), 1));
-  const bool turned = std::ranges::any_of(
-      columns, [&](const std::string& name) { return text_width(name) > pitch - 2; });
-  double top = turned ? 60 : 20;
-  for (std::size_t i = 0; i < columns.size(); ++i) {
-    const double x = layout.left + pitch * static_cast<double>(i);
-    svg.text({turned ? x + kGap : x, top - (turned ? 4 : 10)}, columns[i], "soft",
-             turned ? -90 : 0);
-  }
+  double top = draw_headings(svg, columns, layout.left, pitch);
   for (const BarRow& row : rows) {
     const double y = layout.label(svg, row, top + kGap / 2);
     double x = layout.left;

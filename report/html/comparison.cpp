@@ -13,12 +13,6 @@ std::string signed_percent(double value) {
   return std::abs(value) < 0.05 ? "0" : fmt::format("{:+.1f}%", value);
 }
 
-/// "dram" gives "DRAM", as on the other pages.
-std::string limiter_label(const std::string& limiter) {
-  const std::optional<Limiter> known = limiter_named(limiter);
-  return known ? std::string(label(*known)) : limiter;
-}
-
 /// Gives each limiter of one chart its usual colour, or a spare one if another has taken that.
 struct LimiterColors {
   explicit LimiterColors(std::span<const std::string> limiters);
@@ -31,7 +25,7 @@ struct LimiterColors {
 LimiterColors::LimiterColors(std::span<const std::string> limiters) {
   std::vector<std::string> taken;
   for (const std::string& limiter : limiters) {
-    const std::string words = limiter_label(limiter);
+    const std::string words(limiter_label(limiter));
     if (limiter.empty() || std::ranges::find(legend, words, &LegendEntry::label) != legend.end())
       continue;
     const std::string usual = limiter == kOtherLimiters ? "pale" : limiter_color(limiter);
@@ -61,6 +55,11 @@ std::optional<Limiter> limiter_named(std::string_view text) {
   return std::nullopt;
 }
 
+std::string_view limiter_label(std::string_view text) {
+  const std::optional<Limiter> known = limiter_named(text);
+  return known ? label(*known) : text;
+}
+
 BarChart chart_of(const Rows& rows, const LimiterBars& bars) {
   const auto seconds_at = [&](std::size_t row, const std::string& limiter) {
     const double seconds = kMicro * number_in(rows.at(row, limiter + "_us"));
@@ -83,7 +82,7 @@ BarChart chart_of(const Rows& rows, const LimiterBars& bars) {
       bar.stack(seconds / unit.scale, colors.of(limiter),
                 fmt::format("{}: {}, {:.1f}% of the whole", limiter_label(limiter),
                             shown_time(seconds), kPercent * seconds / totals[row]),
-                limiter == kOtherLimiters ? "" : limiter_label(limiter));
+                std::string(limiter == kOtherLimiters ? "" : limiter_label(limiter)));
     }
   }
   return chart;

@@ -36,11 +36,11 @@ BarChart chart_of(const Rows& rows, const Bars& bars) {
     if (bars.times.size() == 1) {
       const std::string limiter = bars.limiter.empty() ? "" : text_in(rows.at(row, bars.limiter));
       bar.stack(totals[row] / unit.scale, limiter.empty() ? color(1) : limiter_color(limiter),
-                row_tip(rows, row), limiter);
+                row_tip(rows, row), std::string(limiter_label(limiter)));
       continue;
     }
     for (const std::string& column : bars.times) {
-      const std::string part = column.substr(0, column.rfind('_'));
+      const std::string part = Quantity::of(column).name;
       const std::string hue = series_color(chart.legend, part, "bar");
       const double seconds = seconds_at(rows, row, column);
       if (seconds == 0) continue;
@@ -56,14 +56,22 @@ BarChart chart_of(const Rows& rows, const Bars& bars) {
 /// A row of bars for each stream of each schedule.
 BarChart chart_of(const Rows& rows, const Spans& /*spans*/) {
   std::map<std::string, double> ends;
+  std::map<std::string, double> busy;  // by kind of operation
   double longest = 0;
   for (std::size_t row = 0; row < rows.size(); ++row) {
+    busy[text_in(rows.at(row, "op"))] +=
+        seconds_at(rows, row, "end_us") - seconds_at(rows, row, "start_us");
     double& end = ends[text_in(rows.at(row, "schedule"))];
     end = std::max(end, seconds_at(rows, row, "end_us"));
     longest = std::max(longest, end);
   }
   const auto unit = TimeUnit::suiting(longest);
   BarChart chart{unit.title()};
+  // The kinds that fill the chart get the first colours, which differ most.
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    const std::string kind = text_in(rows.at(row, "op"));
+    if (busy[kind] >= 0.2 * longest) series_color(chart.legend, kind, "bar");
+  }
   for (std::size_t row = 0; row < rows.size(); ++row) {
     const auto text = [&](std::string_view column) { return text_in(rows.at(row, column)); };
     const bool is_first = text("stream") == "0";

@@ -36,9 +36,8 @@ class LabelPlacer {
 
   /// Takes the nearest free place for a mark's label. Returns nothing if there is none.
   std::optional<Box> place(Spot mark, double radius, double width) {
-    std::optional<Box> box = find_place(mark, radius, width, std::array{3.0, 14.0, 28.0}, lines_);
-    if (!box)
-      box = find_place(mark, radius, width, std::array{3.0, 14.0, 28.0, 44.0, 62.0, 82.0}, {});
+    std::optional<Box> box = find_place(mark, radius, width, lines_);
+    if (!box) box = find_place(mark, radius, width, {});
     if (!box) return box;
     avoid(labels_.emplace_back(*box));
     for (const Box& speck : specks_along(mark, box->nearest(mark))) avoid(speck);
@@ -61,15 +60,14 @@ class LabelPlacer {
     return std::ranges::any_of(others, [&](const Box& other) { return box.meets(other); });
   }
 
-  /// A free box at one of the `gaps` from the mark, whose line to the mark crosses no label.
+  /// A free box near the mark, whose line to the mark crosses no label.
   [[nodiscard]] std::optional<Box> find_place(Spot mark, double radius, double width,
-                                              std::span<const double> gaps,
                                               std::span<const Box> also_avoided) const {
     // Below and to the right come first, since ceilings and rising lines leave those free.
     constexpr auto kWays =
         std::to_array<Spot>({{1, 0}, {1, 1}, {0, 1}, {-1, 0}, {-1, 1}, {1, -1}, {0, -1}, {-1, -1}});
     const auto is_on_a_label = [&](const Box& speck) { return meets_any(speck, labels_); };
-    for (const double gap : gaps) {
+    for (const double gap : {3, 14, 28, 44, 62, 82}) {
       for (const Spot& way : kWays) {
         const double reach = (radius + gap) / std::hypot(way.x, way.y);
         const Spot middle{mark.x + way.x * (reach + width / 2),

@@ -38,9 +38,20 @@ std::string how_it_differs(const GpuFile& file) {
                      changes.empty() ? "" : ", with ", join(changes));
 }
 
+/// Escapes the text, and keeps a line from breaking after the dashes of a flag.
+std::string prose_html(std::string_view text) {
+  std::vector<std::string> words;
+  for (const std::string_view word : split(text, ' ')) {
+    words.push_back(word.starts_with("--")
+                        ? fmt::format(R"(<span class="flag">{}</span>)", escaped(word))
+                        : escaped(word));
+  }
+  return join(words, " ");
+}
+
 std::string paragraphs(std::span<const std::string> texts) {
   std::string html;
-  for (const std::string& text : texts) html += fmt::format("<p>{}</p>\n", escaped(text));
+  for (const std::string& text : texts) html += fmt::format("<p>{}</p>\n", prose_html(text));
   return html;
 }
 
@@ -86,7 +97,8 @@ std::string section_html(const Page& page, const Section& section, std::size_t p
       "\n<p class=\"note\">{}</p>\n{}</section>\n",
       id, is_chart ? "figure" : "", sheet, escaped(section.title),
       is_chart ? R"(<button class="save-svg" title="Save the chart">SVG</button>)" : "",
-      escaped(section.note), is_chart ? chart_html(page, section, id) : table_html(*section.rows));
+      prose_html(section.note),
+      is_chart ? chart_html(page, section, id) : table_html(*section.rows));
 }
 
 std::string facts_html(std::span<const Passage> passages) {
@@ -183,8 +195,7 @@ std::string html_of(const Page& page) {
 <link rel="icon" href="data:,">
 <title>{0}</title>
 <style>{1}</style>
-<style id="chart-style">{2}</style>
-<noscript><style>.heading button {{ display: none; }}</style></noscript></head>
+<style id="chart-style">{2}</style></head>
 <body>{3})",
                   escaped(page.title), asset("page.css"), asset("chart.css"), opening_html(page));
   std::vector<const Rows*> sheets;

@@ -50,6 +50,7 @@ constexpr auto kSpellings = std::to_array<std::pair<std::string_view, std::strin
     {"gemm", "GEMM"},
     {"mfu", "MFU"},
     {"kv", "KV"},
+    {"ffn", "FFN"},
     {"mape", "mean error"},
     {"speedup", "speed-up"},
     {"tflops", "TFLOP/s"},
@@ -73,6 +74,7 @@ std::string spelled_out(std::string_view stem) {
 
 Quantity Quantity::of(std::string_view column) {
   if (column == "bytes") return {"size", Dimension::bytes};
+  if (column == "measured_us") return {"measured time", Dimension::duration, kMicro};
   const bool is_hardware_key = contains(column, '.');
   const auto* suffix = std::ranges::find_if(
       kUnitSuffixes, [&](const Suffix& one) { return column.ends_with(one.text); });
@@ -100,6 +102,20 @@ ShownUnit Quantity::unit_for(double value) const {
   const std::string written = format_quantity(size * (1 + 1e-9), dimension);
   const std::string symbol = written.substr(written.find(' ') + 1);
   return {symbol, parse_quantity("1 " + symbol, dimension) / base};
+}
+
+std::vector<ShownUnit> Quantity::units() const {
+  const Names symbols = dimension == Dimension::duration ? Names{"ns", "us", "ms", "s"}
+                        : dimension == Dimension::bytes  ? Names{"B", "KiB", "MiB", "GiB"}
+                                                         : Names();
+  std::vector<ShownUnit> all;
+  all.reserve(symbols.size());
+  for (const std::string_view symbol : symbols) {
+    // The nudge keeps 1000 us, which may be a hair under 1 ms, in the larger unit.
+    const double size = parse_quantity(fmt::format("1 {}", symbol), dimension) / base;
+    all.push_back({std::string(symbol), size * (1 - 1e-12)});
+  }
+  return all;
 }
 
 std::string Quantity::title(double value) const {

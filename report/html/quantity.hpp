@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "base/units.hpp"
 
@@ -25,6 +26,8 @@ struct Quantity {
   /// With its unit, as in "4.8 TB/s".
   [[nodiscard]] std::string text(double value, int digits = 4) const;
   [[nodiscard]] ShownUnit unit_for(double value) const;
+  /// The units of a time or a size, from small to large. Other quantities have none.
+  [[nodiscard]] std::vector<ShownUnit> units() const;
   /// Such as "time (ms)", for values near this one.
   [[nodiscard]] std::string title(double value) const;
 };

@@ -368,10 +368,11 @@ void add_rooflines(Page& page, std::span<const Analysis> analyses) {
                   : "The dot's colour is what limits it.";
     if (analysis.before && as_size(drawn) <= kFewDots)
       note += " An arrow runs from before the change to after it.";
-    note += " Ceilings read datasheet / sustained.";
+    note += " A ceiling has two rates: the datasheet's, and the sustained one.";
     if (const Count left_out = std::ssize(analysis.operations) - drawn; left_out > 0)
-      note += fmt::format(" Not drawn: {} with no arithmetic or next to no time.",
-                          counted(left_out, "operation"));
+      note +=
+          fmt::format(" Not drawn: {} with no arithmetic or {}.", counted(left_out, "operation"),
+                      analysis.before ? "little time and little change" : "next to no time");
     page.add_chart("Roofline: " + analysis.label, note, shared(sheet_of(analysis)),
                    [&](double width) {
                      return RooflineChart(analysis, axes.first, axes.second, width).draw();

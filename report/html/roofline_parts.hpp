@@ -39,7 +39,8 @@ class Plotted {
     const double least =
         is_workload ? std::min(0.002 * analysis.seconds(), kNotable * longest_) : 0;
     for (const Analysed& one : analysis.operations) {
-      if (one.flop() > 0 && one.total_seconds() > least) drawn_.push_back(&one);
+      if (one.flop() == 0 || one.total_seconds() <= least) continue;
+      if (!is_workload || !is_minor_bystander(one)) drawn_.push_back(&one);
     }
   }
 
@@ -74,6 +75,13 @@ class Plotted {
   }
 
  private:
+  /// A short operation that a what-if barely moves. Leaving it out makes the arrows longer.
+  [[nodiscard]] bool is_minor_bystander(const Analysed& one) const {
+    const Analysed* was = before(one);
+    return was != nullptr && weight(one) < 3 * kNotable &&
+           std::abs(was->estimate.seconds / one.estimate.seconds - 1) < 0.1;
+  }
+
   const Analysis& analysis_;
   double longest_ = 0;
   std::vector<const Analysed*> drawn_;

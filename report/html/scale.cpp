@@ -4,6 +4,8 @@
 #include <array>
 #include <cmath>
 
+#include <fmt/core.h>
+
 #include "base/rows.hpp"
 
 namespace warpline {
@@ -62,8 +64,10 @@ std::string tick_text(double value, int digits) {
 std::string Scale::text(double tick) const {
   const double narrowness = std::max(std::abs(low), std::abs(high)) / (high - low);
   const int digits = std::clamp(static_cast<int>(std::log10(narrowness) + 2.9), 3, 9);
-  return quantity.dimension == Dimension::none || tick == 0 ? tick_text(tick, digits)
-                                                            : quantity.text(tick, digits);
+  if (quantity.dimension == Dimension::none || tick == 0) return tick_text(tick, digits);
+  if (logarithmic || !marks.empty()) return quantity.text(tick, digits);
+  const ShownUnit unit = quantity.unit_for(high);  // even ticks share one
+  return fmt::format("{} {}", tick_text(tick / unit.size, digits), unit.symbol);
 }
 
 Scale Scale::of(const Quantity& measured) const {

@@ -16,6 +16,8 @@ std::string row_tip(const Rows& rows, std::size_t row);
 
 /// The limiter that has this name in a row, if any has.
 std::optional<Limiter> limiter_named(std::string_view text);
+/// "dram" gives "DRAM". Text that names no limiter stays as it is.
+std::string_view limiter_label(std::string_view text);
 BarChart chart_of(const Rows& rows, const LimiterBars& bars);
 BarPanels chart_of(const Rows& rows, const Ratios& ratios);
 BarChart chart_of(const Rows& rows, const Tornado& tornado);
@@ -44,8 +46,8 @@ struct TimeUnit {
 
   /// The unit that reads best for times up to `seconds`.
   static TimeUnit suiting(double seconds) {
-    if (seconds >= 2) return {1, "s"};
-    return seconds >= 2e-3 ? TimeUnit{1e-3, "ms"} : TimeUnit{kMicro, "us"};
+    if (seconds >= 1) return {1, "s"};
+    return seconds >= 1e-3 ? TimeUnit{1e-3, "ms"} : TimeUnit{kMicro, "us"};
   }
   [[nodiscard]] std::string title() const { return fmt::format("time ({})", symbol); }
 };

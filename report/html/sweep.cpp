@@ -73,7 +73,8 @@ std::string line_chart(const SweepPoints& sweep, std::size_t axis,
       const auto tip = [&sweep, point] { return sweep.tip(point); };
       if (const std::string_view now = sweep.causes[point]; !now.empty() && now != cause) {
         changes.push_back({line.back(), cause.empty() ? 3 : 4.5,
-                           (cause.empty() ? "dot " : "ring ") + hue, std::string(now), tip});
+                           (cause.empty() ? "dot " : "ring ") + hue,
+                           std::string(limiter_label(now)), tip});
         cause = now;
       } else if (std::ssize(line) % every == 0) {
         dots.push_back({line.back(), every == 1 ? 3 : 2.0, "dot " + hue, "", tip});
@@ -114,6 +115,7 @@ void add_lines(Page& page, const SweepPoints& sweep, std::size_t axis) {
         fmt::format("A label names the {} from there on.", sweep.cause) +
             first_only(each * kMostCharts, starts.size()),
         [&](double width) { return line_chart(sweep, axis, part, width); });
+    page.sections.back().leads = true;  // a few lines are easier to read than their heat map
   }
 }
 
@@ -127,7 +129,7 @@ void add_heat_maps(Page& page, const SweepPoints& sweep, std::size_t across, std
     for (const std::size_t point : ys) map.y_names.push_back(sweep.text(up, point));
     map.cell = [&](std::size_t x, std::size_t y) {
       const std::size_t point = xs[x] + ys[y] - start;
-      return HeatCell{sweep.values[point], sweep.causes[point], sweep.tip(point)};
+      return HeatCell{sweep.values[point], limiter_label(sweep.causes[point]), sweep.tip(point)};
     };
     add_metric_chart(
         page, sweep,
@@ -151,7 +153,7 @@ void add_bars(Page& page, const SweepPoints& sweep) {
     if (!std::isnan(value))
       row.stack(value / sweep.measured.unit_for(largest).size,
                 sweep.cause == "limiter" ? limiter_color(cause) : color(0), sweep.tip(point),
-                cause);
+                std::string(limiter_label(cause)));
   }
   add_metric_chart(page, sweep, " of each point", first_only(kMostPointBars, sweep.values.size()),
                    chart);

@@ -2,7 +2,6 @@
 
 #include <numeric>
 
-#include "report/html/scale.hpp"
 #include "report/html/sweep_points.hpp"
 
 namespace warpline {
@@ -40,7 +39,7 @@ std::string trend_along(const SweepPoints& sweep) {
 /// The axis whose values are alternatives, such as GPUs or two values of a hardware key, if the
 /// sweep has one beside others.
 std::optional<std::size_t> axis_of_alternatives(const SweepPoints& sweep) {
-  constexpr Count kMostSettings = 3;
+  constexpr Count kMostSettings = 4;
   if (sweep.axes.size() < 2) return std::nullopt;
   for (std::size_t axis = 0; axis < sweep.axes.size(); ++axis) {
     if (std::isnan(sweep.number(axis, 0)) ||
@@ -50,14 +49,27 @@ std::optional<std::size_t> axis_of_alternatives(const SweepPoints& sweep) {
   return std::nullopt;
 }
 
-/// One value of that axis: its metric over the first value's, where the other axes agree.
+/// One value of that axis, against the first value where the other axes agree. Times give a
+/// speed-up, and other metrics their ratio.
 struct Contender {
   std::string name;
   Count points = 0;
   double least = HUGE_VAL;
   double most = 0;
   double log_sum = 0;
+
+  [[nodiscard]] double mean() const { return std::exp(log_sum / real(points)); }
+  /// "1.20x", or "1.20x to 1.50x".
+  [[nodiscard]] std::string range() const {
+    const std::string low = fmt::format("{:.2f}x", least);
+    const std::string high = fmt::format("{:.2f}x", most);
+    return low == high ? low : fmt::format("{} to {}", low, high);
+  }
 };
+
+bool measures_time(const SweepPoints& sweep) {
+  return sweep.measured.dimension == Dimension::duration;
+}
 
 /// Leaves out those that share no point with the first.
 std::vector<Contender> contenders_along(const SweepPoints& sweep, std::size_t axis) {
@@ -68,7 +80,9 @@ std::vector<Contender> contenders_along(const SweepPoints& sweep, std::size_t ax
   std::erase(other_axes, axis);
   for (std::size_t point = 0; point < sweep.values.size(); ++point) {
     const std::size_t place = point / stride % all.size();
-    const double quotient = sweep.values[point] / sweep.values[point - place * stride];
+    const double own = sweep.values[point];
+    const double first = sweep.values[point - place * stride];
+    const double quotient = measures_time(sweep) ? first / own : own / first;
     if (!std::isfinite(quotient) || quotient <= 0) continue;
     Contender& one = all[place];
     if (one.points++ == 0) one.name = sweep.where(point, other_axes);
@@ -80,29 +94,40 @@ std::vector<Contender> contenders_along(const SweepPoints& sweep, std::size_t ax
   return all;
 }
 
-/// Where there are alternatives, the answer compares them.
+/// Where there are alternatives, the answer and the first figures compare them. Of many, they name
+/// the highest and the lowest.
 void compare_alternatives(Page& page, const SweepPoints& sweep) {
-  constexpr std::size_t kMostNamed = 3;
   const std::optional<std::size_t> axis = axis_of_alternatives(sweep);
   const std::vector<Contender> all =
       axis ? contenders_along(sweep, *axis) : std::vector<Contender>();
   if (all.size() < 2) return;
-  Rows rows(words_of("with points mean_ratio lowest_ratio highest_ratio"));
+  const bool is_time = measures_time(sweep);
+  const std::string& base = all.front().name;
+  std::vector<Contender> named(all.begin() + 1, all.end());
+  std::ranges::stable_sort(named, std::greater(), &Contender::mean);
+  if (named.size() > 2) named.erase(named.begin() + 1, named.end() - 1);
+
+  const std::string measure = is_time ? "as fast" : "the " + sweep.measured.name;
   Sentences clauses;
-  for (const auto& [words, points, least, most, log_sum] : all) {
-    if (!rows.empty() && clauses.size() < kMostNamed) {
-      const std::string low = fmt::format("{:.2f}x", least);
-      const std::string high = fmt::format("{:.2f}x", most);
-      clauses.push_back(low == high ? fmt::format("{} with {}", low, words)
-                                    : fmt::format("{} to {} with {}", low, high, words));
-    }
-    rows.add({words, points, ratio(std::exp(log_sum / real(points))), ratio(least), ratio(most)});
+  std::vector<KeyFigure> figures;
+  for (const Contender& one : named) {
+    clauses.push_back(
+        fmt::format("{} {} {} {}", one.name, is_time ? "is" : "has", one.range(), measure));
+    figures.push_back({one.name, fmt::format("{:.2f}x", one.mean()), measure + ", on average"});
   }
-  page.answer = fmt::format("Relative to {}, {} is {}.", all.front().name, sweep.measured.name,
-                            join(clauses, ", and "));
+  page.answer = fmt::format("Compared with {}, {}.", base, join(clauses, ", and "));
+  page.figures.insert(page.figures.begin(), figures.begin(), figures.end());
+
+  const std::string kind = is_time ? "speedup" : "ratio";
+  Rows rows({"with", "points", "mean_" + kind, "lowest_" + kind, "highest_" + kind});
+  for (const Contender& one : all)
+    rows.add({one.name, one.points, ratio(one.mean()), ratio(one.least), ratio(one.most)});
   page.add_table(
-      fmt::format("{} relative to {}", capitalised(sweep.measured.name), all.front().name),
-      "Each point is set against the one that differs only in this. The mean is geometric.",
+      fmt::format("{} compared with {}", is_time ? "Speed" : capitalised(sweep.measured.name),
+                  base),
+      fmt::format(
+          "Each point is set against the one that differs only in {}. The mean is geometric.",
+          sweep.name_of(*axis)),
       shared(std::move(rows)));
   page.sections.back().leads = true;
 }
@@ -128,22 +153,17 @@ void add_sweep_opening(Page& page, const SweepPoints& sweep) {
                         text_at(least), sweep.where(least), text_at(most), sweep.where(most));
   page.figures = {{"Lowest " + sweep.measured.name, text_at(least), sweep.where(least)},
                   {"Highest " + sweep.measured.name, text_at(most), sweep.where(most)}};
-  if (sweep.values[least] > 0)
-    page.figures.push_back(
-        {"Highest over lowest", tick_text(sweep.values[most] / sweep.values[least]) + 'x'});
 
   std::vector<std::pair<std::string_view, Count>> ranked(causes.begin(), causes.end());
   std::ranges::stable_sort(ranked, std::greater(), &std::pair<std::string_view, Count>::second);
   const auto [commonest, its_points] = ranked.front();
-  const std::optional<Limiter> limiter = limiter_named(commonest);
-  page.figures.push_back({"Most common " + sweep.cause,
-                          std::string(limiter ? label(*limiter) : commonest),
+  page.figures.push_back({"Most common " + sweep.cause, std::string(limiter_label(commonest)),
                           fmt::format("at {} of {}", its_points, points)});
   Sentences shares;
   shares.reserve(ranked.size());
   for (const auto& [cause, count] : ranked)
     shares.push_back(fmt::format("{} at {}", cause_words(cause), counted(count, "point")));
-  page.summary.push_back(fmt::format("The {} is {}.", sweep.cause, join(shares)));
+  page.summary.push_back(fmt::format("The {} is {}.", sweep.cause, listed_with_and(shares)));
   compare_alternatives(page, sweep);
 }
 

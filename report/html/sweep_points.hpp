@@ -92,7 +92,7 @@ class SweepPoints : public SweptRows {
     if (std::isnan(values[point])) return where(point) + "\ncould not run";
     return fmt::format("{}{}\n{} {}\n{} {}", where(point),
                        is_false(point, "fits") ? "\ndoes not fit in memory" : "", measured.name,
-                       measured.text(values[point]), cause, causes[point]);
+                       measured.text(values[point]), cause, limiter_label(causes[point]));
   }
 
  private:

@@ -123,10 +123,10 @@ void open_with_ranking(const Trial& base, std::span<const Sensitivity> rankings,
     const Effect& effect = rankings.front().effects[i];
     if (effect.better.speedup < kWorthAdvising) break;
     if (i == 0)
-      out.answer += fmt::format(", and would gain most from a tenth better {}", effect.key);
+      out.answer += fmt::format(", and would gain most if {} were a tenth better", effect.key);
     out.figures.push_back({std::string(effect.key),
                            fmt::format("{:+.1f}%", kPercent * (effect.better.speedup - 1)),
-                           "speed, if a tenth better"});
+                           "more speed, if it is a tenth better"});
   }
   out.answer += '.';
 }
@@ -166,6 +166,22 @@ std::vector<Analysis> what_ifs_of(const Comparison& comparison) {
       what_ifs.push_back(what_if(before, std::move(after)));
   }
   return what_ifs;
+}
+
+Exhibit candidates_table(const Comparison& comparison) {
+  Sentences notes;
+  if (comparison.base().candidate.price > 0)
+    notes.emplace_back("At its break-even price, a candidate costs the same as the base.");
+  if (std::ranges::any_of(comparison.trials,
+                          [](const Trial& trial) { return !trial.total.error.empty(); }))
+    notes.emplace_back("A row has no time if its design cannot run every item.");
+  const Columns columns = words_of(
+      "candidate time_us speedup whole_speedup energy_j energy_ratio price cost cost_ratio "
+      "break_even_price limiter validated");
+  return {.title = "Candidates",
+          .note = join(notes, " "),
+          .rows = shared(candidate_rows(comparison).select(columns)),
+          .leads = true};
 }
 
 Exhibit ratios_exhibit(const Comparison& comparison) {
@@ -336,19 +352,7 @@ void explain_as_page(const Comparison& comparison, std::span<const Sensitivity> 
   }
   if (!has_candidates) out.exhibits.push_back(limiters_exhibit(comparison));
 
-  if (has_candidates)
-    out.exhibits.push_back(
-        {"Candidates",
-         base.candidate.price > 0
-             ? "At its break-even price, a candidate costs the same as the base."
-             : "",
-         shared(
-             candidate_rows(comparison)
-                 .select(words_of("candidate time_us speedup whole_speedup energy_j energy_ratio "
-                                  "price cost cost_ratio break_even_price limiter validated"))),
-         {},
-         false,
-         true});
+  if (has_candidates) out.exhibits.push_back(candidates_table(comparison));
   out.exhibits.push_back(items_table(comparison));
   if (mix.unmodelled_calls() > 0)
     out.exhibits.push_back({"Not modelled", "The time is that of all calls, in the profile.",

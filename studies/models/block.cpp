@@ -64,7 +64,7 @@ class BlockStudy final : public ModelStudy<BlockRequest> {
       out.analyses.emplace_back(Analysis{file_label(platform().name())})
           .add(plan_, out.platforms.back());
       out.analyses.back().complete();
-      out.caveats = {"The charts time the operations in turn."};
+      if (request.streams > 1) open_with_overlap(out);
       return;
     }
     const Count index = layer().layers.front();
@@ -101,6 +101,18 @@ class BlockStudy final : public ModelStudy<BlockRequest> {
   }
 
  private:
+  /// The page's usual answer is the sum of the operations, which streams may beat.
+  void open_with_overlap(Explanation& out) const {
+    const std::string in_turn = shown_time(out.analyses.back().seconds());
+    out.answer = fmt::format("On {}, the block takes {} on {} streams, and {} on one.",
+                             file_label(platform().name()), shown_time(cost_.seconds),
+                             request.streams, in_turn);
+    out.figures = {{"Block time", shown_time(cost_.seconds), "", 1 / cost_.seconds},
+                   {"On one stream", in_turn},
+                   {"Main limit", std::string(label(cost_.limiters.largest()))}};
+    out.caveats = {"The charts time the operations in turn."};
+  }
+
   [[nodiscard]] const Segment& layer() const { return plan_.segments.front(); }
   [[nodiscard]] bool drafts() const { return layer().layers.front() == model().layers; }
   [[nodiscard]] Count layers_like_it() const {

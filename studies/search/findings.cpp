@@ -44,16 +44,18 @@ std::string start_text(const Findings& findings) {
   return join(findings.recipes) + (flags.empty() ? "" : " with " + flags);
 }
 
-std::string heading_of(const Findings& findings) {
+std::string searched_gpus(const Findings& findings) {
   Names gpus;
   for (const BoundCase& shape : findings.shapes) {
     if (!contains(gpus, shape.platform->name())) gpus.emplace_back(shape.platform->name());
   }
-  return fmt::format("{}, on {}",
-                     findings.shapes.size() == 1
-                         ? described(findings.shapes.front())
-                         : "The geometric mean of " + counted(std::ssize(findings.shapes), "shape"),
-                     join(gpus));
+  return join(gpus);
+}
+
+std::string searched_shapes(const Findings& findings) {
+  return findings.shapes.size() == 1
+             ? described(findings.shapes.front())
+             : "The geometric mean of " + counted(std::ssize(findings.shapes), "shape");
 }
 
 /// The value that all the shapes have, if any.
@@ -170,7 +172,7 @@ void explain_findings(const Findings& findings, Explanation& out) {
           : "To run the best, add: " + flags;
 
   out.platforms = {findings.shapes.front().platform};
-  out.heading = heading_of(findings);
+  out.heading = fmt::format("{}, on {}", searched_shapes(findings), searched_gpus(findings));
   out.setup = fmt::format("Tried {}, of which {} can run.", counted(findings.tried, findings.noun),
                           findings.feasible);
   out.add("From the recipe to the best", steps);
@@ -178,23 +180,26 @@ void explain_findings(const Findings& findings, Explanation& out) {
   out.passages.push_back({advice});
 
   const double speedup = recipe_seconds / best.seconds;
-  out.title = fmt::format("{}: {}", findings.title, out.heading);
-  out.answer = flags.empty()
-                   ? fmt::format("No {} beats the recipe, which takes {}.", findings.noun,
-                                 shown_time(recipe_seconds))
-                   : fmt::format("The best {} takes {}, and is {:.2f}x as fast as the recipe.",
-                                 findings.noun, shown_time(best.seconds), speedup);
+  const std::string gpus = file_label(searched_gpus(findings));
+  out.title = fmt::format("{}. {}", findings.title, searched_shapes(findings));
+  out.answer =
+      flags.empty()
+          ? fmt::format("On {}, no {} beats the recipe, which takes {}.", gpus, findings.noun,
+                        shown_time(recipe_seconds))
+          : fmt::format("On {}, the best {} takes {}, and is {:.2f}x as fast as the recipe.", gpus,
+                        findings.noun, shown_time(best.seconds), speedup);
   out.figures = {{"Best time", shown_time(best.seconds), "", 1 / best.seconds},
                  {"Speed-up", fmt::format("{:.2f}x", speedup),
                   "over the recipe's " + shown_time(recipe_seconds)},
                  {"Main limit", std::string(label(best.shares.largest()))},
                  {"Tried", fmt::format("{}", findings.tried),
                   fmt::format("of which {} can run", findings.feasible)}};
-  out.exhibits = {{"From the recipe to the best", advice, shared(steps)},
-                  {"Variants", "Each bar names its limiter.",
-                   shared(rows_of_fastest(findings, kMostBars).select(columns)),
-                   Bars{"rank", {"time_us"}, "limiter"}},
-                  {"Where they differ", "", shared(differing)}};
+  out.exhibits = {
+      {"From the recipe to the best", advice, shared(steps)},
+      {"Variants", "They are numbered as in the table below. Each bar names its limiter.",
+       shared(rows_of_fastest(findings, kMostBars).select(columns)),
+       Bars{"rank", {"time_us"}, "limiter"}},
+      {"Where they differ", "", shared(differing)}};
 }
 
 }  // namespace warpline

@@ -132,8 +132,8 @@ std::string answer_words(const ServedPoint& chosen) {
 std::vector<KeyFigure> serving_figures(const ServedPoint& chosen) {
   const Serving& point = chosen.point;
   std::vector<KeyFigure> figures{
-      {"Output of each GPU", fmt::format("{:.0f} tokens/s", chosen.gpu_rate()),
-       describe_load(chosen), chosen.gpu_rate()},
+      {"Output per GPU", fmt::format("{:.0f} tokens/s", chosen.gpu_rate()), describe_load(chosen),
+       chosen.gpu_rate()},
       {"TPOT", shown_time(point.tpot()), "mean time per output token", 1 / point.tpot()},
       {"TTFT", shown_time(point.ttft), "mean time to the first token"}};
   // Under a given load, GPUs differ in their latency; under a target, in their throughput.
@@ -169,8 +169,8 @@ void draw_serving(const ServedPoint& chosen, const ParetoFront& front, Explanati
   if (point.run)
     out.exhibits.insert(out.exhibits.end(),
                         {percentile_table(*point.run), waits_chart(*point.run)});
-  out.exhibits.push_back(
-      parts_chart<StepPart>("load", "Of the mean TPOT.", {{describe_load(chosen), point.parts}}));
+  out.exhibits.push_back(parts_chart<StepPart>("load", "Where the mean TPOT goes.",
+                                               {{describe_load(chosen), point.parts}}));
   if (request.has_target() || is_closed_loop)
     out.exhibits.push_back({"Points", "", out.exhibits.front().rows, {}, true});
 }

@@ -7,6 +7,7 @@
 #include "report/html/labels.hpp"
 #include "report/html/page.hpp"
 #include "report/html/scale.hpp"
+#include "report/html/table.hpp"
 #include "tests/support/app.hpp"
 #include "tests/support/files.hpp"
 
@@ -91,7 +92,7 @@ TEST(Report, TheAnswerNamesTheFastestGpuWhicheverIsListedFirst) {
     const std::string gain = speedup_text(study + " --hw h100", study + " --hw b200");
     for (const std::string list : {" --hw h100,b200", " --hw b200,h100"})
       EXPECT_THAT(answer_of_page(study + list),
-                  testing::ContainsRegex("est on b200.*" + gain + " as fast"));
+                  testing::ContainsRegex("(fastest on b200.*|^b200 is )" + gain + " as fast"));
   }
 }
 
@@ -101,9 +102,12 @@ TEST(Report, ASweepsAnswerSaysWhereTheLimiterChangesOrComparesItsGpus) {
       answer_of_page("sweep gemm --hw h100" + sizes + "4096,1,16,8192"),
       testing::ContainsRegex("m goes from 1 to 8192, time rises.*tensor cores from m 4096 on"));
   EXPECT_THAT(answer_of_page("sweep gemm --hw h100,b200" + sizes + "16,4096"),
-              testing::AllOf(testing::StartsWith("Relative to h100, time is"),
-                             HasSubstr(speedup_text("gemm --hw b200" + sizes + "16",
-                                                    "gemm --hw h100" + sizes + "16"))));
+              testing::AllOf(testing::StartsWith("Compared with h100, b200 is"),
+                             HasSubstr(speedup_text("gemm --hw h100" + sizes + "16",
+                                                    "gemm --hw b200" + sizes + "16"))));
+  EXPECT_THAT(
+      answer_of_page("sweep gemm --hw h100,b200 --metric tflops" + sizes + "16,4096"),
+      HasSubstr(speedup_text("gemm --hw h100" + sizes + "16", "gemm --hw b200" + sizes + "16")));
 }
 
 TEST(Report, ASweepShowsHardwareAsPeopleWriteItAndSavesItInBaseUnits) {
@@ -114,6 +118,45 @@ TEST(Report, ASweepShowsHardwareAsPeopleWriteItAndSavesItInBaseUnits) {
   EXPECT_EQ(
       chart_data(sweep, "1-time-us-by-dram-bandwidth.csv").number("dram.bandwidth_bytes_per_s"),
       2e12);
+}
+
+TEST(Report, ATableGivesEachCellAUnitWhereNoOneUnitSuitsTheColumn) {
+  Rows rows(words_of("bytes time_us step_ms"));
+  rows.add({Count{1} << 10, Number{2.5}, Number{1500}});
+  rows.add({Count{1} << 20, Number{1000}, Number{2500}});
+  rows.add({Count{1} << 30, Number{3e6}, Number{900}});
+  const std::string html = table_html(rows);
+  for (const std::string cell :
+       {"1 KiB", "1 MiB", "1 GiB", "2.5 us", "1 ms", "3 s", "step (s)", "0.9"})
+    EXPECT_THAT(html, HasSubstr('>' + cell + '<'));
+}
+
+TEST(Report, AWideTableNamesItsConstantColumnsOnceAndSavesThem) {
+  const std::string sweep = "sweep gemm --hw h100 --m 16,4096 --n 8192 --k 4096";
+  EXPECT_THAT(run_line("report " + sweep).out,
+              testing::AllOf(testing::ContainsRegex("In every row, hw is h100.*k is 4096"),
+                             HasSubstr("<button>m<"), Not(HasSubstr("<button>k<"))));
+  EXPECT_THAT(chart_data(sweep, "2-points.csv").column("k"), ElementsAre("4096", "4096"));
+}
+
+TEST(Report, TheFrontsOfSeveralGpusShareOneChart) {
+  const Outcome data = chart_data(
+      "serve --hw h100,b200 --model llama3-8b --input-len 512 --output-len 128 --max-tpot 20ms",
+      "1-pareto-fronts.csv");
+  EXPECT_THAT(data.column("front"),
+              testing::IsSupersetOf({"h100, aggregated", "b200, aggregated"}));
+}
+
+TEST(Report, AProfilesRepeatsOfOneCaseAreOneOperation) {
+  const Scratch scratch;
+  run_line("report predict - --charts " + scratch.path(""),
+           "kernel,op,hw,m,n,k,calls,measured_us\n"
+           "first,gemm,h100,4096,4096,4096,1,200\n"
+           "second,gemm,h100,4096,4096,4096,3,240\n"
+           "mystery,,h100,,,,1,5\n");
+  const Outcome data{.out = read_text(scratch.path("4-operations.csv"))};
+  EXPECT_THAT(data.column("calls"), ElementsAre("4"));
+  EXPECT_NEAR(data.number("measured_us"), (200 + 3 * 240) / 4.0, 1e-6);
 }
 
 TEST(Report, JoinedDotsAreALineForEachSeries) {
@@ -212,8 +255,8 @@ TEST(Report, ASweepIsLinesOrAHeatMapWithItsLimiters) {
   const std::string sweep = "report sweep gemm --hw h100 --k 8192 --m 1:8192:x2 --n ";
   const std::string lines = run_line(sweep + "8192").out;
   EXPECT_THAT(lines, HasSubstr("<h2>Time by m</h2>"));
-  EXPECT_THAT(lines, HasSubstr(">dram</text>"));
-  EXPECT_THAT(lines, HasSubstr(">tensor</text>"));
+  EXPECT_THAT(lines, HasSubstr(">DRAM</text>"));
+  EXPECT_THAT(lines, HasSubstr(">tensor cores</text>"));
   EXPECT_THAT(run_line(sweep + "1024:8192:x2").out, HasSubstr("<h2>Time by m and n</h2>"));
   expect_refused(run_line(sweep + "64 --metric tflop"), {"tflop", "tflops"});
 }
@@ -287,6 +330,7 @@ TEST(Charts, QuantitiesHaveTheUnitsThatPeopleWrite) {
   EXPECT_EQ(Quantity::of("sm.exp_rate_per_clk").title(16), "sm.exp_rate (ops/clk)");
   const Scale sizes = Scale{"", 0, 100 << 20}.of(Quantity::of("bytes"));
   EXPECT_EQ(sizes.text(sizes.ticks(6).at(1)), "20 MiB");
+  EXPECT_EQ((Scale{"", 0, 5000}.of(Quantity::of("time_ms")).text(500)), "0.5 s");
 }
 
 TEST(Charts, TicksAreRound) {

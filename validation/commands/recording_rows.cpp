@@ -1,6 +1,7 @@
 #include "validation/commands/recording_rows.hpp"
 
 #include <filesystem>
+#include <map>
 
 #include <fmt/core.h>
 
@@ -53,6 +54,26 @@ Rows replay_table(const Table& table, const Replay& replay, bool for_page) {
   }
   return rows.select(words_of(for_page ? "operator kernel calls measured_us share_pct"
                                        : "case calls measured_us time_us limiter share_pct"));
+}
+
+/// A profile may list one case many times, and a page draws it once, with all of its calls.
+void merge_repeats(std::vector<Analysed>& operations) {
+  std::map<std::tuple<std::string, std::string, double, bool>, std::size_t> places;
+  std::vector<Analysed> merged;
+  for (Analysed& one : operations) {
+    const auto [place, is_new] = places.try_emplace(
+        {one.name, one.impl, one.estimate.seconds, one.measured_seconds > 0}, merged.size());
+    if (is_new) {
+      merged.push_back(std::move(one));
+      continue;
+    }
+    Analysed& first = merged[place->second];
+    first.calls += one.calls;
+    if (first.calls > 0)
+      first.measured_seconds +=
+          (one.measured_seconds - first.measured_seconds) * one.calls / first.calls;
+  }
+  operations = std::move(merged);
 }
 
 }  // namespace
@@ -142,6 +163,7 @@ void explain_replay(const Table& table, const Replay& replay, const Overrides& o
   if (out.analyses.empty()) throw InputError(table.source + ": there is no case to draw");
   const Rows rest = replay_table(table, replay, true);
   for (Analysis& analysis : out.analyses) {
+    merge_repeats(analysis.operations);
     analysis.is_partial = !rest.empty();
     analysis.complete();
   }

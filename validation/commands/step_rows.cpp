@@ -153,13 +153,13 @@ Exhibit ReplayedStep::timeline() const {
   Rows rows(words_of("schedule name stream start_us end_us kernels op"));
   add_spans(rows, "measured", {});
   if (!gpu_.empty()) add_spans(rows, gpu_, costs_);
-  return {"The step",
-          "The busiest streams. Short kernels are drawn together, in the colour of the kind that "
-          "takes longest.",
-          shared(std::move(rows)),
-          Spans{},
-          false,
-          true};
+  return {.title = "The step",
+          .note =
+              "The busiest streams. Short kernels are drawn together, in the colour of the kind "
+              "that takes longest.",
+          .rows = shared(std::move(rows)),
+          .chart = Spans{},
+          .leads = true};
 }
 
 }  // namespace warpline

@@ -193,9 +193,10 @@ void open_runs_page(std::span<const RunScore> scores, Explanation& out) {
   const Count answered =
       std::ranges::count_if(scores, [](const RunScore& score) { return score.point.has_value(); });
   out.figures.push_back({"Runs answered", fmt::format("{} of {}", answered, scores.size())});
-  out.answer = medians.empty() ? "The model can answer none of these runs."
-                               : fmt::format("On {}, the median error is {}.",
-                                             counted(answered, "serving run"), join(medians));
+  out.answer = medians.empty()
+                   ? "The model can answer none of these runs."
+                   : fmt::format("On {}, the median error is {}.", counted(answered, "serving run"),
+                                 listed_with_and(medians));
 }
 
 void explain_runs(std::span<const RunScore> scores, const Names& by, bool lists_runs,

@@ -43,14 +43,17 @@ function saveSvg(section) {
   save(section.id + ".svg", "image/svg+xml", new XMLSerializer().serializeToString(svg));
 }
 
-/** A cell's text, in the unit of its column's heading. */
+/** A cell's text, in the largest of its column's units that it fills. */
 function shown(cell, header) {
   if (typeof cell === "boolean") return cell ? "yes" : "no";
   if (typeof cell !== "number") return String(cell ?? "");
-  const value = cell / Number(header.dataset.unit);
+  const units = JSON.parse(header.dataset.units);
+  const [size, symbol] = units.findLast(([size]) => Math.abs(cell) >= size) ?? units[0];
+  const value = cell / size;
   const decimals = Number(header.dataset.decimals);
   if (decimals > 0) return (Math.abs(value) < 0.5 / 10 ** decimals ? 0 : value).toFixed(decimals);
-  return String(Math.abs(value) >= 1000 ? Math.round(value) : Number(value.toPrecision(4)));
+  const number = Math.abs(value) >= 1000 ? Math.round(value) : Number(value.toPrecision(4));
+  return symbol && cell !== 0 ? `${number} ${symbol}` : String(number);
 }
 
 /** Sorts all of the rows, and draws only the first. */
@@ -73,7 +76,7 @@ function enliven(section) {
     section.querySelector("tbody").replaceWith(body);
     if (!more) return;
     more.hidden = count >= rows.length;
-    more.textContent = `${count} of ${rows.length} rows: show more`;
+    more.textContent = `The first ${count} of ${rows.length} rows: show more`;
   };
   const collator = new Intl.Collator("en", { numeric: true });
   for (const header of headers) {
@@ -92,13 +95,14 @@ function enliven(section) {
       draw();
     });
   }
-  if (more) {
-    addEventListener("beforeprint", () => {
-      count = Math.max(count, kRowsOnPaper);
-      draw();
-    });
-  }
-  more?.addEventListener("click", () => {
+  if (!more) return;
+  more.disabled = false;
+  more.append(": show more");
+  addEventListener("beforeprint", () => {
+    count = Math.max(count, kRowsOnPaper);
+    draw();
+  });
+  more.addEventListener("click", () => {
     count += Math.min(4 * count, 2000);
     draw();
   });
@@ -119,6 +123,7 @@ document.addEventListener("pointermove", showTip);
 document.addEventListener("pointerdown", showTip);
 document.addEventListener("scroll", () => (tip.hidden = true));
 
+document.body.classList.add("scripted");
 for (const section of document.querySelectorAll("section")) {
   section.querySelector(".save-csv")?.addEventListener("click", () => saveCsv(section));
   section.querySelector(".save-svg")?.addEventListener("click", () => saveSvg(section));
