@@ -150,7 +150,7 @@ TEST(Report, TheFrontsOfSeveralGpusShareOneChart) {
 TEST(Report, AProfilesRepeatsOfOneCaseAreOneOperation) {
   const Scratch scratch;
   run_line("report predict - --charts " + scratch.path(""),
-           "kernel,op,hw,m,n,k,calls,measured_us\n"
+           "name,op,hw,m,n,k,launches,measured_us\n"
            "first,gemm,h100,4096,4096,4096,1,200\n"
            "second,gemm,h100,4096,4096,4096,3,240\n"
            "mystery,,h100,,,,1,5\n");
