@@ -84,10 +84,10 @@ class LineServer {
   }
 
  private:
-  void warn_once(const Sentences& warnings) {
+  void warn_once(const Sentences& warnings, const std::string& place = "") {
     for (const std::string& warning : warnings) {
       if (warned_.size() < kMostWarnings && !contains(warned_, warning))
-        context_.warn(warned_.emplace_back(warning));
+        context_.warn(place + warned_.emplace_back(warning));
     }
   }
 
@@ -101,7 +101,8 @@ class LineServer {
       apply_column_aliases(table);
       const StudyInfo* whole = whole_study_in(table, table.rows.front());
       if (std::exchange(checked_columns_, table.columns) != table.columns)
-        warn_once(misspelt_columns(table, {&whole, whole != nullptr ? 1U : 0U}));
+        warn_once(misspelt_columns(table));
+      warn_once(unread_cells(reader_, table, table.rows.front()), place + ": ");
       reader_.forget_files();  // the sender may have rewritten one
       const Question question = read_question(reader_, table, table.rows.front());
       const Answer answer = at_place(place, [&] { return brief_answer(question); });

@@ -12,4 +12,8 @@ std::string decode_text(std::string_view bytes);
 /// Whether the bytes start as UTF-16 does.
 bool is_utf16(std::string_view bytes);
 
+/// The ASCII characters in the start of a file, which are the same in any of those encodings. They
+/// are enough to tell its format, even where the start ends within a character.
+std::string ascii_in(std::string_view start);
+
 }  // namespace warpline

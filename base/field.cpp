@@ -30,15 +30,26 @@ Count parse_choice(const FieldInfo& field, std::string_view text) {
   return found - names.begin();
 }
 
+/// "8K" is 8192, and "1M" is 1024K, as for a context's length and in nccl-tests.
+std::optional<double> with_binary_suffix(std::string_view text) {
+  constexpr int kBitsOfStep = 10;
+  if (text.ends_with('i')) text.remove_suffix(1);
+  if (text.empty() || text.back() < 'A') return std::nullopt;
+  const std::size_t step = text.back() == 'k' ? 0 : std::string_view("KMG").find(text.back());
+  if (step == std::string_view::npos) return std::nullopt;
+  const std::optional<double> number = parse_number(text.substr(0, text.size() - 1));
+  if (!number) return std::nullopt;
+  return std::ldexp(*number, kBitsOfStep * static_cast<int>(step + 1));
+}
+
 Value parse_numeric(const FieldInfo& field, std::string_view text) {
   if (field.rule.automatic && lowercase(text) == "auto")
     return field.kind == Kind::quantity ? Value(0.0) : Value(Count{0});
   const bool is_count = field.kind == Kind::quantity
                             ? field.name.ends_with("_len")
                             : field.rule.unit == Dimension::none || field.rule.names_unit;
-  if (is_count && (text.ends_with('K') || text.ends_with('k'))) {
-    if (const auto number = parse_number(text.substr(0, text.size() - 1)))
-      return field.from_number(1024 * *number, text);
+  if (is_count || field.rule.unit == Dimension::bytes) {
+    if (const auto number = with_binary_suffix(text)) return field.from_number(*number, text);
   }
   const bool plain = field.rule.names_unit && parse_number(text);
   const Dimension unit = plain ? Dimension::none : field.rule.unit;

@@ -84,8 +84,7 @@ void check_size(std::uintmax_t bytes, std::size_t most_bytes) {
                        : fmt::format("it is over the limit of {} MiB", most_bytes >> kMebiBits));
 }
 
-std::string read_at_most(std::istream& stream, std::string_view start, std::size_t most_bytes) {
-  std::string bytes(start);
+std::string read_at_most(std::istream& stream, std::string bytes, std::size_t most_bytes) {
   std::array<char, 1U << 14U> piece{};
   while (stream.read(piece.data(), piece.size()).gcount() > 0) {
     const std::string_view read(piece.data(), static_cast<std::size_t>(stream.gcount()));
@@ -102,7 +101,7 @@ std::string read_at_most(std::istream& stream, std::string_view start, std::size
 }  // namespace
 
 std::string read_text(std::istream& stream, std::string_view name, std::string_view start) {
-  return at_place(name, [&] { return read_at_most(stream, start, kLongestText); });
+  return at_place(name, [&] { return read_at_most(stream, std::string(start), kLongestText); });
 }
 
 std::ifstream open_input(const std::string& path) {
@@ -123,8 +122,12 @@ std::string read_text(const std::string& path, std::size_t most_bytes) {
   return at_place(path, [&] {
     std::error_code has_no_size;  // as a pipe
     const std::uintmax_t size = fs::file_size(path, has_no_size);
-    if (!has_no_size) check_size(size, most_bytes);
-    return read_at_most(stream, {}, most_bytes);
+    std::string bytes;
+    if (!has_no_size) {
+      check_size(size, most_bytes);
+      bytes.reserve(size);
+    }
+    return read_at_most(stream, std::move(bytes), most_bytes);
   });
 }
 

@@ -103,20 +103,53 @@ std::optional<std::pair<RowScanner, char>> find_header(std::string_view text, co
   return best;
 }
 
+std::string why_no_header(std::string_view text, const Names& known) {
+  const std::string_view start = trim(text);
+  if (start.starts_with('[') && trim(start.substr(1)).starts_with('{'))
+    return "this is a JSON array; give one object a line (JSON Lines), or CSV";
+  if (start.starts_with("```")) return "it starts with a Markdown fence; remove both ``` lines";
+  const Names some(known.begin(), known.begin() + std::min<std::ptrdiff_t>(std::ssize(known), 8));
+  return "no header line names a known column, such as " + join(some);
+}
+
 void drop_trailing_blanks(std::vector<std::string>& cells, std::size_t keep) {
   while (cells.size() > keep && cells.back().empty()) cells.pop_back();
 }
 
-/// A name in the first column may start with #, as "#1" does; but not with "# ".
+/// What a spreadsheet writes for a failed formula, or for a number that does not fit its column.
+bool is_error_value(std::string_view cell) {
+  return contains(Names{"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"},
+                  cell) ||
+         (cell.size() > 2 && cell.find_first_not_of('#') == std::string_view::npos);
+}
+
+/// Whether most of the header's cells are there, with a number under a known column, and with one
+/// word at most under `op`.
+bool has_shape_of_data(const TableRow& row, const Table& table, const Names& known) {
+  if (2 * row.cells.size() <= table.columns.size()) return false;
+  bool has_number = false;
+  for (std::size_t i = 1; i < std::min(row.cells.size(), table.columns.size()); ++i) {
+    const std::string& cell = row.cells[i];
+    if (table.columns[i] == "op" && contains(cell, ' ')) return false;
+    const bool is_number = !cell.empty() && cell[0] >= '0' && cell[0] <= '9' &&
+                           cell.find_first_not_of("0123456789.,' eE+-KkMm") == std::string::npos;
+    has_number = has_number || (is_number && contains(known, table.columns[i]));
+  }
+  return has_number;
+}
+
+/// A line that starts with # is a comment, unless that starts a row's name, as in "# 1" or "#qkv".
 bool is_blank_or_comment(const TableRow& row, const Table& table, const Names& known) {
   const auto filled = std::ranges::count_if(row.cells, [](auto& cell) { return !cell.empty(); });
   const std::string& first = row.cells.front();
+  if (filled == 1 && first == "```") return true;  // the end of a block of Markdown
   if (filled == 0 || !first.starts_with('#')) return filled == 0;
-  const bool holds_names =
-      table.columns.front() == "name" || !contains(known, table.columns.front());
+  if (filled == 1) return true;
+  if (is_error_value(first)) return false;
+  if (table.columns.front() != "name" && contains(known, table.columns.front())) return true;
+  if (has_shape_of_data(row, table, known)) return false;
   const bool numbered = first.size() > 1 && first[1] >= '0' && first[1] <= '9';
-  return filled == 1 || !holds_names || first.starts_with("# ") ||
-         (!numbered && row.cells.size() != table.columns.size());
+  return first.starts_with("# ") || (!numbered && row.cells.size() != table.columns.size());
 }
 
 /// Whether `mark` splits the digits as thousands do: "12,345,678".
@@ -269,11 +302,7 @@ std::string_view cell_of(const Table& table, const TableRow& row, std::string_vi
 Table parse_table(std::string_view text, std::string source, const Names& known) {
   if (trim(text).empty()) throw InputError(fmt::format("{}: the file is empty", source));
   auto header = find_header(text, known);
-  if (!header) {
-    const Names some(known.begin(), known.begin() + std::min<std::ptrdiff_t>(std::ssize(known), 8));
-    throw InputError(
-        fmt::format("{}: no header line names a known column, such as {}", source, join(some)));
-  }
+  if (!header) throw InputError(fmt::format("{}: {}", source, why_no_header(text, known)));
   auto& [scanner, separator] = *header;
   TableRow heading = scanner.next();
   Table table{std::move(source), heading.cells, column_names(heading), {}, separator};

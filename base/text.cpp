@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <functional>
 
 #include <fmt/format.h>
 
@@ -30,34 +31,83 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
   return table[from.size()][to.size()];
 }
 
-/// The word's digits, with a doubled key counted once and in rising order.
-std::string digits_of(std::string_view word) {
-  std::string digits;
-  std::ranges::unique_copy(word, std::back_inserter(digits));
-  std::erase_if(digits, [](unsigned char c) { return std::isdigit(c) == 0; });
-  std::ranges::sort(digits);
-  return digits;
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+/// The words of a name such as "--tile-m" or "dram.size".
+std::vector<std::string> name_parts(std::string_view name) {
+  std::vector<std::string> parts(1);
+  for (const char c : name) {
+    if (!contains(std::string_view("-_. "), c)) {
+      parts.back() += c;
+    } else if (!parts.back().empty()) {
+      parts.emplace_back();
+    }
+  }
+  return parts;
 }
 
-/// Whether `typed` could be `meant`, mistyped or cut short. Another number, another series letter
-/// or another letter in a very short word names something else: 13b is not 70b, V100 is not A100,
-/// and
-/// --pp is not --tp.
-bool is_slip(std::string_view typed, std::string_view meant) {
-  constexpr std::size_t kShortWord = 3;
-  constexpr std::size_t kShortestWithTwoSlips = 6;
+std::string without_repeats(std::string word) {
+  word.erase(std::unique(word.begin(), word.end()), word.end());
+  return word;
+}
+
+std::string digits_of(std::string word) {
+  std::erase_if(word, std::not_fn(is_digit));
+  return word;
+}
+
+bool are_neighbouring_keys(char first, char second) {
+  // Each row of keys lies half a key to the right of the one above.
+  constexpr std::string_view kKeys = "1234567890qwertyuiopasdfghjkl;zxcvbnm";
+  constexpr std::size_t kRow = 10;
+  const std::size_t one = kKeys.find(first);
+  const std::size_t other = kKeys.find(second);
+  if (one == std::string_view::npos || other == std::string_view::npos) return false;
+  const std::size_t apart = std::max(one, other) - std::min(one, other);
+  return apart == 1 || apart == kRow - 1 || apart == kRow;
+}
+
+/// The shorter the word, the likelier that one more, or another, letter names something else: pp
+/// is not tp, gemv not gemm, uint8 not int8, and 13b not 70b.
+bool is_mistyped_word(const std::string& typed, const std::string& meant) {
+  constexpr std::size_t kShortestWithASlip = 4;
+  constexpr std::size_t kShortestWithAnyLetter = 6;
+  constexpr std::size_t kShortestWithTwoSlips = 8;
+  const std::size_t edits = edit_distance(typed, meant);
+  const bool is_same_size = typed.size() == meant.size();
+  if (edits == 1 && (without_repeats(typed) == without_repeats(meant) ||
+                     (is_same_size && std::ranges::is_permutation(typed, meant))))
+    return true;
+  const std::size_t size = std::max(typed.size(), meant.size());
+  if (size < kShortestWithASlip || edits > (size < kShortestWithTwoSlips ? 1 : 2)) return false;
+  const auto [wrong, right] = std::ranges::mismatch(typed, meant);
+  if (is_same_size && edits == 1 && *wrong == 'o' && *right == '0') return true;
+  if (digits_of(typed) != digits_of(meant)) return false;
+  if (typed.size() < meant.size()) return true;
+  if (!digits_of(meant).empty() && size < kShortestWithAnyLetter) return false;
+  if (size >= kShortestWithAnyLetter) return edits == 1 || typed[0] == meant[0];
+  return typed[0] == meant[0] && (!is_same_size || are_neighbouring_keys(*wrong, *right));
+}
+
+/// Whether `typed` is a part of `meant` that ends no version early, as glm-5 does glm-5.2.
+bool is_cut_short(std::string_view typed, std::string_view meant) {
+  constexpr std::size_t kShortestPart = 3;
   typed.remove_prefix(std::min(typed.find_first_not_of('-'), typed.size()));
-  meant.remove_prefix(std::min(meant.find_first_not_of('-'), meant.size()));
-  if (typed.size() >= kShortWord && meant.find(typed) != std::string_view::npos) return true;
-  const std::string digits = digits_of(typed);
-  if (!digits.empty() && !digits_of(meant).empty() &&
-      (digits != digits_of(meant) ||
-       (typed.size() == meant.size() && !contains(meant.substr(0, 2), typed[0]))))
-    return false;
-  if (typed.size() <= kShortWord && typed.size() == meant.size())
-    return std::ranges::is_permutation(typed, meant);
-  return typed.size() >= kShortWord &&
-         edit_distance(typed, meant) <= (typed.size() < kShortestWithTwoSlips ? 1 : 2);
+  const std::size_t start = meant.find(typed);
+  if (typed.size() < kShortestPart || start == std::string_view::npos) return false;
+  const std::string_view rest = meant.substr(start + typed.size());
+  return rest.size() < 2 || rest[0] != '.' || !is_digit(rest[1]);
+}
+
+/// Whether `typed` could be `meant`: cut short, with other separators, or with one word mistyped.
+bool is_slip(std::string_view typed, std::string_view meant) {
+  if (is_cut_short(typed, meant)) return true;
+  const std::vector<std::string> typed_parts = name_parts(typed);
+  const std::vector<std::string> meant_parts = name_parts(meant);
+  if (join(typed_parts, "") == join(meant_parts, "")) return true;
+  if (typed_parts.size() != meant_parts.size()) return false;
+  const auto [wrong, right] = std::ranges::mismatch(typed_parts, meant_parts);
+  return std::equal(wrong + 1, typed_parts.end(), right + 1) && is_mistyped_word(*wrong, *right);
 }
 
 }  // namespace
@@ -138,12 +188,12 @@ std::string_view misspelt_name(std::string_view word,
 std::string unknown(std::string_view what, std::string_view word,
                     std::span<const std::string_view> candidates) {
   std::string message = fmt::format("unknown {} '{}'", what, word);
-  if (const std::string_view near = misspelt_name(word, candidates); !near.empty()) {
+  const bool is_listed = !candidates.empty() && candidates.size() <= kMostListed;
+  const std::string_view near = misspelt_name(word, candidates);
+  // A whole word of a listed name is a name of its own, as gather is beside all_gather.
+  if (!near.empty() && !(is_listed && contains(split(near, '_'), word)))
     message += fmt::format("; did you mean '{}'?", near);
-  }
-  if (!candidates.empty() && candidates.size() <= kMostListed) {
-    message += fmt::format(" (known: {})", join(candidates));
-  }
+  if (is_listed) message += fmt::format(" (known: {})", join(candidates));
   return message;
 }
 

@@ -8,7 +8,7 @@ set_target_properties(warpline PROPERTIES INSTALL_RPATH $ORIGIN/${from_programs}
 install(TARGETS warpline RUNTIME_DEPENDENCY_SET needed COMPONENT program)
 install(FILES cli/warpline.bash RENAME warpline COMPONENT program
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
-install(FILES README.md LICENSE TYPE DOC COMPONENT program)
+install(FILES README.md CHANGELOG.md LICENSE TYPE DOC COMPONENT program)
 install(DIRECTORY docs examples TYPE DOC USE_SOURCE_PERMISSIONS COMPONENT program)
 
 # A forwarding header takes the place of today's header of the same path.

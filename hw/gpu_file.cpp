@@ -24,7 +24,7 @@ constexpr auto kProducts = std::to_array<Alias>({
 });
 
 constexpr auto kOtherProducts = std::to_array<std::string_view>(
-    {"a10", "a10g", "a100x", "a1000", "gh200_hbm3e", "h20_hbm3e", "l40", "l40g", "rtx_4090d",
+    {"a10", "a10g", "a100x", "a1000", "b30", "gh200_hbm3e", "h20_hbm3e", "l40", "l40g", "rtx_4090d",
      "rtx_4090_d", "rtx_5090d", "rtx_5090_d", "rtx_pro_6000d"});
 
 bool has_key(const Layer& layer, std::string_view key) {

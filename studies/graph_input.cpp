@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include "base/table_file.hpp"
+
 namespace warpline {
 namespace {
 
@@ -146,6 +148,7 @@ GraphInput read_graph(const std::vector<std::string>& sources, const Overrides& 
       at_place("'" + source + "'", [&] { reader.add(table_of_words(source, graph_columns())); });
       continue;
     }
+    require_header(source, case_columns());
     const Table table =
         parse_cases(read_input(source, context), input_name(source), graph_columns());
     context.warn_of(CaseReader::suspect_columns(table));

@@ -17,7 +17,10 @@ constexpr auto kParallelisms = std::to_array<Alias>({{"tp", "tensor"},
                                                      {"dp", "data"},
                                                      {"ep", "expert"},
                                                      {"cp", "context"},
-                                                     {"sp", "sequence"}});
+                                                     {"sp", "sequence"},
+                                                     {"etp", "expert tensor"},
+                                                     {"vpp", "virtual pipeline"},
+                                                     {"dcp", "decode context"}});
 
 /// The first or the last value of a sweep's list or range, or else the one value.
 std::string_view end_of_axis(std::string_view text, bool last) {
@@ -130,9 +133,10 @@ Sentences hardware_warnings(const Arguments& arguments) {
 }
 
 std::string unknown_option(std::string_view what, std::string_view word, const Names& known) {
-  const std::string_view bare = word.substr(word.starts_with("--") ? 2 : 0);
+  const std::string_view bare = word.substr(word.find_last_of("-_") + 1);  // as in --prefill-pp
   const auto* kind = std::ranges::find(kParallelisms, bare, &Alias::spelling);
-  if (kind == kParallelisms.end()) return unknown(what, word, known);
+  if (kind == kParallelisms.end() || !misspelt_name(word, known).empty())
+    return unknown(what, word, known);
   return fmt::format("unknown {} '{}': {} parallelism is not modelled as a choice of this command",
                      what, word, kind->name);
 }

@@ -54,7 +54,11 @@ Answer answer_of(const Question& question, std::span<const Platform::Key> settin
   Sentences warnings = check_hardware(*question.platform);
   StudyRow row(*question.info, settings);
   row.show_inputs(study, *question.platform);
-  study.run(*question.platform, row);
+  Verdict verdict = study.run(*question.platform, row);
+  if (question.is_partly_read) {
+    verdict.validated = false;
+    row.finish(verdict);
+  }
   std::optional<Rows> listed = brief ? std::nullopt : study.listed_rows(row);
   append(warnings, study.warnings());
   Answer answer{.explain = [question](const Rows& rows,
@@ -118,6 +122,22 @@ Value value_in(const CaseReader& reader, const FieldInfo& field, const Table& ta
   });
 }
 
+Sentences unread_by_study(const StudyInfo& info, const Table& table, const TableRow& row) {
+  static const Names all_parameters = [] {
+    Names names;
+    for (const StudyInfo& study : studies()) {
+      const Names own = study.name == "kernel" ? Names() : study.parameter_names();
+      names.insert(names.end(), own.begin(), own.end());
+    }
+    return names;
+  }();
+  const StudyRow answered(info, {});  // the table may be the study's own output
+  const Names own_columns(answered.columns().begin(), answered.columns().end());
+  const UnreadCells unread(table, {info.name, info.parameter_names(), own_columns, all_parameters});
+  const Names warnings = unread.warnings_for(row);
+  return {warnings.begin(), warnings.end()};
+}
+
 }  // namespace
 
 void add_parameter_options(Command& command, const StudyInfo& info) {
@@ -177,8 +197,24 @@ Question read_question(CaseReader& reader, const Table& table, const TableRow& r
     }
     question.platform = reader.platform_for(
         table, row, files, [&](Platform& platform) { question.study->prepare(platform); });
+    question.is_partly_read = !unread_by_study(*info, table, row).empty();
     return question;
   });
+}
+
+Sentences unread_cells(const CaseReader& reader, const Table& table, const TableRow& row) {
+  if (const StudyInfo* info = whole_study_in(table, row)) return unread_by_study(*info, table, row);
+  const Names warnings = reader.unread_cells(table, row);
+  return {warnings.begin(), warnings.end()};
+}
+
+Sentences warnings_of_columns(const CaseReader& reader, const Table& table) {
+  Sentences warnings = misspelt_columns(table);
+  OnceEach unread(table, warnings);
+  for (const TableRow& row : table.rows) {
+    for (const std::string& text : unread_cells(reader, table, row)) unread.add(row, text);
+  }
+  return warnings;
 }
 
 Answer brief_answer(const Question& question) { return answer_of(question, {}, true); }

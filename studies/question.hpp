@@ -9,6 +9,8 @@ struct Question {
   const StudyInfo* info = nullptr;
   std::shared_ptr<Study> study;
   std::shared_ptr<const Platform> platform;
+  /// Its row has a cell that may describe the work and was not read, so it is not validated.
+  bool is_partly_read = false;
 };
 
 /// The command that runs the study once.
@@ -24,6 +26,12 @@ const StudyInfo* whole_study_in(const Table& table, const TableRow& row);
 /// first, and a model also in the folder `models` there. Throws an InputError that gives the row's
 /// place.
 Question read_question(CaseReader& reader, const Table& table, const TableRow& row);
+
+/// CaseReader::unread_cells() for a row of any study or kernel. Throws InputError.
+Sentences unread_cells(const CaseReader& reader, const Table& table, const TableRow& row);
+
+/// CaseReader::column_warnings() for a table of any studies and kernels. Throws InputError.
+Sentences warnings_of_columns(const CaseReader& reader, const Table& table);
 
 /// Whether a parameter's value may be the path of a file.
 bool names_files(std::string_view parameter);

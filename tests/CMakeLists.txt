@@ -67,6 +67,9 @@ add_library(warpline_linted OBJECT EXCLUDE_FROM_ALL fuzz/import_fuzzer.cpp fuzz/
 target_link_libraries(warpline_linted PRIVATE warpline::warpline)
 
 add_test(NAME golden COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/golden/golden_test.py $<TARGET_FILE:warpline>)
+add_test(NAME faults COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/cli/faults_test.py $<TARGET_FILE:warpline>)
+add_test(NAME released_interface COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/compat/released_test.py
+  $<TARGET_FILE:warpline>)
 add_subdirectory(compat)
 add_dependencies(warpline-tests warpline-released-client)
 add_subdirectory(python)

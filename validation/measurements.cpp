@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "validation/import/recording.hpp"
+#include "validation/time_column.hpp"
 
 namespace warpline {
 
@@ -11,46 +12,6 @@ std::span<const EmbeddedFile> builtin_figure_files();
 namespace {
 
 constexpr std::uint64_t kHeldOutOneIn = 5;
-constexpr std::string_view kRateColumn = "measured_tflops";
-
-/// The time unit that ends the column's name; empty if none does.
-std::string_view time_unit_of(std::string_view column) {
-  static const std::vector<Names> units{{"ns", "nsec", "nanoseconds"},
-                                        {"us", "usec", "microseconds"},
-                                        {"ms", "msec", "milliseconds"},
-                                        {"s", "sec", "seconds"}};
-  for (const Names& spellings : units) {
-    if (contains(spellings, column.substr(column.find_last_of("_/") + 1))) return spellings.front();
-  }
-  return {};
-}
-
-/// Columns such as latency_ms. A time beside a limiter is a prediction, and no measurement.
-Names other_time_columns(const Table& table) {
-  Names stems{"measured", "latency", "duration", "elapsed", "runtime", "avg", "mean", "median"};
-  if (!table.find("limiter")) stems.emplace_back("time");
-  Names found;
-  for (const std::string_view column : table.columns) {
-    const Names words = split(column.substr(0, column.find_last_of("_/")), '_');
-    if (!time_unit_of(column).empty() && !is_setting(column) && !contains(words, "predicted") &&
-        std::ranges::find_first_of(words, stems) != words.end())
-      found.push_back(column);
-  }
-  return found;
-}
-
-std::string_view time_column(const Table& table) {
-  Names present = measured_columns();
-  std::erase_if(present, [&](std::string_view column) { return !table.find(column); });
-  if (present.empty() && table.find(kRateColumn)) return kRateColumn;
-  if (present.empty()) present = other_time_columns(table);
-  if (present.size() == 1) return present.front();
-  if (!present.empty())
-    throw InputError(fmt::format("{}: keep one of the columns {}", table.source, join(present)));
-  throw InputError(table.source +
-                   ": there is no measured_us column, nor another whose name gives a time and its "
-                   "unit, as latency_ms does");
-}
 
 /// Reads the row's time, or works it out from the row's rate if it has no time.
 double measured_seconds(const Table& table, const TableRow& row, std::string_view column,
@@ -73,12 +34,18 @@ double measured_seconds(const Table& table, const TableRow& row, std::string_vie
   return std::get<double>(field.parse(text));
 }
 
-Measurement measurement_in(const Table& table, const TableRow& row, std::string_view column,
+Measurement measurement_in(const Table& table, const TableRow& row, const TimeColumn& time,
                            BoundCase bound) {
   Measurement measured{std::move(bound), 0, table.place(row)};
   const double launches = real(count_in(table, row, "launches_per_call"));
+  const bool is_total = !time.calls.empty() && !cell_of(table, row, time.name).empty();
+  if (is_total && cell_of(table, row, time.calls).empty()) {
+    throw InputError(
+        fmt::format("{}: {} is a total, and {} is empty", measured.place, time.name, time.calls));
+  }
+  const double calls = is_total ? real(count_in(table, row, time.calls)) : 1;
   at_place(measured.place, [&] {
-    measured.seconds = launches * measured_seconds(table, row, column, measured);
+    measured.seconds = launches * measured_seconds(table, row, time.name, measured) / calls;
     measured.readings = readings_in(table, row);
   });
   return measured;
@@ -139,16 +106,18 @@ double measured_seconds_in(const Table& table, const TableRow& row, const BoundC
 }
 
 void read_measurements(const Table& table, const Overrides& overrides, Measurements& into) {
-  const std::string_view column = time_column(table);
+  const TimeColumn time = time_column(table);
+  const std::string_view column = time.name;
+  if (!time.doubt.empty()) into.warnings.push_back(time.doubt);
+  CaseReader reader(overrides);
   if (!is_recording(table)) {
     Names counted_columns;
     for (const Counter& counter : counters()) counted_columns.push_back(counter.column);
-    std::ranges::move(CaseReader::suspect_columns(table, counted_columns),
+    std::ranges::move(reader.column_warnings(table, counted_columns),
                       std::back_inserter(into.warnings));
   }
 
   const Names taken = gpus_taken(table, overrides.hw);
-  CaseReader reader(overrides);
   std::vector<const TableRow*> untimed;
   Count unmatched = 0;
   Count anchored = 0;
@@ -169,7 +138,7 @@ void read_measurements(const Table& table, const Overrides& overrides, Measureme
         into.warnings.push_back(fmt::format("{}: left out: {}", table.place(row), why));
         continue;
       }
-      into.rows.push_back(measurement_in(table, row, column, std::move(bound)));
+      into.rows.push_back(measurement_in(table, row, time, std::move(bound)));
     }
   }
   if (unmatched > 0) {

@@ -14,7 +14,6 @@
 #include "workloads/kernels/user/sizes.hpp"
 #include "workloads/plan/operation_graph.hpp"
 #include "workloads/traced_choice.hpp"
-#include "workloads/unread_columns.hpp"
 
 namespace warpline {
 namespace {
@@ -24,12 +23,6 @@ constexpr std::size_t kMostPlatforms = 256;
 
 constexpr auto kColumnAliases =
     std::to_array<Alias>({{"gpu", "hw"}, {"data_type", "dtype"}, {"datatype", "dtype"}});
-/// These may or may not mean the parameter, so they only get a warning.
-constexpr auto kLookalikes = std::to_array<Alias>({{"precision", "dtype"},
-                                                   {"type", "dtype"},
-                                                   {"batch_size", "batch"},
-                                                   {"library", "impl"},
-                                                   {"device", "hw"}});
 
 std::string parameter_text(const FieldInfo& field, const Table& table, std::string_view cell) {
   if (cell.empty() || !field.is_numeric()) return std::string(cell);
@@ -42,18 +35,32 @@ std::string recipe_files_of(const Case& item) {
   return is_path(item.impl) ? fmt::format("{} {}", operation_of(item).name, item.impl) : "";
 }
 
-/// The parameters of the operations that the table's rows name, or of all if they name none.
-Names columns_of_named_operations(const Table& table) {
-  std::set<std::string> named;
-  for (const TableRow& row : table.rows) named.insert(lowercase(cell_of(table, row, "op")));
-  Names names;
-  for (const Operation& operation : operations()) {
-    if (!named.contains(std::string(operation.name))) continue;
-    for (const std::string_view name : operation.parameters.names()) names.push_back(name);
-  }
-  if (names.empty()) return case_columns();
-  names.emplace_back("hw");
+/// The kernels' parameters, but for those of a user's kernel: `file` is too common a title to say
+/// anything about another operation.
+const Names& telling_parameters() {
+  static const Names names = [] {
+    Names all = case_columns();
+    std::erase_if(all, [](auto name) { return contains(Names{"file", "toml", "sizes"}, name); });
+    return all;
+  }();
   return names;
+}
+
+/// Whether the last row is a spreadsheet's sum: it is labelled so, and a cell adds up its column.
+bool ends_in_total(const Table& table) {
+  if (table.rows.size() < 3) return false;
+  const std::vector<std::string>& last = table.rows.back().cells;
+  if (!contains(Names{"total", "total:", "totals", "sum", "grand total"}, lowercase(last.front())))
+    return false;
+  const auto number = [&](const TableRow& row, std::size_t column) {
+    return parse_number(row.cells[column]).value_or(0);
+  };
+  for (std::size_t column = 1; column < last.size(); ++column) {
+    double with_last = 0;
+    for (const TableRow& row : table.rows) with_last += number(row, column);
+    if (with_last > 0 && with_last == 2 * number(table.rows.back(), column)) return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -80,6 +87,10 @@ Table parse_cases(std::string_view text, std::string source, const Names& extra)
   known.insert(known.end(), extra.begin(), extra.end());
   Table table = parse_table(text, std::move(source), known);
   apply_column_aliases(table);
+  if (ends_in_total(table)) {
+    throw InputError(table.place(table.rows.back()) +
+                     ": this row is the total of the others, and no case; remove it");
+  }
   return table;
 }
 
@@ -121,37 +132,23 @@ void apply_settings(Platform& platform, const Overrides& overrides) {
   }
 }
 
-std::vector<std::string> CaseReader::suspect_columns(const Table& table) {
-  return suspect_columns(table, {});
+Names CaseReader::unread_cells(const Table& table, const TableRow& row) const {
+  return unread_by(operation_for(table, row), table).warnings_for(row);
 }
 
-std::vector<std::string> CaseReader::suspect_columns(const Table& table, const Names& also_read) {
-  Names known = case_columns();
-  known.insert(known.end(), also_read.begin(), also_read.end());
-  const std::vector<std::string> sizes = size_columns(table);
-  known.insert(known.end(), sizes.begin(), sizes.end());
-  // A column can only be a slip for a parameter that some row could take.
-  Names absent = columns_of_named_operations(table);
-  absent.insert(absent.end(), also_read.begin(), also_read.end());
-  absent.insert(absent.end(), sizes.begin(), sizes.end());
-  std::erase_if(absent, [&](std::string_view name) { return table.find(name).has_value(); });
-  std::vector<std::string> warnings;
-  for (const std::string& column : table.columns) {
-    if (column == "limiter") break;  // the rest are an earlier prediction's results
-    if (contains(known, column) || is_setting(column)) continue;
-    if (const std::optional<std::string> warning = misspelt_setting(table, column)) {
-      warnings.push_back(*warning);
-      continue;
-    }
-    std::string_view near = nearest(column, absent);
-    for (const auto& [spelling, name] : kLookalikes) {
-      if (column == spelling && contains(absent, name)) near = name;
-    }
-    if (near.empty() || column.size() < 4) continue;
-    warnings.push_back(
-        fmt::format("{}: column '{}' is not used; did you mean '{}'?", table.source, column, near));
+std::vector<std::string> CaseReader::column_warnings(const Table& table,
+                                                     const Names& also_read) const {
+  std::vector<std::string> warnings = misspelt_columns(table, also_read);
+  OnceEach unread(table, warnings);
+  for (const TableRow& row : table.rows) {
+    for (const std::string_view text : at_row(table, row, [&] { return unread_cells(table, row); }))
+      unread.add(row, text);
   }
   return warnings;
+}
+
+std::vector<std::string> CaseReader::suspect_columns(const Table& table) {
+  return CaseReader({}).column_warnings(table);
 }
 
 const Operation& CaseReader::operation_for(const Table& table, const TableRow& row) const {
@@ -162,17 +159,22 @@ const Operation& CaseReader::operation_for(const Table& table, const TableRow& r
       std::ranges::find(overrides_.parameters, "file", &Assignment::name) !=
           overrides_.parameters.end())
     return operation_named("kernel");
+  std::vector<bool> filled(row.cells.size());
+  for (std::size_t i = 0; i < filled.size(); ++i) filled[i] = !row.cells[i].empty();
+  const Operation*& inferred = layout_of(table).inferred[filled];
+  if (inferred != nullptr) return *inferred;
   const auto values_read = [&](const Operation& operation) {
     const auto reads = [&](const std::string& name) {
       return operation.parameters.find(name) != nullptr;
     };
     Count count = std::ranges::count_if(overrides_.parameters, reads, &Assignment::name);
     for (std::size_t i = 0; i < table.columns.size(); ++i) {
-      if (!row.cells[i].empty() && reads(table.columns[i])) ++count;
+      if (filled[i] && reads(table.columns[i])) ++count;
     }
     return count;
   };
-  return *std::ranges::max_element(operations(), {}, values_read);
+  inferred = &*std::ranges::max_element(operations(), {}, values_read);
+  return *inferred;
 }
 
 std::string CaseReader::text_for(const FieldInfo& field, const Table& table,
@@ -192,7 +194,6 @@ const std::vector<CaseReader::Source>& CaseReader::sources_of(const Operation& o
   const auto [found, is_new] = layout_of(table).sources.try_emplace(&operation);
   std::vector<Source>& sources = found->second;
   if (!is_new) return sources;
-  layout_.unread[&operation] = unread_columns(table, operation);
   for (const auto& field : operation.parameters.fields()) {
     const auto given = std::ranges::find(overrides_.parameters, field.name, &Assignment::name);
     if (given != overrides_.parameters.end()) {
@@ -202,6 +203,16 @@ const std::vector<CaseReader::Source>& CaseReader::sources_of(const Operation& o
     }
   }
   return sources;
+}
+
+const UnreadCells& CaseReader::unread_by(const Operation& operation, const Table& table) const {
+  auto& known = layout_of(table).unread;
+  if (const auto found = known.find(&operation); found != known.end()) return found->second;
+  RowConsumer consumer{
+      operation.name, operation.parameters.names(), {"beside", kChosenOn}, telling_parameters()};
+  const auto sizes = operation.name == "kernel" ? size_columns(table) : std::vector<std::string>();
+  consumer.parameters.insert(consumer.parameters.end(), sizes.begin(), sizes.end());
+  return known.try_emplace(&operation, table, consumer).first->second;
 }
 
 Case CaseReader::read_case(const Table& table, const TableRow& row) const {
@@ -217,9 +228,7 @@ Case CaseReader::read_case(const Table& table, const TableRow& row) const {
     }
   }
   if (kernel != nullptr) read_size_cells(*kernel, table, row, overrides_.parameters);
-  item.is_partly_read = std::ranges::any_of(layout_.unread[&operation], [&](std::size_t column) {
-    return !row.cells[column].empty() && !takes_size(item, table.columns[column]);
-  });
+  item.is_partly_read = !unread_by(operation, table).warnings_for(row).empty();
   return item;
 }
 

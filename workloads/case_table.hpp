@@ -10,6 +10,7 @@
 #include "base/table.hpp"
 #include "workloads/catalogue.hpp"
 #include "workloads/setting_columns.hpp"
+#include "workloads/unread_columns.hpp"
 
 namespace warpline {
 
@@ -81,11 +82,14 @@ class CaseReader {
   /// Has the next row read its hardware and recipe files anew.
   void forget_files();
 
-  /// Columns that nothing reads although they are a slip away from a parameter or a hardware key.
+  /// A warning for each cell of a kernel's row that may describe the work, and is not read. The
+  /// texts last until the reader is given other columns.
+  [[nodiscard]] Names unread_cells(const Table& table, const TableRow& row) const;
+  /// Those of every row, each once and with its place, after those of misspelt_columns().
+  [[nodiscard]] std::vector<std::string> column_warnings(const Table& table,
+                                                         const Names& also_read = {}) const;
+  /// The same, where no flag overrides a cell.
   [[nodiscard]] static std::vector<std::string> suspect_columns(const Table& table);
-  /// The same, where the `also_read` columns have a use too.
-  [[nodiscard]] static std::vector<std::string> suspect_columns(const Table& table,
-                                                                const Names& also_read);
 
  private:
   /// Where a parameter's text comes from: a flag, or else a cell.
@@ -98,12 +102,15 @@ class CaseReader {
   struct Layout {
     std::vector<std::string> columns;
     std::vector<SettingColumn> settings;
-    std::map<const Operation*, std::vector<Source>> sources;      ///< filled in on first use
-    std::map<const Operation*, std::vector<std::size_t>> unread;  ///< likewise
+    std::map<const Operation*, std::vector<Source>> sources;  ///< filled in on first use
+    std::map<const Operation*, UnreadCells> unread;           ///< likewise
+    /// Of a row with no `op`, by which of its cells are filled.
+    std::map<std::vector<bool>, const Operation*> inferred;
   };
 
   Layout& layout_of(const Table& table) const;
   const std::vector<Source>& sources_of(const Operation& operation, const Table& table) const;
+  const UnreadCells& unread_by(const Operation& operation, const Table& table) const;
   [[nodiscard]] const Operation& operation_for(const Table& table, const TableRow& row) const;
   void apply_cells(Platform& platform, const Table& table, const TableRow& row) const;
 

@@ -70,7 +70,8 @@ Sentences column_warnings(const Table& table, bool is_priced) {
       warn(column, "is not used, as a price belongs to a GPU; give --price");
     } else if (!table.find("weight") && !column.starts_with("weight_") &&
                (!nearest(column, Names{"weight"}).empty() ||
-                contains(Names{"count", "calls", "frequency"}, column))) {
+                contains(Names{"count", "calls", "frequency", "repeats", "occurrences", "share"},
+                         column))) {
       warn(column, "is not used; did you mean 'weight'?");
     }
   }

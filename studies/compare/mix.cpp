@@ -6,6 +6,7 @@
 
 #include "base/interrupt.hpp"
 #include "studies/compare/work.hpp"
+#include "studies/question.hpp"
 #include "workloads/kernels/user/columns.hpp"
 
 namespace warpline::comparison {
@@ -112,6 +113,7 @@ Mix mix_of(std::shared_ptr<const Table> table, std::span<const ProfiledRow> prof
     }
     std::string cells;
     for (const std::size_t column : columns) cells.append(row.cells[column]).push_back('\0');
+    if (!unread_cells(reader, rows, row).empty()) cells += "partly read";
     const auto [found, is_new] = job_of_cells.try_emplace(std::move(cells), mix.jobs.size());
     if (is_new) {
       const Work work = read_work(reader, rows, row);

@@ -58,7 +58,7 @@ Run run_study(const Platform& platform, const Work& work) {
           .gpus = rounded(gpus),
           .running = rounded(number("running", 0)),
           .limiters = verdict.limiters,
-          .validated = verdict.validated,
+          .validated = verdict.validated && !work.bound.item.is_partly_read,
           .warnings = study->warnings()};
   if (text_in(cell("fits")) != "false") return run;
   run.misfit = "it does not fit in memory";
@@ -81,6 +81,7 @@ Work read_work(CaseReader& reader, const Table& table, const TableRow& row) {
   }
   const Question question = read_question(reader, table, row);
   Work work{question.info, {.platform = question.platform}};
+  work.bound.item.is_partly_read = question.is_partly_read;
   const std::unique_ptr<Study> blank = work.op->make();
   for (std::size_t i = 0; i < work.op->parameters.size(); ++i) {
     if (Value value = question.study->get(i); value != blank->get(i))

@@ -1,14 +1,16 @@
 #include "studies/serving/request_trace.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <chrono>
-#include <cstdio>
+#include <ctime>
 
 #include <fmt/core.h>
 
 #include "base/file.hpp"
 #include "base/json.hpp"
 #include "base/table.hpp"
+#include "base/table_file.hpp"
 
 namespace warpline {
 namespace {
@@ -23,28 +25,26 @@ constexpr auto kOutputNames = std::to_array<std::string_view>(
     {"generatedtokens", "generated_tokens", "output_length", "output_len", "output_tokens",
      "completion_tokens", "response_tokens", "num_decode_tokens"});
 
-/// "2023-11-16 18:15:46.68", with a T or a time zone or neither, as seconds since 1970.
+/// "2023-11-16 18:15:46.68", with a T or a time zone or neither, as seconds since 1970. No format
+/// starts with a day or a month and then a slash, since 01/02/2024 could be either.
 std::optional<long double> seconds_of_date(const std::string& text) {
   using namespace std::chrono;
-  int years = 0;
-  unsigned months = 0;
-  unsigned day_number = 0;
-  unsigned hour = 0;
-  unsigned minute = 0;
-  long double second = 0;
-  int zone_hours = 0;
-  int zone_minutes = 0;
-  if (text.find_first_not_of("0123456789-+:. TZ") != std::string::npos) return std::nullopt;
-  const int fields =
-      // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): the widths bound them
-      std::sscanf(text.c_str(), "%4d-%2u-%2u%*1[ T]%2u:%2u:%20Lf%3d:%2d", &years, &months,
-                  &day_number, &hour, &minute, &second, &zone_hours, &zone_minutes);
-  const year_month_day date{year(years), month(months), day(day_number)};
-  if (fields < 6 || !date.ok() || hour > 23 || minute > 59 || !(second >= 0 && second < 61))
+  constexpr int kFirstYear = 1900;
+  std::tm time{};
+  const char* rest = nullptr;
+  for (const char* format : {"%Y-%m-%d %T", "%Y-%m-%dT%T", "%Y/%m/%d %T", "%d.%m.%Y %T"}) {
+    if (rest == nullptr) rest = ::strptime(text.c_str(), format, &time);
+  }
+  const year_month_day date = year(kFirstYear + time.tm_year) / (time.tm_mon + 1) / time.tm_mday;
+  if (rest == nullptr || time.tm_year < 0 || !date.ok()) return std::nullopt;
+  double fraction = 0;
+  const char* end = text.data() + text.size();
+  if (*rest == '.') rest = std::from_chars(rest, end, fraction, std::chars_format::fixed).ptr;
+  if (rest != end && trim(rest) != "UTC" && ::strptime(rest, "%z", &time) != end)
     return std::nullopt;
-  const auto zone = hours(zone_hours) + minutes(zone_hours < 0 ? -zone_minutes : zone_minutes);
-  const seconds whole = sys_days(date).time_since_epoch() + hours(hour) + minutes(minute) - zone;
-  return static_cast<long double>(whole.count()) + second;
+  const seconds whole = sys_days(date).time_since_epoch() + hours(time.tm_hour) +
+                        minutes(time.tm_min) + seconds(time.tm_sec - time.tm_gmtoff);
+  return static_cast<long double>(whole.count()) + fraction;
 }
 
 class TraceBuilder {
@@ -57,8 +57,6 @@ class TraceBuilder {
   /// `time_unit` is the seconds in a plain number's unit, unless its name gives one.
   void add(const Field& time, double time_unit, const Field& input, const Field& output,
            Count line) {
-    if (std::ssize(requests_) == kMostRequests)
-      throw InputError(fmt::format("it has over {} requests, which is the limit", kMostRequests));
     const long double seconds = seconds_of(time, time_unit);
     const bool is_date = !parse_number(time.text);
     if (requests_.empty()) {
@@ -125,13 +123,26 @@ class TraceBuilder {
   throw InputError(fmt::format("it has none of {}", join(Names(names.begin(), names.end()))));
 }
 
-/// A time that is a plain number is in seconds.
-void read_csv_trace(std::string_view text, const std::string& path, TraceBuilder& trace) {
+Names trace_columns() {
   Names known;
   for (const Spellings names :
        {Spellings(kTimeNames), Spellings(kInputNames), Spellings(kOutputNames)})
     known.insert(known.end(), names.begin(), names.end());
-  const Table table = parse_table(text, path, known);
+  return known;
+}
+
+/// Counts lines, which is far quicker than reading them. A CSV has a header too.
+void check_request_count(std::string_view text, const std::string& path) {
+  const bool is_json = text.starts_with('{');
+  if (std::ranges::count(text, '\n') + (is_json ? 1 : 0) <= kMostRequests) return;
+  throw InputError(
+      fmt::format("{}: it has over {} lines of requests, which is the limit; give a part of it",
+                  path, kMostRequests));
+}
+
+/// A time that is a plain number is in seconds.
+void read_csv_trace(std::string_view text, const std::string& path, TraceBuilder& trace) {
+  const Table table = parse_table(text, path, trace_columns());
   const auto column = [&](Spellings names) {
     const auto found = std::ranges::find_first_of(table.columns, names);
     if (found == table.columns.end()) at_place(path, [&] { refuse_missing(names); });
@@ -180,7 +191,9 @@ void read_json_request(std::string_view line, Count number, TraceBuilder& trace)
 }  // namespace
 
 std::vector<ClientRequest> read_request_trace(const std::string& path) {
+  require_header(path, trace_columns());
   const std::string text = read_text(path);
+  check_request_count(trim(text), path);
   TraceBuilder trace;
   if (!trim(text).starts_with('{')) {
     read_csv_trace(text, path, trace);

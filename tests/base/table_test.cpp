@@ -86,7 +86,7 @@ TEST(Table, AFilesOtherNumbersSettleADoubtfulMark) {
 
 TEST(Table, ATitleMayNameColumnsAndANameMayStartWithAHash) {
   const Table table =
-      parse_table("Sizes, m, n, k, for Llama\nname,m,n,k,dtype\n#1 qkv,1,2,3\n# old,4,5,6,bf16\n",
+      parse_table("Sizes, m, n, k, for Llama\nname,m,n,k,dtype\n#1 qkv,1,2,3\n# old, as of May\n",
                   "f", {"name", "m", "n", "k", "dtype"});
   ASSERT_EQ(table.rows.size(), 1U);
   EXPECT_EQ(cell_of(table, table.rows.front(), "name"), "#1 qkv");

@@ -36,7 +36,7 @@ TEST(Units, AWrongOrMissingUnitIsRefused) {
     return error_of([&] { parse_quantity(text, Dimension::byte_rate); });
   };
   EXPECT_THAT(error("4.8"), HasSubstr("needs a unit"));
-  EXPECT_THAT(error("4 TB/z"), HasSubstr("did you mean 'TB/s'"));
+  EXPECT_THAT(error("4 TB/ss"), HasSubstr("did you mean 'TB/s'"));
   EXPECT_THAT(error("4 Mb/s"), HasSubstr("unknown unit"));
   EXPECT_THAT(error("4 MHz"), HasSubstr("unknown unit 'MHz'"));
   EXPECT_THAT(error("nan TB/s"), HasSubstr("not a number"));

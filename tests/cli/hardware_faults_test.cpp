@@ -115,6 +115,7 @@ TEST(Suggestions, AreOnlyForSlipsOfTheKeyboard) {
     EXPECT_THAT(outcome.err, Not(HasSubstr("did you mean")));
   }
   expect_refused(small_gemm("--hw rtx4090"), {"did you mean 'rtx_4090'"});
+  expect_refused(run_line("moe --pp 2"), {"pipeline parallelism is not modelled"});
   for (const Outcome& outcome :
        {run_line("serve --pp 2"), run_line("model llama3-13b"), small_gemm("--hw h100 --dtype fp6"),
         small_gemm("--hw h100 --j 2")})
@@ -139,8 +140,7 @@ TEST(HugeFiles, AreRefusedByTheirSize) {
   std::filesystem::resize_file(junk, 100'000'000);  // sparse, so it takes no room
   expect_refused(run_line("model " + junk), {"over the limit of 64 MiB"});
   expect_refused(run_line("hw show " + junk), {"over the limit of 64 MiB"});
-  std::filesystem::resize_file(junk, 1'200'000'000);
-  expect_refused(run_line("sweep gemm --study " + junk), {"over the limit of 1 GiB"});
+  expect_refused(run_line("sweep gemm --study " + junk), {"over the limit of 64 MiB"});
 }
 
 }  // namespace

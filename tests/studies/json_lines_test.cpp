@@ -76,8 +76,8 @@ TEST(JsonLines, ALineThatFailsIsAnsweredAndTheRestGoOn) {
 TEST(JsonLines, AMisspeltKeyGetsOneWarning) {
   const std::string slip = line(R"(, "casual": true)");
   EXPECT_EQ(run_line("predict -", slip + slip).err,
-            "warpline: warning: standard input: column 'casual' is not used; did you mean "
-            "'causal'?\n");
+            "warpline: warning: standard input, line 1: attention takes no casual, so that cell is "
+            "not used and validated is false; did you mean 'causal'?\n");
 }
 
 TEST(JsonLines, TheAnswerListsTheKeysThatHadNoEffect) {

@@ -112,6 +112,12 @@ TEST(KeptFiles, FormatOneOpensWhole) {
   EXPECT_THAT(run_line("hw show " + folder + "gpu.toml").out,
               testing::ContainsRegex("sm.count +120 "));
   EXPECT_EQ(run_line("validate --format csv " + folder + "measurements.csv").number("rows"), 2);
+  EXPECT_EQ(run_line("model --format csv " + folder + "model.toml").number("parameters"),
+            43474878464);
+  const std::string attention = "attention --hw b200 --q-len 8K --heads 8 --head-dim 64 --impl ";
+  EXPECT_EQ(
+      run_line(attention + folder + "attention_recipe.toml --format csv").number("used_tile_n"),
+      64);
 }
 
 }  // namespace

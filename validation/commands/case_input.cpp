@@ -91,6 +91,20 @@ void require_known_devices(const Table& table) {
   }
 }
 
+/// What a file of cases may have besides the kernels' parameters. Their numbers show which mark the
+/// file has for decimals.
+Names other_known_columns() {
+  Names names = measured_columns();
+  names.insert(names.end(), {"measured_tflops", "weight"});
+  for (const StudyInfo& info : studies()) {
+    for (const FieldInfo* field : info.parameters) {
+      const bool is_new = !info.is_kernel && field->is_numeric() && !contains(names, field->name);
+      if (is_new && !contains(case_columns(), field->name)) names.emplace_back(field->name);
+    }
+  }
+  return names;
+}
+
 /// --kernel and the parameters' flags, as a table of one case.
 Table case_in_flags(const Arguments& arguments, const std::string& kernel) {
   Table table{.rows = {{}}};
@@ -149,12 +163,13 @@ bool CaseInput::is_recording() const {
 }
 
 bool CaseInput::is_json_lines() const {
-  std::string start(source_->head().substr(0, kMebibyte));
-  if (is_utf16(start)) std::erase_if(start, [](unsigned char c) { return c == 0 || c > '~'; });
-  return warpline::is_json_lines(start);
+  return warpline::is_json_lines(ascii_in(source_->head().substr(0, kMebibyte)));
 }
 
 std::string CaseInput::text() {
+  std::error_code has_no_size;  // as a pipe
+  if (file_.is_open() && fs::file_size(name_, has_no_size) > kLongestText && !has_no_size)
+    throw InputError(name_ + ": it is over the limit of 1 GiB");
   return at_place(name_, [&] { return source_->text(); });
 }
 
@@ -183,7 +198,7 @@ Table CaseInput::table(const Arguments& arguments) {
 Table CaseInput::rows(const Arguments& arguments) {
   if (is_profile()) return profile(arguments);
   Table table = is_json_lines() ? parse_json_lines(text(), name_)
-                                : parse_cases(text(), name_, measured_columns());
+                                : parse_cases(text(), name_, other_known_columns());
   attach(table, arguments);
   return table;
 }
@@ -196,7 +211,7 @@ Table CaseInput::table_with_step(const Arguments& arguments) {
 void CaseInput::attach(Table& table, const Arguments& arguments) const {
   std::vector<Table> all;
   if (const auto path = arguments.find("cases"))
-    all.push_back(parse_cases(read_text(*path), *path, {"kernel", "grid"}));
+    all.push_back(parse_cases(read_text(*path, kLongestDescription), *path, {"kernel", "grid"}));
   if (const auto kernel = arguments.find("kernel"))
     all.push_back(case_in_flags(arguments, *kernel));
   for (const Table& cases : all) {

@@ -17,7 +17,5 @@ Answer predict_table(const std::shared_ptr<const Table>& table, const Arguments&
                      const Context& context);
 /// The flags of `predict` that hold for every row: the parameters of any study or kernel.
 Overrides row_overrides(const Arguments& arguments);
-/// A warning for each column that nothing reads, and whose name is close to a parameter's.
-Sentences misspelt_columns(const Table& table, std::span<const StudyInfo* const> whole_studies);
 
 }  // namespace warpline

@@ -28,24 +28,13 @@ std::vector<comparison::ProfiledRow> profiled_rows(const Table& profile) {
   return rows;
 }
 
-void warn_of_misspelt_columns(const Table& table, const Context& context) {
-  std::vector<const StudyInfo*> wholes;
-  for (const TableRow& row : table.rows) {
-    const StudyInfo* info = whole_study_in(table, row);
-    if (info != nullptr && !contains(wholes, info)) wholes.push_back(info);
-  }
-  Table header{table.source, table.titles, table.columns};
-  if (const auto weight = header.find("weight")) header.erase_column(*weight);
-  context.warn_of(misspelt_columns(header, wholes));
-}
-
 Answer run_compare(const Arguments& arguments, const Context& context) {
   const auto table = shared(CaseInput(arguments.all("file").front(), context).table(arguments));
   if (is_recording(*table)) {
     return comparison::compare(table, profiled_rows(*table), overrides_for(*table, arguments),
                                arguments, context);
   }
-  warn_of_misspelt_columns(*table, context);
+  context.warn_of(warnings_of_columns(CaseReader(row_overrides(arguments)), *table));
   return comparison::compare(table, {}, row_overrides(arguments), arguments, context);
 }
 

@@ -10,8 +10,6 @@
 #include "validation/commands/echo_rows.hpp"
 #include "validation/commands/recording_rows.hpp"
 #include "validation/commands/step_rows.hpp"
-#include "workloads/kernels/user/columns.hpp"
-#include "workloads/unread_columns.hpp"
 
 namespace warpline {
 namespace {
@@ -141,40 +139,12 @@ Sentences notes_of(const Table& table, const Overrides& overrides, const Rows& r
   return notes;
 }
 
-void warn_of_columns(const Table& table, const Overrides& overrides,
-                     std::span<const StudyInfo* const> wholes, const Context& context) {
-  context.warn_of(misspelt_columns(table, wholes));
+void warn_of_columns(const Table& table, const Overrides& overrides, const Context& context) {
+  context.warn_of(warnings_of_columns(CaseReader(overrides), table));
   if (const auto key = std::ranges::find_if(table.columns, is_setting);
       key != table.columns.end() && !overrides.hw.empty())
     context.warn(table.source + ": the column '" + *key + "' changes the GPU of --hw too");
   if (table.rows.empty()) context.warn(table.source + ": there is a header and no cases");
-}
-
-/// A warning for each cell of a whole study's row that only other studies read.
-Sentences ignored_cells(const Table& table, const TableRow& row, const StudyInfo& info) {
-  Sentences warnings;
-  for (std::size_t i = 0; i < table.columns.size(); ++i) {
-    const std::string& column = table.columns[i];
-    if (row.cells[i].empty() || column == "name" || info.has(column) ||
-        contains(info.results, column) || !is_parameter(column))
-      continue;
-    warnings.push_back(fmt::format("{} takes no {}, so that cell is not used", info.name, column));
-  }
-  return warnings;
-}
-
-/// Warns once of each column that a kernel's row fills and its operation does not read.
-void warn_of_unread(const Table& table, const TableRow& row, const Case& item,
-                    std::set<std::string>& warned, const Context& context) {
-  const Operation& operation = operation_of(item);
-  for (const std::size_t column : unread_columns(table, operation)) {
-    if (takes_size(item, table.columns[column])) continue;
-    const std::string warning =
-        fmt::format("{} takes no {}, so that cell is not used and validated is false",
-                    operation.name, table.columns[column]);
-    if (!row.cells[column].empty() && warned.insert(warning).second)
-      context.warn(table.place(row) + ": " + warning);
-  }
 }
 
 /// Throws an InputError for a flag that is neither a kernel's nor one of these studies'.
@@ -191,7 +161,7 @@ void check_flags(const Overrides& overrides, std::span<const StudyInfo* const> w
 Rows predict_rows(const Table& table, const Overrides& overrides, const Context& context) {
   const std::vector<const StudyInfo*> wholes = whole_studies_in(table);
   check_flags(overrides, wholes);
-  warn_of_columns(table, overrides, wholes, context);
+  warn_of_columns(table, overrides, context);
   if (wholes.empty() && context.reader == Context::Reader::page) return {};
   CaseReader reader(overrides);
   EchoedRow echo(table, overrides, wholes);
@@ -204,15 +174,12 @@ Rows predict_rows(const Table& table, const Overrides& overrides, const Context&
     if (wholes.empty() || whole_study_in(table, row) == nullptr) {
       const BoundCase bound = reader.read(table, row);
       at_row(table, row, [&] { rows.add(echo.cells(row, bound, predict(bound))); });
-      if (bound.item.is_partly_read) warn_of_unread(table, row, bound.item, warned, context);
       continue;
     }
     const Question question = read_question(reader, table, row);
     const Answer answer = at_place(table.place(row), [&] { return brief_answer(question); });
     rows.add(echo.cells(row, question, answer));
-    Sentences warnings = ignored_cells(table, row, *question.info);
-    append(warnings, answer.warnings);
-    for (const std::string& warning : warnings) {
+    for (const std::string& warning : answer.warnings) {
       if (warned.insert(warning).second) context.warn(table.place(row) + ": " + warning);
     }
     context.progress(std::ssize(rows), std::ssize(table.rows));
@@ -221,21 +188,6 @@ Rows predict_rows(const Table& table, const Overrides& overrides, const Context&
 }
 
 }  // namespace
-
-Sentences misspelt_columns(const Table& table, std::span<const StudyInfo* const> whole_studies) {
-  Names known{"notes", "unused"};  // of an earlier answer, as are columns that start with "input_"
-  for (const std::string& column : table.columns) {
-    if (column.starts_with("input_")) known.emplace_back(column);
-  }
-  for (const StudyInfo* info : whole_studies) {
-    for (const FieldInfo* field : info->parameters) known.emplace_back(field->name);
-    const StudyRow answered(*info, {});  // the table may be the study's own output
-    for (const std::string& column : table.columns) {
-      if (contains(answered.columns(), column)) known.emplace_back(column);
-    }
-  }
-  return CaseReader::suspect_columns(table, known);
-}
 
 Overrides row_overrides(const Arguments& arguments) {
   return overrides_of(arguments, is_parameter);

@@ -28,7 +28,8 @@ std::vector<Placement> from_file(const Deployment& deployment, const Model& mode
         unknown("placement", path, Names{"eplb", "hierarchical", "contiguous", "shuffled"}) +
         ", or a file");
   }
-  std::vector<Placement> placements = parse_placements(read_text(path), path, model, deployment.ep);
+  std::vector<Placement> placements =
+      parse_placements(read_text(path, kLongestDescription), path, model, deployment.ep);
   const Count slots = placements.front().slots();
   if (deployment.replication > 0 &&
       rounded(deployment.replication * real(model.experts)) != slots) {
@@ -77,7 +78,8 @@ ExpertPlan plan_experts(const Deployment& deployment, const Model& model,
                         ? place(deployment, model, plan.load, nvlink)
                         : place(deployment, model, load("plan_load", deployment.plan_load), nvlink);
   if (const std::string& path = deployment.assignment; !path.empty())
-    plan.shares = parse_assignment(read_text(path), path, model, plan.placements);
+    plan.shares =
+        parse_assignment(read_text(path, kLongestDescription), path, model, plan.placements);
   return plan;
 }
 

@@ -9,6 +9,7 @@
 
 #include "base/file.hpp"
 #include "base/interrupt.hpp"
+#include "base/table_file.hpp"
 #include "workloads/routing/load_dump.hpp"
 #include "workloads/routing/records.hpp"
 
@@ -81,8 +82,10 @@ Names pick_columns(const Table& table) {
   return columns;
 }
 
+Names load_columns() { return {"layer", "expert", "tokens", "token", "expert_0"}; }
+
 ExpertLoad from_table(std::string_view text, const std::string& source) {
-  const Records records(text, source, {"layer", "expert", "tokens", "token", "expert_0"});
+  const Records records(text, source, load_columns());
   const Names picks = pick_columns(records.table());
   if (picks.empty()) records.require({"expert", "tokens"});
   LoadBuilder builder;
@@ -269,7 +272,10 @@ ExpertLoad read_load(const std::string& path, const Model& model) {
   const std::uintmax_t size = std::filesystem::file_size(path, has_no_size);
   if (!has_no_size) check_load_size(path, size);
   std::string bytes = read_bytes(stream, kDumpMarkBytes);
-  if (!is_dump(bytes)) return parse_load(read_text(stream, path, bytes), path);
+  if (!is_dump(bytes)) {
+    require_header(path, with_aliases(load_columns()));
+    return parse_load(read_text(stream, path, bytes), path);
+  }
   if (!has_no_size) bytes.reserve(size);
   constexpr std::size_t kPiece = 1 << 20;
   while (stream) {

@@ -29,13 +29,6 @@ const std::vector<Alias>& column_aliases() {
   return aliases;
 }
 
-Names with_aliases(Names known) {
-  for (const auto& [spelling, name] : column_aliases()) {
-    if (contains(known, name)) known.push_back(spelling);
-  }
-  return known;
-}
-
 /// `first_line` is the line of the file that the text starts on.
 Json parsed(std::string_view text, const std::string& source, Count first_line) {
   try {
@@ -116,6 +109,13 @@ RouteRecord route_of(const Json& line) {
 }
 
 }  // namespace
+
+Names with_aliases(Names known) {
+  for (const auto& [spelling, name] : column_aliases()) {
+    if (contains(known, name)) known.push_back(spelling);
+  }
+  return known;
+}
 
 Records::Records(std::string_view text, const std::string& source, const Names& known)
     : table_(parse_table(text, source, with_aliases(known))) {

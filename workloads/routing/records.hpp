@@ -11,6 +11,9 @@
 
 namespace warpline {
 
+/// The columns, and their other spellings: layer_id for layer, say.
+Names with_aliases(Names known);
+
 /// A table of ids and amounts.
 class Records {
  public:

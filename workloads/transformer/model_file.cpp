@@ -29,7 +29,12 @@ Model load_model(std::string_view reference) {
   const std::string extension = lowercase(path.extension().string());
   if (extension != ".json" && !fs::exists(path, ignored) && extension != ".toml" &&
       !path.has_parent_path()) {
-    throw InputError(unknown("model", reference, model_shelf().names()), "model");
+    const Names presets = model_shelf().names();
+    std::string message = unknown("model", reference, presets);
+    if (misspelt_name(reference, presets).empty())
+      message += ": it is no preset, but its Hugging Face config.json can describe it (presets: " +
+                 join(presets) + ")";
+    throw InputError(message, "model");
   }
   // A pipe can be read only once, so TOML is recognised by the file's name.
   if (extension == ".toml") return read_toml();

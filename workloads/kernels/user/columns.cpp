@@ -29,11 +29,6 @@ void read_size_cells(UserKernel& kernel, const Table& table, const TableRow& row
   }
 }
 
-bool takes_size(const Case& item, std::string_view column) {
-  const auto* kernel = std::get_if<UserKernel>(&item.problem);
-  return kernel != nullptr && size_field(*kernel, column).has_value();
-}
-
 std::vector<std::string> size_columns(const Table& table) {
   if (!table.find("file") && !table.find("toml")) return {};
   std::set<std::string> names;

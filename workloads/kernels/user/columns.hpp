@@ -10,9 +10,6 @@ namespace warpline {
 void read_size_cells(UserKernel& kernel, const Table& table, const TableRow& row,
                      std::span<const Assignment> flags);
 
-/// Whether the case is a user's kernel with a size of that name.
-bool takes_size(const Case& item, std::string_view column);
-
 /// The names of the sizes in the kernels of the table's rows, and the "sizes.NAME" columns. A row
 /// that cannot be read is passed over.
 std::vector<std::string> size_columns(const Table& table);
