@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Prints a table of docs/constants.md: `hardware WARPLINE` or `inseparable`."""
+"""Prints a table of docs/reference.md: `hardware WARPLINE` or `inseparable`."""
 
 import csv
 import re

@@ -93,6 +93,7 @@ section_reference() {
   done
   flags_table 'search gemm' gemm search gemm
   flags_table 'search attention' attention search attention
+  flags_table 'search train' train search train
   flags_table 'sweep gemm' gemm sweep gemm
   flags_table 'report sweep gemm' 'gemm attention' report sweep gemm
 }

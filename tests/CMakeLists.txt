@@ -79,7 +79,9 @@ add_test(NAME optimiser COMMAND ${PROJECT_SOURCE_DIR}/examples/optimise.py $<TAR
 set_tests_properties(optimiser PROPERTIES TIMEOUT 60 PASS_REGULAR_EXPRESSION "the recipe.*persistent")
 add_test(NAME published COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/validation/published_test.sh
   $<TARGET_FILE:warpline>)
-set_tests_properties(published PROPERTIES SKIP_RETURN_CODE 77)
+add_test(NAME published_steps COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/validation/published_steps_test.sh
+  $<TARGET_FILE:warpline>)
+set_tests_properties(published published_steps PROPERTIES SKIP_RETURN_CODE 77)
 
 # scripts/test makes this environment. A test skips if a package that it needs is missing.
 foreach(path validation/aiconfigurator cli/docs cli/pages workloads/dumps)

@@ -71,7 +71,7 @@ TEST(Train, LeavesAModelsUnquantisedLayersAsTheyAre) {
 
 TEST(Train, MemoryIsEighteenBytesAWeightAndReplicasShareTwelve) {
   const auto state = [](const Outcome& step) {
-    return step.number("memory_gb") - step.number("activations_gb");
+    return step.number("memory_gb") - step.number("activations_gb") - step.number("working_gb");
   };
   EXPECT_NEAR(state(train_llama("")), 18 * 8.03, 0.1);
   EXPECT_NEAR(state(train_llama("--dp 4 --tp 2")), (6 + 3) * 8.03 / 2, 0.1);
