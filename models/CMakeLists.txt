@@ -1,2 +1,2 @@
 warpline_folder(models)
-target_link_libraries(warpline_models PUBLIC warpline_hw PRIVATE $<BUILD_INTERFACE:Boost::headers>)
+target_link_libraries(warpline_models PUBLIC warpline_hw)

@@ -1,17 +1,10 @@
 #include "models/long_run.hpp"
 
 #include <algorithm>
-#include <numbers>
 
-#include <boost/math/special_functions/erf.hpp>
+#include "models/interconnect.hpp"
 
 namespace warpline {
-
-// Blom's approximation (1958), which is within 2% for any count.
-double expected_largest(Count count) {
-  const double quantile = (real(count) - 0.375) / (real(count) + 0.25);
-  return std::numbers::sqrt2 * boost::math::erf_inv(2 * quantile - 1);
-}
 
 GpuSpec slowest_when_hot(GpuSpec gpu, Count gpus) {
   PowerSpec& power = gpu.power;

@@ -7,10 +7,6 @@
 
 namespace warpline {
 
-/// How far the largest of `count` normal draws is expected to lie above their mean, in standard
-/// deviations.
-double expected_largest(Count count);
-
 /// The GPU that sets the pace of a long job on `gpus` of this kind.
 GpuSpec slowest_when_hot(GpuSpec gpu, Count gpus);
 

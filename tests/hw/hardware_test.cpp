@@ -1,3 +1,5 @@
+#include <set>
+
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
@@ -85,6 +87,14 @@ TEST(Hardware, ARecipeHasFifteenFittedConstantsAtMost) {
       }
     }
   }
+}
+
+TEST(Hardware, AFrameworkHasNoFittedConstantsButItsThreeHostCosts) {
+  std::set<std::string> fitted;
+  for (const auto& [key, value] : fitted_constants("h100")) {
+    if (key.starts_with("recipes.framework.")) fitted.insert(key.substr(key.rfind('.') + 1));
+  }
+  EXPECT_THAT(fitted, ElementsAre("launch", "step", "transfer"));
 }
 
 TEST(HardwareFile, InheritsThroughFilesAndTakesFactors) {
