@@ -44,6 +44,7 @@ section_headline() {
             runs / 1000, runs % 1000, tpot["dense"], tpot["moe"], tpot["disaggregated"]
           printf "| Serving: time to first token (TTFT) | The same runs | " medians,
             ttft["dense"], ttft["moe"], ttft["disaggregated"] }'
+  training_headline
 }
 
 section_published() {

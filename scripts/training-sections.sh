@@ -1,52 +1,68 @@
 # shellcheck shell=bash disable=SC2016,SC2154
-# The generated sections of the docs on training. update-docs sources it.
+# The record and the generated sections on training. update-docs sources it.
 
-section_train() {
-  shown train --hw gb200 --model nemotron-h-12b --dtype nvfp4 --seq-len 8192 --batch 736 --dp 32 \
-    --micro-batch 1
-}
-section_numerics() { shown numerics --tensor heavy_tailed; }
-section_quantize_keys() { keys_table 'recipes\.quantize\.tiled\.([a-z0-9_.]+)'; }
-section_scan_keys() { keys_table 'recipes\.scan\.chunked\.([a-z0-9_.]+)'; }
+published_steps=../shared/training/runs.csv
 
-# megatron_row MODEL NAME RELEASE GPU FLAG...: FP8's rate, and the other types' over it.
-megatron_row() {
-  {
-    awk -F, -v key="$3,$2,DGX-${4^^}" '$1 "," $2 "," $3 == key { rate[$5] = $15 }
-      END { printf "%s %s %s ", rate["FP8"], rate["MXFP8"], rate["NVFP4"] }' \
-      ../shared/published/nvfp4_training_megatron.csv
-    column tflops sweep train --model "$1" --hw "$4" --dtype fp8,mxfp8,nvfp4 --seq-len 8192 \
-      --micro-batch 1 "${@:5}"
-  } | awk -v row="$1,${4^^}" '{ printf "%s,%.0f,%.0f,%.2f,%.2f,%.2f,%.2f\n", row, $1, $4, $2 / $1, $5 / $4, $3 / $1, $6 / $4 }'
-}
-section_megatron() {
-  local gpu
-  {
-    echo titles
-    for gpu in gb200 gb300; do
-      megatron_row llama3-70b LLAMA3_70B 26.04.01 $gpu --tp 2 --dp 8 --batch 256
-      megatron_row llama3-405b LLAMA3.1_405B 26.06 $gpu --tp 4 --dp 4 --batch 384
-    done
-  } | markdown 'Model,GPU,FP8 (TFLOP\/s),Ours,MXFP8 over FP8,Ours,NVFP4 over FP8,Ours'
+training_runs_record() { "$warpline" validate $published_steps --record --format csv; }
+
+# The steps that no fit saw: those of the held-out models, and of the GPUs that inherit their constants.
+held_out_steps() {
+  scripts/published-runs training |
+    awk -F, -v held_out=",$(paste -sd, <(grep '^[A-Za-z]' hw/fitted/held_out_models.txt))," '
+      { count = split($1, path, "/") }
+      NR == 1 || $2 !~ /^(a100|h100|b200)$/ || index(held_out, "," path[count] ",")' >"$build/held-out-steps.csv"
+  echo "$build/held-out-steps.csv"
 }
 
-section_break_even() {
-  local name
-  for name in seq_len speedup_over_bf16 speedup_over_fp8; do
-    column $name sweep examples/nvfp4_break_even.toml
-  done | awk 'BEGIN { split("Tokens,Over BF16,Over FP8", label, ",") }
-    { row = label[NR]; for (i = 1; i <= NF; i++) row = row sprintf(NR > 1 ? " | %.2f" : " | %d", $i)
-      print "| " row " |" }
-    NR == 1 { for (i = 0; i <= NF; i++) printf "|---"; print "|" }'
+section_training_accuracy() {
+  local framework cool=()
+  for framework in megatron megatron_bridge fsdp torchtitan nanotron; do
+    cool+=(--set "recipes.framework.$framework.runs_hot=false")
+  done
+  paste -d, <(scores source source,rows,median_pct,mape_pct,bias_pct $published_steps) \
+    <(scores source rows,median_pct "$(held_out_steps)") \
+    <(scores source median_pct $published_steps "${cool[@]}") |
+    markdown 'Source,Steps,Median,Mean,Bias,Held-out steps,Their median,Median with cool GPUs'
 }
 
-section_b200_b300() {
-  local gpu
-  {
-    echo titles
-    for gpu in b200 b300; do
-      column step_ms sweep examples/nvfp4_b200_b300.toml --hw $gpu |
-        awk -v gpu=${gpu^^} '{ printf "%s,%.0f,%.0f,%.0f,%.0f\n", gpu, $1, $2, $3, $4 }'
-    done
-  } | markdown 'Step (ms),BF16,FP8,MXFP8,NVFP4'
+section_training_memory() {
+  "$warpline" validate $published_steps --by source --format csv | pick source,memory_rows,memory_median_pct |
+    awk -F, 'NR == 1 || $2 > 0' | markdown 'Source,Steps,Median error of the memory'
+}
+
+training_headline() {
+  scores source median_pct "$(held_out_steps)" | sed 1d | sort -n |
+    awk -v steps="$(($(wc -l <$published_steps) - 1))" 'NR == 1 { least = $1 }
+      END { printf "| A training step | %d published steps | A median of %.0f to %.0f%% for each source, on models and GPUs that no fit saw |\n", steps, least, $1 }'
+}
+
+section_training_days() {
+  # The command's last words name its output file.
+  xargs "$warpline" <<<"${last_command% -o *}" 2>/dev/null | pick dtype,last_bf16,step_ms,memory_gb,days |
+    awk -F, 'NR == 1; NR > 1 && !($1 == "fp8" && $2 > 0) { printf "%s,%d,%.0f,%.0f,%.0f\n", $1, $2, $3, $4, $5 }' | markdown '&'
+}
+
+# Each type's speed-up over another, in Megatron-Bridge's dense runs and in ours with their layouts.
+section_training_types() {
+  "$warpline" validate $published_steps --rows --format csv | pick source,model,hw,dtype,measured_step_ms,step_ms |
+    awk -F, '
+      function ratios(key, type, base) {
+        if (!((key, type) in ours && (key, base) in ours)) return ","
+        return sprintf("%.2f,%.2f", published[key, base] / published[key, type], ours[key, base] / ours[key, type])
+      }
+      $1 == "megatron_bridge" && $2 ~ /^llama/ && $3 ~ /^gb/ {
+        key = $2 "," toupper($3)
+        if (!seen[key]++) keys[++count] = key
+        published[key, $4] = $5
+        ours[key, $4] = $6
+      }
+      END { print "titles"
+            for (i = 1; i <= count; i++) print keys[i] "," ratios(keys[i], "mxfp8", "fp8") "," ratios(keys[i], "nvfp4", "mxfp8") }' |
+    markdown 'Model,GPU,MXFP8 over FP8: published,Model,NVFP4 over MXFP8: published,Model'
+}
+
+section_training_dropout() {
+  "$warpline" sweep train --hw h100 --model llama3-70b --dtype fp8 --seq-len 32K --batch 64 --tp 8 --sp true --pp 8 \
+    --dropout none,sequential,fused,overlap --format csv 2>/dev/null | pick dropout,step_ms,activations_gb |
+    awk -F, '{ printf "`%s`,%.2f,%.0f\n", $1, $2 / 1e3, $3 }' | markdown 'Dropout,Step (s),Activations of a GPU (GB)'
 }

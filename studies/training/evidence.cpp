@@ -16,6 +16,21 @@ const Record& published_steps() {
   return record;
 }
 
+/// The record's size if it has no such group.
+std::size_t row_of_steps(std::string_view group) {
+  std::size_t row = 0;
+  while (row < published_steps().size() && published_steps().text(row, "group") != group) ++row;
+  return row;
+}
+
+std::string error_of_framework(const TrainingJob& job) {
+  const Record& record = published_steps();
+  const std::size_t row = row_of_steps(job.framework.name);
+  if (row == record.size()) return "docs/accuracy.md gives the error on the others.";
+  return fmt::format("On all {} by {}, the median error is {:.0f}%.", record.count(row, "runs"),
+                     job.framework.name, kPercent * record.share(row, "median_pct"));
+}
+
 /// What the request has and the steps of that row lack, each to follow "no published step has".
 std::vector<std::string> traits_beyond(std::size_t row, const TrainRequest& request,
                                        const TrainingJob& job) {
@@ -89,15 +104,13 @@ StepEvidence step_evidence(const TrainRequest& request, const TrainingJob& job) 
   }
   const Record& record = published_steps();
   const std::string group = group_of_step(job);
-  std::size_t row = 0;
-  while (row < record.size() && record.text(row, "group") != group) ++row;
+  const std::size_t row = row_of_steps(group);
   const std::vector<std::string> lacks =
       row == record.size() ? std::vector{group} : traits_beyond(row, request, job);
   if (!lacks.empty()) {
     return {fmt::format(
-        "Measured error: none, and so no interval, since too few published steps have {}. "
-        "docs/accuracy.md gives the error on the others.",
-        alternatives(lacks))};
+        "Measured error: none, and so no interval, since too few published steps have {}. {}",
+        alternatives(lacks), error_of_framework(job))};
   }
   return {fmt::format("Measured error: a median {:.0f}% over {} published steps of {}. No "
                       "measurement backs the energy, or the division of the time.",

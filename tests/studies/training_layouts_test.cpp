@@ -209,8 +209,10 @@ TEST(MeasuredSteps, CalibrationRecoversTheCostOfALaunch) {
 }
 
 TEST(MeasuredSteps, BackOnlyStepsThatAreLikeThem) {
+  const Scratch scratch;
   const std::string line =
-      "train --hw h100 --model llama3-8b --seq-len 4096 --tp 4 --dp 4 --batch 256 --micro-batch 2 ";
+      "train --hw h100 --seq-len 4096 --tp 4 --dp 4 --batch 256 --micro-batch 2 --model " +
+      scratch.write("small.toml", "inherits = 'llama3-8b'\nhidden = 2048\nlayers = 16\n") + " ";
   const Outcome like = run_line(line + "--framework nanotron --format csv");
   EXPECT_THAT(like.column("validated"), ElementsAre("true"));
   EXPECT_LE(like.number("step_low_ms"), like.number("step_ms"));

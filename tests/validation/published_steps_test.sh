@@ -6,7 +6,7 @@ steps=$(dirname "$0")/../../../shared/training/runs.csv
 [[ -f $steps ]] || exit 77
 
 "$warpline" validate "$steps" --by source --format csv | awk -F, '
-  BEGIN { split("simumax 6 calculon 6 llm_foundry 9 megatron_bridge 13 torchtitan 6 ultrascale 13", words, " ")
+  BEGIN { split("simumax 6 calculon 6 llm_foundry 9 megatron_bridge 10 torchtitan 6 ultrascale 13", words, " ")
           for (i = 1; i in words; i += 2) most[words[i]] = words[i + 1] }
   { print }
   NR == 1 { for (i = 1; i <= NF; i++) at[$i] = i; next }

@@ -122,29 +122,35 @@ Rows each_step_rows(const StepScores& scores) {
   return rows;
 }
 
-/// studies/accuracy/training_runs.csv. A group with few steps says too little to back an answer.
+/// Steps of one group in the record.
+struct AlikeSteps {
+  StepGroup scores;
+  std::vector<double> ratios;  ///< measured over predicted
+  std::vector<SizeRange> ranges;
+
+  void add(const StepScore& score, const TrainingJob& job) {
+    scores.push_back(&score);
+    ratios.push_back(1 / (1 + score.time_error().value_or(0)));
+    const auto sizes = sizes_of_step(job);
+    ranges.resize(sizes.size(), {.least = kLargestSide});
+    for (std::size_t i = 0; i < sizes.size(); ++i) {
+      const auto [size, value] = sizes[i];
+      ranges[i] = {size, std::min(ranges[i].least, value), std::max(ranges[i].most, value)};
+    }
+  }
+};
+
+/// studies/accuracy/training_runs.csv, which also has a row for each framework as a whole. A group
+/// with few steps says too little to back an answer.
 Rows record_of_steps(const StepScores& scores) {
   constexpr std::size_t kLeastSteps = 4;
-  struct Alike {
-    StepGroup scores;
-    std::vector<double> ratios;
-    std::vector<SizeRange> ranges;
-  };
-  std::map<std::string, Alike> groups;
+  std::map<std::string, AlikeSteps> groups;
   for (const StepScore& score : scores) {
     const MeasuredStep& measured = score.measured;
     if (!score.step) continue;
     const CompletedRequest completed(*measured.model, measured.request, *measured.platform);
-    Alike& group = groups[group_of_step(completed.job)];
-    group.scores.push_back(&score);
-    group.ratios.push_back(measured.seconds / score.step->seconds());
-    const auto sizes = sizes_of_step(completed.job);
-    group.ranges.resize(sizes.size(), {.least = kLargestSide});
-    for (std::size_t i = 0; i < sizes.size(); ++i) {
-      const auto [size, value] = sizes[i];
-      group.ranges[i] = {size, std::min(group.ranges[i].least, value),
-                         std::max(group.ranges[i].most, value)};
-    }
+    groups[group_of_step(completed.job)].add(score, completed.job);
+    groups[completed.job.framework.name].add(score, completed.job);
   }
   Rows rows(words_of("group runs median_pct ratio_low ratio_high sizes"));
   for (auto& [name, group] : groups) {
