@@ -1,4 +1,5 @@
-// Whole `train` commands a second, each with its BF16 and FP8 counterparts, and searches of layouts.
+// Whole `train` commands a second, each with its BF16 and FP8 counterparts, and searches of
+// layouts.
 #include "bench/command.hpp"
 
 namespace warpline {

@@ -87,8 +87,8 @@ class LayoutSpace {
     });
     std::erase_if(family, [&](const TrainRequest& request) {
       const Count stage = request.tp * request.cp * request.dp;
-      return stage * request.pp != gpus || real(request.dp) > kMostGpus || stage % request.ep != 0 ||
-             request.batch % (request.dp * request.micro_batch) != 0;
+      return stage * request.pp != gpus || real(request.dp) > kMostGpus ||
+             stage % request.ep != 0 || request.batch % (request.dp * request.micro_batch) != 0;
     });
     // ZeRO 0 and 2 send as much as 1 and 3 nearly do, and need more memory.
     vary(family, "zero", &TrainRequest::zero, [&](const TrainRequest& request) {

@@ -11,7 +11,9 @@ TEST(LongRun, AHotGpuLosesPowerAndACoolerOneLosesLess) {
   GpuSpec gpu = load_gpu("h100").spec;
   gpu.power.hot_loss = 100;
   gpu.power.spread = 0.01;
-  const auto lost = [&](Count gpus) { return slowest_when_hot(gpu, gpus).power.idle - gpu.power.idle; };
+  const auto lost = [&](Count gpus) {
+    return slowest_when_hot(gpu, gpus).power.idle - gpu.power.idle;
+  };
   EXPECT_NEAR(lost(1), 100, 1e-9);
   EXPECT_NEAR(lost(1000), 100 + 7 * 3.2414, 0.5);  // the largest of 1000 normal draws
   gpu.power.limit = 350;

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "base/file.hpp"
+#include "studies/wording.hpp"
 #include "tests/support/app.hpp"
 #include "tests/support/files.hpp"
 
@@ -203,9 +204,10 @@ TEST(MeasuredSteps, CalibrationRecoversTheCostOfALaunch) {
   ASSERT_EQ(fit.status, 0) << fit.err;
   EXPECT_LT(error_pct(" --set recipes.framework.megatron.launch=150us"), 0.01);
   const std::string line = "--framework megatron --tp 4 --seq-len 256 ";
-  EXPECT_NEAR(step_of_8b(line + "--hw " + scratch.path("mine.toml")).number("step_ms") /
-                  step_of_8b(line + "--set recipes.framework.megatron.launch=150us").number("step_ms"),
-              1, 0.02);
+  EXPECT_NEAR(
+      step_of_8b(line + "--hw " + scratch.path("mine.toml")).number("step_ms") /
+          step_of_8b(line + "--set recipes.framework.megatron.launch=150us").number("step_ms"),
+      1, 0.02);
 }
 
 TEST(MeasuredSteps, BackOnlyStepsThatAreLikeThem) {

@@ -38,7 +38,9 @@ double saved_sbh(const ToyJob& toy) {
   return bytes / kSbh;
 }
 
-MemoryBytes peak_of(const ToyJob& toy) { return step_memory(lower_step(toy.job()), toy.job()).peak; }
+MemoryBytes peak_of(const ToyJob& toy) {
+  return step_memory(lower_step(toy.job()), toy.job()).peak;
+}
 
 TEST(TensorParallel, ALayerAllReducesItsActivationsTwiceEachWay) {
   const Unit layer = ToyJob{{.tp = 4}}.layer();

@@ -89,7 +89,8 @@ TEST(Pipeline, AMillionPassesGiveTheTextbooksTimeToo) {
 
 TEST(Pipeline, EveryLayoutsScheduleEndsAndAccountsForAllOfItsTime) {
   for (const auto kind : {PipelineSchedule::one_f_one_b, PipelineSchedule::zero_bubble}) {
-    for (const auto& [pp, vpp] : {std::pair(2, 1), {3, 1}, {8, 1}, {2, 2}, {3, 2}, {2, 5}, {5, 2}}) {
+    for (const auto& [pp, vpp] :
+         {std::pair(2, 1), {3, 1}, {8, 1}, {2, 2}, {3, 2}, {2, 5}, {5, 2}}) {
       for (Count passes = 1; passes <= 11; ++passes) {
         const ToyJob toy{{.pp = pp, .vpp = vpp, .schedule = kind, .passes = passes}};
         const ScheduledStep step = step_with(toy, {.send = 0.125});

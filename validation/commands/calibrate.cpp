@@ -172,7 +172,8 @@ Command calibrate_command() {
        "calibrate mine.csv --fit launch.kernel,dram.efficiency -o mine.toml"},
       {{"fit", "keys to fit, or their start and a * (default: all with a fit range); repeatable",
         "LIST", Arity::values},
-       {"hold_out", "models whose runs or steps are scored and not fitted (default each third run)",
+       {"hold_out",
+        "models whose runs or steps are scored and not fitted, or none (default each third run)",
         "LIST", Arity::values}}};
   add_measurement_options(command,
                           "cases with a measured_us column, serving runs or training steps");

@@ -134,8 +134,9 @@ EngineCalibration calibrate_engines(std::span<const MeasuredRun> runs,
       throw InputError(unknown("host cost", cost, host_costs()), "fit");
   }
   for (const std::string& model : held_out) {
-    if (std::ranges::any_of(
-            runs, [&](const MeasuredRun& run) { return file_label(run.model->name) == model; }))
+    if (model == "none" || std::ranges::any_of(runs, [&](const MeasuredRun& run) {
+          return file_label(run.model->name) == model;
+        }))
       continue;
     throw InputError(fmt::format("hold_out has '{}', which is no run's model", model), "hold_out");
   }
