@@ -58,7 +58,7 @@ section_training_types() {
       }
       END { print "titles"
             for (i = 1; i <= count; i++) print keys[i] "," ratios(keys[i], "mxfp8", "fp8") "," ratios(keys[i], "nvfp4", "mxfp8") }' |
-    markdown 'Model,GPU,MXFP8 over FP8: published,Model,NVFP4 over MXFP8: published,Model'
+    markdown 'Model,GPU,MXFP8 over FP8: published,Ours,NVFP4 over MXFP8: published,Ours'
 }
 
 section_training_dropout() {

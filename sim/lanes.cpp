@@ -15,7 +15,7 @@ struct LaneState {
 };
 
 /// Runs the lane's next activity. Returns false if that must still wait for another.
-bool run_next(LaneState& lane, const Activity& activity, std::vector<ActivityTimes>& times) {
+bool run_next(LaneState& lane, const LaneActivity& activity, std::vector<ActivityTimes>& times) {
   ActivityTimes own{.start = lane.free_at};
   for (const ActivityId before : activity.after) {
     if (times[before].end == kNotEnded) return false;
@@ -33,7 +33,7 @@ bool run_next(LaneState& lane, const Activity& activity, std::vector<ActivityTim
 
 }  // namespace
 
-std::vector<ActivityTimes> schedule(std::span<const Activity> activities) {
+std::vector<ActivityTimes> schedule(std::span<const LaneActivity> activities) {
   std::vector<LaneState> lanes;
   std::vector<ActivityId> successors(activities.size());  // in the same lane
   for (ActivityId id = activities.size(); id-- > 0;) {

@@ -14,7 +14,7 @@ namespace warpline {
 using ActivityId = std::size_t;  ///< an activity's place in its list
 inline constexpr ActivityId kNoActivity = SIZE_MAX;
 
-struct Activity {
+struct LaneActivity {
   std::size_t lane = 0;
   double seconds = 0;
   /// What the lane's host thread takes to launch it. The host runs ahead of the GPU if it can, and
@@ -33,6 +33,6 @@ struct ActivityTimes {
 };
 
 /// Throws std::logic_error if the lanes wait for each other in a circle.
-std::vector<ActivityTimes> schedule(std::span<const Activity> activities);
+std::vector<ActivityTimes> schedule(std::span<const LaneActivity> activities);
 
 }  // namespace warpline

@@ -131,8 +131,10 @@ Sentences unread_by_study(const StudyInfo& info, const Table& table, const Table
     }
     return names;
   }();
-  const StudyRow answered(info, {});  // the table may be the study's own output
-  const Names own_columns(answered.columns().begin(), answered.columns().end());
+  const StudyRow answered(info, {});
+  const Names own_columns = table.find("limiter")  // the table is an earlier answer
+                                ? Names(answered.columns().begin(), answered.columns().end())
+                                : Names();
   const UnreadCells unread(table, {info.name, info.parameter_names(), own_columns, all_parameters});
   const Names warnings = unread.warnings_for(row);
   return {warnings.begin(), warnings.end()};

@@ -5,20 +5,34 @@
 #include "studies/training/explain.hpp"
 #include "studies/training/fit_advice.hpp"
 #include "studies/training/step_timeline.hpp"
+#include "workloads/plan/schedule.hpp"
 
 namespace warpline {
 namespace {
 
 constexpr std::size_t kTracedActivities = 400'000;
 
-/// The mean stage's kernels, for their notes.
-Plan kernels_of(const TrainingJob& job) {
+/// The mean stage's kernels, for their notes. The replicas' transfers count only as far as the
+/// step waits for transfers.
+Plan kernels_of(const TrainingJob& job, const TrainStep& step) {
   Plan plan;
+  Plan replicas;
   for (const Unit& unit : lower_step(job).units) {
     const double copies = real(std::max<Count>(std::ssize(unit.layers), 1)) / real(job.layout.pp);
     for (const OperationGraph* graph : {&unit.forward, &unit.backward, &unit.weight_gradients})
       plan.segments.push_back({*graph, copies, real(job.layout.passes)});
     plan.segments.push_back({unit.weight_casts, copies});
+    for (const OperationGraph* graph : {&unit.gather, &unit.reduce}) {
+      if (!graph->empty()) replicas.segments.push_back({*graph, copies});
+    }
+  }
+  if (replicas.segments.empty()) return plan;
+  const double exposed = step.parts[TrainPart::communication] -
+                         schedule(plan, job.platform).categories[Category::communication];
+  const double runs = std::max(exposed, 0.0) / schedule(replicas, job.platform).seconds;
+  for (Segment& segment : replicas.segments) {
+    segment.runs = runs;
+    plan.segments.push_back(std::move(segment));
   }
   return plan;
 }
@@ -33,7 +47,7 @@ class TrainStudy final : public ModelStudy<TrainRequest> {
     return warnings;
   }
   [[nodiscard]] Sentences notes() const override {
-    return kernel_notes(kernels_of(job()), step().seconds(), job().platform);
+    return kernel_notes(kernels_of(job(), step()), step().seconds(), job().platform);
   }
   [[nodiscard]] std::string evidence() const override { return evidence_.text; }
   void explain(Explanation& out) const override { explain_training(*answer_, platform(), out); }

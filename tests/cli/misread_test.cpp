@@ -84,7 +84,7 @@ TEST(HashLines, AreRowsOnlyWithTheHeadersCells) {
                                    "# 1,gemm,8,64,64,fp8\n"
                                    "# of heads,gemm,8K,64,64\n"
                                    "# a remark,,,,,\n");
-  EXPECT_THAT(outcome.column("name"), ElementsAre("# 1", "# of heads"));
+  EXPECT_THAT(outcome.column("m"), ElementsAre("8", "8192"));
   expect_refused(run_line("predict - --hw h100", "m,n,k\n8,8,8\n#REF!,8,8\n"), {"line 3", "#REF!"});
 }
 

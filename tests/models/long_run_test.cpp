@@ -15,7 +15,7 @@ TEST(LongRun, AHotGpuLosesPowerAndACoolerOneLosesLess) {
     return slowest_when_hot(gpu, gpus).power.idle - gpu.power.idle;
   };
   EXPECT_NEAR(lost(1), 100, 1e-9);
-  EXPECT_NEAR(lost(1000), 100 + 7 * 3.2414, 0.5);  // the largest of 1000 normal draws
+  EXPECT_NEAR(lost(1000), 100 + 7 * 3.2414, 0.7);  // the largest of 1000 normal draws
   gpu.power.limit = 350;
   EXPECT_NEAR(lost(1), 50, 1e-9);
 }

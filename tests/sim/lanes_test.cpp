@@ -5,8 +5,8 @@
 namespace warpline {
 namespace {
 
-Activity on_lane(std::size_t lane, double seconds, ActivityId after = kNoActivity) {
-  Activity activity{.lane = lane, .seconds = seconds};
+LaneActivity on_lane(std::size_t lane, double seconds, ActivityId after = kNoActivity) {
+  LaneActivity activity{.lane = lane, .seconds = seconds};
   if (after != kNoActivity) activity.after.add(after);
   return activity;
 }
@@ -26,8 +26,8 @@ TEST(Lanes, AnActivityMayWaitForOneThatIsListedLater) {
 }
 
 TEST(Lanes, AHostThatRunsAheadHidesSlowLaunchesUnlessItIsBlocked) {
-  std::vector<Activity> activities{{.seconds = 10, .launch_seconds = 1},
-                                   {.seconds = 1, .launch_seconds = 5}};
+  std::vector<LaneActivity> activities{{.seconds = 10, .launch_seconds = 1},
+                                       {.seconds = 1, .launch_seconds = 5}};
   EXPECT_EQ(schedule(activities).back().end, 11);
   activities.back().blocks_host = true;
   EXPECT_EQ(schedule(activities).back().end, 15);

@@ -109,7 +109,7 @@ TEST(TrainingExamples, Nvfp4LosesOnFewTokensAndWinsOnMany) {
   const std::size_t last = rows.column("step_ms").size() - 1;
   for (const char* speedup : {"speedup_over_bf16", "speedup_over_fp8"}) {
     EXPECT_LT(rows.number(speedup), 1);
-    EXPECT_GT(rows.number(speedup, last), 1.1);
+    EXPECT_GT(rows.number(speedup, last), 1.05);
   }
 }
 

@@ -200,8 +200,9 @@ bool moves_an_output(const Platform& stock, const Field<GpuSpec>& field) {
 
 TEST(Properties, EveryHardwareFieldThatAKernelUsesMovesAnOutput) {
   // No kernel reads the memory's size. The instruction family and TMA cannot be set, as they pick
-  // the recipes, and kernels.tuning is no number.
-  const Names unused{"dram.size", "tensor.instruction", "smem.tma", "kernels.tuning"};
+  // the recipes, and kernels.tuning is no number. Only a training job runs hot.
+  const Names unused{"dram.size",      "tensor.instruction", "smem.tma",    "kernels.tuning",
+                     "power.hot_loss", "power.hot_limit",    "power.spread"};
   const Platform pcie_card("l40s");
   const Platform blackwell("b200");
   const Platform hopper("h100");

@@ -46,7 +46,7 @@ class LaneBuilder {
   ActivityId add(StageLane lane, LaneWork work, ActivityId after = kNoActivity,
                  double slowdown = 1) {
     work.stage = stage_;
-    Activity& activity = lanes_.activities.emplace_back();
+    LaneActivity& activity = lanes_.activities.emplace_back();
     activity.lane = lane_of(stage_, lane);
     if (work.cost != nullptr) {
       activity.seconds =

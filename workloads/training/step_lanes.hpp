@@ -50,7 +50,7 @@ struct StepCosts {
 
 /// It points into the StepCosts that it was made from.
 struct StepLanes {
-  std::vector<Activity> activities;
+  std::vector<LaneActivity> activities;
   std::vector<LaneWork> work;  ///< for each activity
 };
 
