@@ -58,7 +58,7 @@ class Amounts {
   }
 
  private:
-  /// Adds the two halves, and so on, which the processor does side by side.
+  /// Sums by repeated halving, so that the CPU can do the additions in parallel.
   template <std::size_t Size>
   static constexpr double sum_of(const std::array<double, Size>& values) {
     if constexpr (Size == 1) {

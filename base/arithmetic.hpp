@@ -1,3 +1,4 @@
+// The integer type Count, and small arithmetic helpers.
 #pragma once
 
 #include <cstddef>
@@ -25,7 +26,7 @@ constexpr Count share_of(Count count, Count part, Count parts) {
   return (count + parts - 1 - part) / parts;
 }
 
-/// Counts enter the model's arithmetic through this, so that products cannot overflow.
+/// Converts to double. The model multiplies counts as doubles, so that products cannot overflow.
 constexpr double real(Count value) { return static_cast<double>(value); }
 
 /// Converts a count of zero or more to a length or a subscript.
@@ -44,7 +45,8 @@ constexpr Count rounded(double value) { return (static_cast<Count>(2 * value) + 
 /// Returns `given`, or `usual` if `given` is 0, which stands for "not given".
 constexpr Count or_else(Count given, Count usual) { return given > 0 ? given : usual; }
 
-/// std::max and std::min by value, which compile to one instruction where those may branch.
+/// Maximum and minimum by value. Each compiles to one instruction; std::max and std::min may
+/// branch.
 constexpr double larger(double one, double other) { return one > other ? one : other; }
 constexpr double smaller(double one, double other) { return one < other ? one : other; }
 

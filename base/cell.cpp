@@ -30,7 +30,7 @@ char* put_chars(char* out, Arguments... arguments) {
   return std::to_chars(out, out + kLongestNumber, arguments...).ptr;
 }
 
-/// The four decimal digits of each number under 10^4, one a byte, the first in the lowest.
+/// The four decimal digits of each number under 10^4, one per byte, with the first in the low byte.
 constexpr auto kFourDigits = [] {
   std::array<std::uint32_t, 10'000> digits{};
   for (std::uint32_t i = 0; i < digits.size(); ++i)
@@ -46,7 +46,7 @@ constexpr auto kFourDigits = [] {
   const std::uint64_t digits =
       kFourDigits[scaled / 10'000] | std::uint64_t{kFourDigits[scaled % 10'000]} << 32U;
   const unsigned units =
-      kFastDigits - 1 - decimals;  // the place of that digit, which is always kept
+      kFastDigits - 1 - decimals;  // the index of the units digit, which is always kept
   const std::uint64_t kept = digits | std::uint64_t{1} << (8 * units);
   const unsigned leading = static_cast<unsigned>(std::countr_zero(kept)) / 8;
   const std::uint64_t whole = (digits | kZeros) >> (8 * leading);
@@ -69,12 +69,12 @@ constexpr auto kFourDigits = [] {
   return put_decimal(out, static_cast<std::uint32_t>(count), 0);
 }
 
-/// The decimals that give a size from 1e-6 to 1e15 that many significant digits.
+/// How many decimals give `size` (from 1e-6 to 1e15) `digits` significant digits.
 [[gnu::always_inline]] inline int decimals_of(double size, int digits) {
   static constexpr std::array kDecades{1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1e0, 1e1,
                                        1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8, 1e9,
                                        1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
-  // The binary exponent, times log10(2), gives the decimal one or one less.
+  // The binary exponent times log10(2) is the decimal exponent, or one less than it.
   const auto binary = static_cast<Count>(std::bit_cast<std::uint64_t>(size) >> 52U) - 1023;
   const Count above = ((binary * 1233) >> 12) + 1;
   const int reaches = size >= kDecades[as_size(above + 6)] ? 1 : 0;
@@ -96,7 +96,7 @@ constexpr auto kFourDigits = [] {
   return put_chars(out, real(scaled) / power_of_ten(decimals), std::chars_format::fixed);
 }
 
-/// Writes what put_any_number() does, and quickly if that is positive and has at most eight digits.
+/// Same output as put_any_number(), with a fast path for positive numbers of up to eight digits.
 [[gnu::always_inline]] inline char* put_number(char* out, Number number) {
   if (!kLittleEndian || !(number.value >= 1e-6 && number.value < 9e7) ||
       static_cast<unsigned>(number.digits - 1) >= kFastDigits - 1)
@@ -151,7 +151,7 @@ std::uint8_t csv_traits(char c) { return kCsvTraits[static_cast<unsigned char>(c
   return out;
 }
 
-/// The most that a cell takes in any form, with a separator.
+/// An upper bound on the bytes that a cell and its separator take, quoted or not.
 std::size_t room_for(const Cell& cell) {
   const auto* text = std::get_if<std::string_view>(&cell);
   return text == nullptr ? kLongestNumber + 2 : 2 * text->size() + 4;
@@ -183,7 +183,8 @@ void append_plain(std::string& out, const Cell& cell) {
 }
 
 void append_csv_row(std::string& out, std::span<const Cell> cells) {
-  // Cells gather here, since growing a string for each would cost more than writing it.
+  // Cells go into a stack buffer first. Growing the string for each would cost more than
+  // formatting.
   constexpr std::size_t kTextRoom = 1024;
   constexpr std::size_t kCellsAtOnce = 64;  // so that only text needs a check for room
   // NOLINTNEXTLINE(*-member-init): written before it is read

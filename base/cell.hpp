@@ -12,7 +12,7 @@ namespace warpline {
 
 struct Number {
   double value = 0;
-  int digits = 0;  ///< significant, up to 15; 0 for as many as read back exactly
+  int digits = 0;  ///< significant digits, up to 15; 0 for as many as round-trip
 };
 
 /// Text is borrowed, so that a sweep's rows allocate nothing.
@@ -28,7 +28,7 @@ inline Number percent(double share) { return {share * kPercent, 5}; }
 /// A speed-up or a slowdown.
 inline Number ratio(double value) { return {value, 4}; }
 
-/// A parameter's value. `storage` keeps any text alive.
+/// A parameter's value as a cell. A text cell points into `storage`.
 Cell cell_of(const FieldInfo& field, const Value& value, std::string& storage);
 
 /// The number that the cell's text reads back as.

@@ -35,7 +35,8 @@ std::optional<std::string> convert(std::string_view bytes, const char* encoding)
   return text;
 }
 
-/// Without a mark, UTF-16 shows in the zero half of its first character.
+/// The UTF-16 variant, or null. With no byte-order mark, a zero in the first two bytes gives it
+/// away.
 const char* utf16_order(std::string_view bytes) {
   const bool pair = bytes.size() >= 2;
   if (bytes.starts_with("\xFF\xFE") || (pair && bytes[1] == 0)) return "UTF-16LE";

@@ -5,8 +5,8 @@
 
 namespace warpline {
 
-/// Text as editors and spreadsheets save it (UTF-8, UTF-16 or Windows-1252, with or without a
-/// byte-order mark, with any line ends) as plain UTF-8 with "\n". Throws InputError on binary data.
+/// Converts UTF-8, UTF-16 or Windows-1252 text to UTF-8 with "\n" line ends. The input may have a
+/// byte-order mark and any line ends. Throws InputError on binary data.
 std::string decode_text(std::string_view bytes);
 
 /// Whether the bytes start as UTF-16 does.

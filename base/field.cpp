@@ -30,7 +30,7 @@ Count parse_choice(const FieldInfo& field, std::string_view text) {
   return found - names.begin();
 }
 
-/// "8K" is 8192, and "1M" is 1024K, as for a context's length and in nccl-tests.
+/// "8K" is 8192 and "1M" is 1024K, as is usual for context lengths and in nccl-tests.
 std::optional<double> with_binary_suffix(std::string_view text) {
   constexpr int kBitsOfStep = 10;
   if (text.ends_with('i')) text.remove_suffix(1);

@@ -18,7 +18,7 @@ using Counts = std::vector<Count>;
 /// Lists join their items with this, since a comma separates a sweep's points.
 inline constexpr char kListSeparator = '+';
 
-/// What an optional field holds until it is given.
+/// The value of an optional field that has not been given.
 using Unset = std::monostate;
 
 /// A choice is held as its index.
@@ -45,9 +45,10 @@ struct Rule {
   double max = 1e18;
   /// There is no default. The member's initial value (0) stands for "not given".
   bool required = false;
-  /// The model decides unless told. The member's initial value (0 or empty) stands for that.
+  /// The model chooses the value if it is not given. The initial value (0 or empty) means "auto".
   bool automatic = false;
-  /// As `automatic`, for a member whose 0 is a real value. It holds Unset, written "default".
+  /// Like `automatic`, for a member whose 0 is a real value. Unset, written "default", means not
+  /// given.
   bool optional = false;
   /// The field's name gives the unit, so a bare number is in the base unit.
   bool names_unit = false;
@@ -92,7 +93,7 @@ struct FieldInfo {
   [[nodiscard]] bool is_numeric() const { return kind == Kind::count || kind == Kind::quantity; }
 };
 
-/// Throws MissingInput for the first size that is 0. `whole` is what needs it, such as "a gemm".
+/// Throws MissingInput for the first size that is 0. `whole` names the operation, such as "a gemm".
 void require_given(std::string_view whole,
                    std::initializer_list<std::pair<std::string_view, Count>> sizes);
 

@@ -35,18 +35,20 @@ bool names_a_descriptor(std::string_view path) {
   return path.starts_with("/dev/std") || path.starts_with("/dev/fd/") || path.starts_with("/proc/");
 }
 
-/// A file with no name, beside `path`, which vanishes if the program is killed; or -1.
+/// Opens an unnamed file in the folder of `path`; it vanishes if the program is killed. Returns -1
+/// on failure.
 int open_unnamed(const std::string& path) {
   const fs::path folder = fs::absolute(path).parent_path();
   const int descriptor = ::open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, kNewFileMode);
   if (descriptor >= 0) return descriptor;
-  std::string name = path + ".XXXXXX";  // NFS, among others, has no such files
+  std::string name = path + ".XXXXXX";  // NFS, among others, lacks O_TMPFILE
   const int named = ::mkostemp(name.data(), O_CLOEXEC);
   if (named >= 0) ::unlink(name.c_str());
   return named;
 }
 
-/// Gives an unnamed file a name, or else copies it there. False, with errno, if neither works.
+/// Links an unnamed file at `name`, or else copies it there. Returns false and sets errno on
+/// failure.
 bool save_as(int unnamed, const std::string& name) {
   const std::string link = fmt::format("/proc/self/fd/{}", unnamed);
   if (::fsync(unnamed) != 0) return false;
@@ -90,7 +92,7 @@ std::string read_at_most(std::istream& stream, std::string bytes, std::size_t mo
     const std::string_view read(piece.data(), static_cast<std::size_t>(stream.gcount()));
     bytes += read;
     check_size(bytes.size(), most_bytes);
-    // decode_text() refuses either, so the rest need not be read.
+    // Stop at NUL bytes that cannot be UTF-16 text, since decode_text() will refuse the file.
     if (read.find(std::string_view("\0\0\0\0", 4)) != std::string_view::npos ||
         (read.find('\0') != std::string_view::npos && !is_utf16(bytes)))
       break;
@@ -158,7 +160,7 @@ AtomicFile::AtomicFile(std::string path) : path_(std::move(path)) {
   const fs::file_status status = fs::status(path_, ignored);
   is_device_ = path_.empty() || (fs::exists(status) && !fs::is_regular_file(status)) ||
                names_a_descriptor(path_);
-  // A link keeps pointing at the file.
+  // Replace a symbolic link's target, so that the link itself survives.
   for (int hops = 0; !is_device_ && hops < kMostLinks && fs::is_symlink(path_, ignored); ++hops)
     path_ = fs::path(path_).parent_path() / fs::read_symlink(path_);
   descriptor_ =
@@ -178,7 +180,7 @@ void AtomicFile::write(std::string_view text) {
 
 void AtomicFile::commit() {
   if (is_device_) return;
-  const HeldSignals held;  // so that no draft is left
+  const HeldSignals held;  // so that a signal cannot leave the .part file behind
   const std::string draft = fmt::format("{}.{}.part", path_, ::getpid());
   if (save_as(descriptor_, draft)) {
     struct stat old {};

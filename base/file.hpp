@@ -39,7 +39,7 @@ class InputLog {
   [[nodiscard]] static bool holds(const std::string& path);
 
   using Warnings = std::map<std::string, std::vector<std::string>>;  ///< by path
-  /// For a reader that has no other way to reach the user.
+  /// Stores warnings about a file, for a loader that has no other way to reach the user.
   static void note_warnings(const std::string& path, std::vector<std::string> warnings);
   [[nodiscard]] static Warnings take_warnings();
 
@@ -49,8 +49,8 @@ class InputLog {
   Warnings warnings_;
 };
 
-/// A file that takes its name only on commit(). Until then any earlier file of that name stands.
-/// Failures throw std::system_error; a path that cannot be written to throws InputError.
+/// An output file that appears only on commit(). Until then, any earlier file of that name is
+/// intact. An unwritable path throws InputError, and later failures throw std::system_error.
 class AtomicFile {
  public:
   explicit AtomicFile(std::string path);

@@ -25,8 +25,8 @@ struct JsonMember {
   std::string json;
 };
 
-/// An object's members. Those of a nested object are named as in `sm.count`, but those under `set`
-/// keep their own names. A list's text joins numbers with '+', and strings with ';'. Throws
+/// An object's members, flattened. Nested members get dotted names such as `sm.count`, but those
+/// under `set` get no prefix. A list's text joins numbers with "+" and strings with "; ". Throws
 /// InputError.
 std::vector<JsonMember> parse_json_object(std::string_view text);
 

@@ -8,7 +8,7 @@
 namespace warpline {
 namespace {
 
-/// Just past the string that opens at `start`.
+/// The offset just past the JSON string that opens at `start`.
 std::size_t string_end(std::string_view json, std::size_t start) {
   std::size_t at = start + 1;
   while (at < json.size() && json[at] != '"') at += json[at] == '\\' ? 2U : 1U;
@@ -28,7 +28,7 @@ std::size_t value_of_key(std::string_view json, std::string_view key) {
   return 0;
 }
 
-/// Just before item `index` of the list that starts next.
+/// The offset just before item `index` of the first list at or after `at`.
 std::size_t item_of_list(std::string_view json, std::size_t at, std::size_t index) {
   at = std::min(json.find('[', at), json.size() - 1) + 1;
   for (int depth = 0; index > 0 && at < json.size();) {

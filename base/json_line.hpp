@@ -8,8 +8,8 @@
 
 namespace warpline {
 
-/// "FILE, line N", for the value at `path`, such as "counts[1][2]". The path leaves out the objects
-/// around its key. Returns just the file's name if no value has that path.
+/// "FILE, line N" for the value at `path`, such as "counts[1][2]". The path does not name enclosing
+/// objects. Returns just the file's name if no value has that path.
 std::string json_line(std::string_view file, std::string_view json, std::string_view path);
 
 /// Runs `action`. An InputError from it gets the file and the line of its key() as a prefix.

@@ -12,7 +12,7 @@ namespace warpline {
 template <class Whole>
 class Partial {
  public:
-  /// Whole's fields, each of them optional.
+  /// The fields of Whole, each made optional.
   static const Schema<Partial>& schema() {
     static const Schema<Partial> partial = [] {
       Schema<Partial> result;
@@ -29,7 +29,7 @@ class Partial {
 
   [[nodiscard]] bool empty() const { return given_ == 0; }
 
-  /// By the field's place in the schema; Unset if it is not given.
+  /// The value of the field at this index in the schema; Unset if it is not given.
   [[nodiscard]] Value get(std::size_t index) const {
     return (given_ & bit(index)) == 0 ? Unset{} : field_at(index).get(values_);
   }

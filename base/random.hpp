@@ -19,7 +19,7 @@ class Random {
                         static_cast<std::uint64_t>(use))) {}
 
   std::uint64_t next() { return mix_bits(state_ += kStep); }
-  /// From 0 up to `limit`, which is at most 2^32.
+  /// A number in [0, limit). `limit` is at most 2^32.
   Count below(Count limit) {
     return static_cast<Count>(((next() >> 32U) * static_cast<std::uint64_t>(limit)) >> 32U);
   }

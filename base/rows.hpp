@@ -16,7 +16,7 @@ using Cells = std::vector<Cell>;
 enum class Style : std::uint8_t { table, csv, json };
 const Choices& choices_of(Style);
 
-/// It keeps its own copy of every cell's text.
+/// A table of cells, which owns a copy of every cell's text.
 class Rows {
  public:
   Rows() = default;
@@ -44,13 +44,13 @@ class Rows {
   std::shared_ptr<std::deque<std::string>> texts_;
 };
 
-/// Columns from their names, with a space between each two.
+/// Columns from a space-separated list of names.
 Columns words_of(std::string_view names);
-/// The column's place, or the count of columns if there is none of that name.
+/// The column's index, or columns.size() if there is none of that name.
 std::size_t place_of(const Columns& columns, std::string_view name);
 /// NaN if the cell holds no number.
 double number_in(const Cell& cell);
-/// As CSV has it, without quotes.
+/// The cell's CSV text, without quotes.
 std::string text_in(const Cell& cell);
 
 }  // namespace warpline

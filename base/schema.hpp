@@ -101,8 +101,8 @@ class Schema {
     return *this;
   }
 
-  /// Adds a part's fields, each name after `prefix`. `part` is a member pointer, or a callable
-  /// that gives the part of a const or mutable Owner.
+  /// Adds the fields of a nested struct, with `prefix` before each name. `part` is a member
+  /// pointer, or a callable that returns that struct from a const or mutable Owner.
   template <class Part, class Access>
   [[gnu::cold, gnu::noinline]] Schema& nest(std::string_view prefix, Access part,
                                             const Schema<Part>& schema) {
@@ -132,7 +132,7 @@ class Schema {
     return nullptr;
   }
 
-  /// Throws an InputError with the nearest name.
+  /// If there is no such field, throws an InputError that suggests the nearest name.
   [[nodiscard]] const Field<Owner>& at(std::string_view name) const {
     if (const auto* field = find(name)) return *field;
     throw InputError(unknown("key", name, names()));

@@ -8,7 +8,7 @@
 
 namespace warpline {
 
-/// Interpolates between the two nearest ranks. There is at least one value.
+/// Interpolates between the two nearest ranks. `sorted` must not be empty.
 inline double quantile(std::span<const double> sorted, double share) {
   const double rank = share * real(std::ssize(sorted) - 1);
   const auto below = static_cast<std::size_t>(rank);

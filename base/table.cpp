@@ -68,7 +68,7 @@ class RowScanner {
   std::string_view rest_;
   char separator_;
   std::size_t line_;
-  std::size_t last_cells_ = 0;  ///< of the row before, which the next is likely to have too
+  std::size_t last_cells_ = 0;  ///< the last row's cell count, to reserve for the next
   bool quote_left_open_ = false;
 };
 
@@ -87,7 +87,7 @@ std::optional<std::pair<RowScanner, char>> find_header(std::string_view text, co
     const std::size_t end = std::min(text.find('\n'), text.size() - 1) + 1;
     // Only the very next line may replace a likely header, so that no data row is skipped.
     const bool is_last_try = best_hits >= kSure && text.find_first_not_of(",;\t| \n") < end;
-    // A comment is the header only if no plain line could be.
+    // A line that starts with # scores under kSure, so that a plain header line beats it.
     const bool comment = text.starts_with('#');
     for (const char separator : kSeparators) {
       const auto names = column_names(RowScanner(text.substr(0, end), separator, line).next());
@@ -123,8 +123,8 @@ bool is_error_value(std::string_view cell) {
          (cell.size() > 2 && cell.find_first_not_of('#') == std::string_view::npos);
 }
 
-/// Whether most of the header's cells are there, with a number under a known column, and with one
-/// word at most under `op`.
+/// Whether a row looks like data: it has over half as many cells as the header, a number in some
+/// known column, and at most one word in the column `op`.
 bool has_shape_of_data(const TableRow& row, const Table& table, const Names& known) {
   if (2 * row.cells.size() <= table.columns.size()) return false;
   bool has_number = false;
@@ -138,7 +138,7 @@ bool has_shape_of_data(const TableRow& row, const Table& table, const Names& kno
   return has_number;
 }
 
-/// A line that starts with # is a comment, unless that starts a row's name, as in "# 1" or "#qkv".
+/// A line that starts with # is a comment, unless the # is part of a row's name ("# 1", "#qkv").
 bool is_blank_or_comment(const TableRow& row, const Table& table, const Names& known) {
   const auto filled = std::ranges::count_if(row.cells, [](auto& cell) { return !cell.empty(); });
   const std::string& first = row.cells.front();
@@ -164,7 +164,7 @@ std::string without(std::string text, char mark) {
   return text;
 }
 
-/// The decimal mark that a number must have, or 0: "12,5" and "1.048.576" both show a comma.
+/// The decimal mark that the cell implies, or 0 if none. "12,5" and "1.048.576" both imply a comma.
 char mark_shown_by(std::string_view cell) {
   if (std::ranges::none_of(cell, [](char c) { return c == ',' || c == '.'; })) return 0;
   const std::size_t last = cell.find_last_of(",.");
@@ -174,7 +174,8 @@ char mark_shown_by(std::string_view cell) {
   return cell[last] == ',' ? '.' : ',';
 }
 
-/// Other columns do not count, since they may hold versions such as 12.4.
+/// The decimal mark that the known and time columns agree on, or 0. Other columns are ignored,
+/// since they may hold versions such as 12.4.
 char decimal_mark_of(const Table& table, const Names& known) {
   char found = 0;
   for (std::size_t i = 0; i < table.columns.size(); ++i) {
@@ -191,7 +192,7 @@ char decimal_mark_of(const Table& table, const Names& known) {
   return found;
 }
 
-/// Whether a cell has no mark that could group digits, as most have not: "4096", or "3.35TB/s".
+/// Whether a cell has no possible thousands separator. Most have none: "4096", "3.35TB/s".
 bool is_already_plain(std::string_view cell) {
   const auto may_group = [](char c) { return c == ',' || c == '\'' || !is_visible_ascii(c); };
   if (std::ranges::any_of(cell, may_group)) return false;
@@ -203,7 +204,8 @@ bool is_already_plain(std::string_view cell) {
   return decimals != 3 && rest.find('.') == std::string_view::npos;
 }
 
-/// Decides "1,234" or "1.234" by the file's other numbers, or failing that by its separator.
+/// Whether the mark in "1,234" or "1.234" separates thousands. The file's other numbers decide, or
+/// failing that its column separator.
 bool marks_thousands(const Table& table, std::string_view digits, char mark, bool whole) {
   if (table.decimal_mark != 0 && (whole || table.separator != ',' || mark == ','))
     return mark != table.decimal_mark;

@@ -27,7 +27,7 @@ struct Table {
   std::vector<std::string> columns;  ///< the header as canonical names
   std::vector<TableRow> rows;
   char separator = ',';
-  std::string_view row_noun = "line";  ///< what a row's number counts
+  std::string_view row_noun = "line";  ///< what messages call a row, before its number
   char decimal_mark = 0;               ///< '.' or ','; 0 if the file's numbers do not settle which
 
   void add_column(const std::string& name);
@@ -41,7 +41,7 @@ struct Table {
   [[nodiscard]] std::string plain_number(std::string_view cell, bool whole) const;
 };
 
-/// at_place() for a row. Its place is spelt out only if there is an error.
+/// at_place() for a row. "FILE, line N" is formatted only if there is an error.
 template <class Action>
 decltype(auto) at_row(const Table& table, const TableRow& row, Action&& action) {
   try {

@@ -10,9 +10,9 @@ namespace warpline {
 namespace {
 
 constexpr std::size_t kMostListed = 12;
-constexpr std::size_t kLongestWord = 100;  // a longer word is no misspelt name
+constexpr std::size_t kLongestWord = 100;  // a longer word is not taken for a typo
 
-/// Edits between two words, where swapping neighbours is one edit.
+/// The edit distance between two words, where swapping adjacent letters is one edit.
 std::size_t edit_distance(std::string_view from, std::string_view to) {
   std::vector table(from.size() + 1, std::vector<std::size_t>(to.size() + 1));
   for (std::size_t i = 0; i <= from.size(); ++i) {
@@ -67,8 +67,9 @@ bool are_neighbouring_keys(char first, char second) {
   return apart == 1 || apart == kRow - 1 || apart == kRow;
 }
 
-/// The shorter the word, the likelier that one more, or another, letter names something else: pp
-/// is not tp, gemv not gemm, uint8 not int8, and 13b not 70b.
+/// Whether `typed` is a likely typo of `meant`. Short words get less tolerance, since one added or
+/// changed letter often names something else: pp and tp, gemv and gemm, uint8 and int8, 13b and
+/// 70b.
 bool is_mistyped_word(const std::string& typed, const std::string& meant) {
   constexpr std::size_t kShortestWithASlip = 4;
   constexpr std::size_t kShortestWithAnyLetter = 6;
@@ -89,7 +90,8 @@ bool is_mistyped_word(const std::string& typed, const std::string& meant) {
   return typed[0] == meant[0] && (!is_same_size || are_neighbouring_keys(*wrong, *right));
 }
 
-/// Whether `typed` is a part of `meant` that ends no version early, as glm-5 does glm-5.2.
+/// Whether `typed` is a substring of `meant`. Cutting a version short (glm-5 for glm-5.2) does not
+/// count.
 bool is_cut_short(std::string_view typed, std::string_view meant) {
   constexpr std::size_t kShortestPart = 3;
   typed.remove_prefix(std::min(typed.find_first_not_of('-'), typed.size()));

@@ -33,10 +33,11 @@ std::string join(std::span<const std::string> items, std::string_view separator 
 /// "1 row", "2 rows".
 std::string counted(std::int64_t count, std::string_view noun);
 
-/// The candidate that `word` is most likely a slip for, or nothing.
+/// The first candidate that contains `word`, or else the closest by edit distance; empty if none is
+/// near.
 std::string_view nearest(std::string_view word, std::span<const std::string_view> candidates);
 
-/// As nearest(), but only a candidate from which a slip of the keyboard gives the word.
+/// Like nearest(), but stricter: `word` must be a plausible typo of the candidate.
 std::string_view misspelt_name(std::string_view word, std::span<const std::string_view> candidates);
 
 /// "unknown WHAT 'word'", followed by the near miss and, if they are few, by all the candidates.

@@ -84,7 +84,7 @@ std::optional<NumberAndRest> leading_number(std::string_view text) {
   return NumberAndRest{number, trim(text.substr(static_cast<std::size_t>(end - text.data())))};
 }
 
-/// Case matters only where it tells bits from bytes: "Gb/s" is bits, "gb/s" and "GB/s" are bytes.
+/// Case is ignored, except between bits and bytes: "Gb/s" is bits; "gb/s" and "GB/s" are bytes.
 const Unit* find_unit(std::string_view symbol) {
   if (const auto* exact = std::ranges::find(kUnits, symbol, &Unit::symbol); exact != kUnits.end())
     return exact;

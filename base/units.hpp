@@ -38,8 +38,8 @@ std::optional<double> parse_factor(std::string_view text);
 /// The dimension of the unit that the text ends in; `none` if it ends in no known unit.
 Dimension dimension_of(std::string_view text);
 
-/// "4.8TB/s" as 4.8e12. A bare number is taken only where the dimension has a single unit.
-/// Throws InputError.
+/// Parses "4.8TB/s" as 4.8e12. The unit may be left out for zero, cycles, per-cycle rates and
+/// watts. Throws InputError.
 double parse_quantity(std::string_view text, Dimension dimension);
 
 /// The value in the unit that reads best, to `digits` significant digits; parse_quantity reads it.

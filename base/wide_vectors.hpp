@@ -1,4 +1,4 @@
-// Uses AVX2 where the processor has it, in a program that is built for any.
+// Uses AVX2 where the CPU has it, in a binary that also runs on CPUs without it.
 #pragma once
 
 namespace warpline {
@@ -18,8 +18,8 @@ template <class Work>
 
 }  // namespace detail
 
-/// Runs `work`, which is compiled twice with all that it calls. Neither copy fuses a multiply with
-/// an add, so their results are the same. GCC 12's target_clones would not let `work` throw.
+/// Runs `work`, which is compiled with and without AVX2, together with all that it calls. Neither
+/// copy uses FMA, so both give the same results. GCC 12's target_clones would not let `work` throw.
 template <class Work>
 auto with_wide_vectors(Work work) {
 #if defined(__x86_64__) && defined(__OPTIMIZE__)

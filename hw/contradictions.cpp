@@ -10,7 +10,7 @@
 namespace warpline {
 namespace {
 
-/// A key, looked up once.
+/// A hardware key, looked up in the schema once.
 struct Quantity {
   explicit Quantity(std::string_view key) : field(&GpuSpec::schema().at(key)) {}
 
@@ -29,7 +29,7 @@ struct Ordering {
   Quantity greater;
   std::string_view consequence;
   bool is_impossible = false;
-  double share = 1;  ///< of the greater value, above which the lesser one is too near
+  double share = 1;  ///< `lesser` should stay under this share of `greater`
 };
 
 /// Real GPUs have DRAM at up to about two thirds of L2's rate.
@@ -57,7 +57,7 @@ std::span<const Ordering> orderings() {
   return all;
 }
 
-/// A greater value of 0 is something that the GPU lacks.
+/// If `greater` is 0, the GPU lacks that part, and the ordering does not apply.
 bool is_broken(const Ordering& ordering, const GpuSpec& gpu) {
   const double greater = ordering.greater.on(gpu);
   return greater > 0 && ordering.lesser.on(gpu) > ordering.share * greater;

@@ -11,10 +11,10 @@ namespace warpline {
 /// A sentence for each contradiction, with its keys and their values.
 std::vector<std::string> warnings_about(const GpuSpec& gpu);
 
-/// Throws an InputError, with the key and the value, if a part has been raised from its value in
-/// `loaded` to more than its whole, as power.idle above power.limit. A whole that is lowered so far
-/// is only warned of, since that asks what happens at the limit; so is a file, which must still
-/// load.
+/// Throws an InputError, with the key and the value, if a value was raised from `loaded` past a
+/// hard limit, such as power.idle above power.limit. Lowering the limit instead only gives a
+/// warning, since that is a fair what-if. So does the same contradiction in a file, which must
+/// still load.
 void refuse_impossible(const GpuSpec& gpu, const GpuSpec& loaded);
 
 }  // namespace warpline

@@ -23,7 +23,7 @@ struct Provenance {
   std::string source;
   /// Empty, or the two ends of the plausible range, within which `calibrate` fits it.
   std::vector<std::string> fit;
-  bool derived = false;  ///< worked out from other values, and so no constant of its own
+  bool derived = false;  ///< computed from other values, so not a constant itself
 };
 
 /// `key = VALUE`, or `key = { value = VALUE, status = "...", source = "...", fit = [LOW, HIGH] }`.

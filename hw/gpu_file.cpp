@@ -15,7 +15,7 @@ namespace {
 /// The names that drivers and other tools report, where they are not the file's.
 constexpr auto kProducts = std::to_array<Alias>({
     {"gh200_96gb", "gh200"},
-    {"gh200_120gb", "gh200"},  // this and the next give the CPU's memory
+    {"gh200_120gb", "gh200"},  // 120 and 480 GB are the CPU's memory
     {"gh200_480gb", "gh200"},
     {"h20_96gb", "h20"},
     {"l40s_48gb", "l40s"},
@@ -55,8 +55,10 @@ void apply_layer(Layer& layer, GpuFile& gpu) {
   }
 }
 
-/// A total holds for the file that gives it, and its heirs scale it. `total_known` is false until
-/// some file has given both sm.count and clock.max, before which a total stays as it is.
+/// Derives each shared rate's total from its per-SM rate, or the reverse. A total is exact for the
+/// file that gives it, and scales with sm.count and clock.max in files that inherit from that one.
+/// `total_known` is false until earlier files have given both of those; until then a total stays
+/// fixed.
 void settle_shared_rates(const Layer& layer, bool total_known, GpuFile& gpu) {
   if (sm_cycles_per_second(gpu.spec) == 0) return;
   for (const SharedRate& rate : kSharedRates) {
@@ -117,7 +119,7 @@ GpuFile load_gpu(std::string_view reference) {
     settle_shared_rates(layer, total_known, gpu);
     if (describes_real_gpu(layer)) gpu.base = gpu.spec;
   }
-  if (gpu.spec.nvlink.bandwidth == 0)  // such a file need not give a domain
+  if (gpu.spec.nvlink.bandwidth == 0)  // a GPU without NVLink need not give a domain
     gpu.spec.nvlink.domain = std::max<Count>(gpu.spec.nvlink.domain, 1);
   if (gpu.base &&
       (describes_real_gpu(chain.back()) || first_missing(GpuSpec::schema(), *gpu.base) != nullptr ||

@@ -1,3 +1,4 @@
+// Loads a GPU from a built-in name or a TOML hardware file.
 #pragma once
 
 #include <optional>
@@ -23,8 +24,9 @@ struct GpuFile {
   Provenances provenances;
   /// Its `[recipes...]` entries, oldest first: kernel constants that hold on this GPU.
   std::vector<Entry> recipe_entries;
-  /// The real GPU that this file changes: its nearest ancestor that is built in, or that holds
-  /// measured or fitted values. A real GPU has none, nor has a file with other matrix instructions.
+  /// The real GPU that this file modifies: its nearest ancestor that is built in, or that holds
+  /// measured or fitted values. Empty if the file is itself a real GPU, or changes
+  /// tensor.instruction.
   std::optional<GpuSpec> base;
 };
 

@@ -44,7 +44,7 @@ std::optional<Entry> take(std::vector<Entry>& entries, std::string_view key) {
   return entry;
 }
 
-/// Several recipes inherit from one, and parsing is most of the program's start-up.
+/// Parses each built-in file once. Several recipes share a parent, and parsing dominates start-up.
 const std::vector<Entry>& builtin_entries(const EmbeddedFile& file) {
   static std::mutex mutex;
   static std::map<const EmbeddedFile*, std::vector<Entry>> parsed;

@@ -24,7 +24,7 @@ struct Layer {
 /// Products' names, in lower case with underscores, and without words such as "NVIDIA" and "SXM".
 struct ProductNames {
   std::span<const Alias> built_in;
-  /// Other products, whose names look like a built-in one or a slip for it.
+  /// Different products, whose names could be mistaken for a built-in one or a typo of it.
   std::span<const std::string_view> lookalikes;
 };
 

@@ -15,7 +15,7 @@ using Provenances = std::map<std::string, Provenance, std::less<>>;
 /// What `text` means for a field that now holds `current`: a value, or a factor such as "2x".
 Value parse_setting(const FieldInfo& field, std::string_view text, const Value& current);
 
-/// A new value keeps the old one's fit range unless it brings its own.
+/// Records a key's provenance. The old fit range is kept unless the new provenance has one.
 void record(Provenances& provenances, const std::string& key, Provenance provenance);
 
 /// Sets the field `key` from an entry. Throws an InputError that gives the entry's place.

@@ -73,7 +73,7 @@ struct SmemSpec {
   double bandwidth = 0;     ///< B/clk
   double fill_share = 0;    ///< cost of an asynchronously copied byte, relative to a read
   double copy_latency = 0;  ///< cycles
-  bool tma = false;         ///< an mma.sync GPU has TMA, as the later families always do
+  bool tma = false;         ///< for mma.sync GPUs; later families always have TMA
 };
 
 struct TmemSpec {
@@ -126,7 +126,7 @@ struct PowerSpec {
   double l2_energy = 0;           ///< J/B
   double dram_energy = 0;         ///< J/B
   // For jobs that run for minutes on many GPUs; see models/long_run.hpp.
-  double hot_loss = 0;   ///< W that such a job lacks, beside a benchmark of under a second
+  double hot_loss = 0;   ///< W less for the work than in a benchmark of under a second
   double hot_limit = 0;  ///< W; under a lower limit the GPU is cooler, and loses less
   double spread = 0;     ///< standard deviation among GPUs of their power, as a share of the limit
 };

@@ -7,7 +7,7 @@
 
 namespace warpline {
 
-// Blom's position, through Tukey's lambda approximation of the quantile.
+// The normal quantile at Blom's plotting position, by Tukey's lambda approximation.
 double expected_largest(Count draws) {
   const double p = (real(draws) - 0.375) / (real(draws) + 0.25);
   return 4.91 * (std::pow(p, 0.14) - std::pow(1 - p, 0.14));

@@ -18,13 +18,14 @@ double expected_largest(Count draws);
 /// GPU is a domain of its own.
 Resource domain_link(const GpuSpec& gpu);
 
-/// The values of that link, in the form of NVLink's.
+/// The bandwidth, domain size, efficiency and latency of domain_link(), as an NvlinkSpec.
 NvlinkSpec domain_link_spec(const GpuSpec& gpu);
 
-/// GPUs take as few domains as hold them, in order, and are spread evenly over those. Switches
-/// never block, so only a GPU's own links can be hot.
+/// How a group of GPUs maps onto link domains. The GPUs use as few domains as possible, and are
+/// spread evenly over those, in order. Switches never block, so only a GPU's own links can be a
+/// bottleneck.
 struct Topology {
-  /// For a group made of every `stride`-th GPU. topology_of() also knows GPUs without NVLink.
+  /// For a group made of every `stride`-th GPU. Use topology_of() if the GPU may lack NVLink.
   Topology(Count gpu_count, const NvlinkSpec& nvlink, Count stride = 1)
       : gpus(gpu_count),
         local(std::clamp<Count>(nvlink.domain / stride, 1, gpus)),
@@ -61,7 +62,7 @@ struct Topology {
 /// The layout of a group made of every `stride`-th GPU, on whichever links the GPU has.
 Topology topology_of(Count gpus, const GpuSpec& gpu, Count stride = 1);
 
-/// Message counts, each from the GPU where it is highest. A link counts its busier direction.
+/// Message counts. Each field is the maximum over all GPUs, and a link counts its busier direction.
 struct LinkLoad {
   double nvlink = 0;  ///< within the domain, whichever link joins it
   double network = 0;
@@ -79,8 +80,8 @@ LinkLoad even_links(double messages, const Topology& topology);
 /// The expected load on the busiest GPU when each message picks its receiver at random.
 LinkLoad random_links(double messages, const Topology& topology);
 
-/// The demand on a GPU's links of messages of these bytes. Where PCIe joins the domain, it also
-/// carries what goes to the network adapter.
+/// The demand on a GPU's links, for messages of `message_bytes` each. Where PCIe joins the domain,
+/// it also carries the traffic to the network adapter.
 Demand link_demand(const LinkLoad& links, double message_bytes, const Topology& topology);
 
 /// The roofline of the slowest link for these messages, at the datasheet's rates.

@@ -8,10 +8,10 @@ namespace warpline {
 namespace {
 
 /// How many of the tiles that share a panel find it evicted, because they lag too far behind the
-/// tile ahead. `lag` is the spread of their progress, relative to what L2 holds. Tiles bunch, so
-/// gaps are taken as exponential, with a mean that falls as the root of their number.
+/// tile ahead. `lag` is the spread of their progress, relative to L2's capacity. Tiles bunch
+/// together, so the gaps are taken as exponential, with a mean proportional to 1 / sqrt(sharers).
 double stragglers(double sharers, double lag) {
-  constexpr double kNegligible = 30;  // e to the minus this is lost in any sum
+  constexpr double kNegligible = 30;  // exp(-30) is lost in any sum
   const double bunches = std::sqrt(sharers);
   return bunches >= kNegligible * lag ? 0 : (sharers - 1) * std::exp(-bunches / lag);
 }
@@ -35,8 +35,8 @@ double reread_bytes(const PanelGrid& grid, const L2Spec& l2) {
   const double wave_columns = wave / wave_rows;
   const double wave_bytes = wave_rows * grid.row_bytes + wave_columns * grid.column_bytes;
 
-  // Row panels return with each step along the band. Column panels return in the next wave while
-  // the band is taller than a wave, and then with each new band.
+  // Row panels are read again at each step along the band. Column panels are read again by the next
+  // wave if the band is taller than a wave, and again by each new band.
   const double all_rows = grid.rows * grid.row_bytes;
   const double all_columns = grid.columns * grid.column_bytes;
   const double bands = grid.rows / band;

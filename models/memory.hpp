@@ -8,8 +8,9 @@
 
 namespace warpline {
 
-/// The chance that a cache line has been evicted after `pressure` times the data that evicts half
-/// of all lines. The step is smooth, since addresses are hashed and replacement is not exactly LRU.
+/// The chance that a cache line has been evicted. `pressure` is the data that has passed since,
+/// relative to the amount that evicts half of all lines. The curve is a smooth step, since
+/// addresses are hashed and replacement is not exactly LRU.
 constexpr double eviction_chance(double pressure) {
   const double odds = square(square(pressure));
   return odds / (1 + odds);
@@ -20,10 +21,9 @@ constexpr double miss_ratio(double distance_bytes, const L2Spec& l2) {
   return eviction_chance(distance_bytes / (l2.size * l2.usable));
 }
 
-/// The share of an operation's data that comes from or goes to DRAM at first touch: all of it,
-/// unless a benchmark loop cycles through `copies` sets of `bytes` that L2 can keep. A loop that
-/// fits loses nothing. One that does not soon loses all, since the oldest line is the next one
-/// needed.
+/// The share of an operation's data that comes from or goes to DRAM at first touch. It is 1, unless
+/// a benchmark loop cycles through `copies` sets of `bytes` each. A loop that fits in L2 never
+/// misses. A larger one soon misses on everything, since the oldest line is the next one needed.
 inline double cold_share(double bytes, Count copies, const L2Spec& l2) {
   if (copies == 0) return 1;
   return std::max(0.0, 1 - square(square(l2.size * l2.usable / (bytes * real(copies)))));
@@ -61,8 +61,9 @@ constexpr Traffic writes(double bytes, double miss, const L2Spec& l2) {
 /// The wait for one load that misses L2 with the given chance.
 constexpr Latency load_latency(double miss) { return {{Wait::l2, 1 - miss}, {Wait::dram, miss}}; }
 
-/// A grid of tiles, each of which streams through its row's panel and its column's panel. Tiles
-/// start in order down a band of rows, column after column, and then down the next band.
+/// A grid of output tiles. Each streams through two operand panels, one for its row and one for its
+/// column, as a GEMM tile does with A and B. Tiles start in order down a band of rows, column after
+/// column, and then down the next band.
 struct PanelGrid {
   double rows = 0;
   double columns = 0;

@@ -6,7 +6,7 @@ namespace warpline {
 
 std::pair<Demand, Demand> in_order(const Instructions& mix, const SmSpec& sm) {
   Demand work = demand_of(mix);
-  // A pipe's cycles, and its instructions.
+  // Each pair is a pipe's relative time and its instruction count.
   const auto busiest =
       std::max({std::pair(work[Resource::imul] / sm.imul_rate, mix.imul + mix.wide_imul),
                 std::pair(work[Resource::alu] / sm.alu_rate, mix.alu),

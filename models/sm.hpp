@@ -23,7 +23,7 @@ struct Instructions {
   double sfu = 0;
   double other = 0;      ///< loads, stores and branches, which take only an issue slot here
   double fma_pairs = 0;  ///< packed instructions, which do two FMAs for one issue slot
-  double wide_imul = 0;  ///< 64-bit products, which hold their pipe as two multiplies do
+  double wide_imul = 0;  ///< 64-bit products, each costing two multiplies on the pipe
 
   friend constexpr Instructions operator*(const Instructions& mix, double times) {
     return {mix.fma * times,   mix.alu * times,       mix.imul * times,     mix.sfu * times,
@@ -31,8 +31,8 @@ struct Instructions {
   }
 };
 
-/// Every instruction takes an issue slot and its registers; an integer multiply also takes a slot
-/// of the FMA pipe, half of which runs it.
+/// Every instruction takes an issue slot and register bandwidth. An integer multiply also takes a
+/// slot of the FMA pipe, since it runs on one half of that pipe.
 constexpr Demand demand_of(const Instructions& mix) {
   constexpr double kOperands = 3;  // two read and one written; an FMA reads one more
   constexpr double kPerWarp = 1 / real(kWarpThreads);
@@ -51,7 +51,8 @@ constexpr Demand demand_of(const Instructions& mix) {
 }
 
 /// Splits the mix into two serial steps, for a warp that is alone on its scheduler and so cannot
-/// issue while it waits. The second step is the issue slots of all pipes but the busiest.
+/// issue while it waits. The second step holds the issue slots of instructions outside the busiest
+/// pipe, and the first holds all other demand.
 std::pair<Demand, Demand> in_order(const Instructions& mix, const SmSpec& sm);
 
 }  // namespace warpline

@@ -25,8 +25,8 @@ Demand fma_demand(const MmaTile& tile) {
   return work;
 }
 
-/// The share of the type's peak that mma.sync reaches. Where a GPU keeps only a few INT8 units,
-/// they are the limit before the instruction is.
+/// The share of the type's peak that mma.sync reaches. On a GPU with few INT8 units, those units
+/// are the bottleneck before the instruction is, so the share is higher.
 double sync_share(const TensorSpec& tensor, DataType type) {
   constexpr double kFullInt8Ratio = 2;
   if (type != DataType::int8 || tensor.int8_ratio >= kFullInt8Ratio) return tensor.sync_ratio;
@@ -74,7 +74,7 @@ TensorSpec sync_view(TensorSpec tensor) {
 
 MmaTile padded(MmaTile tile, const TensorSpec& tensor, DataType type) {
   if (type == DataType::fp32) return tile;
-  // A pair runs half-height instructions at full rate, unless they carry block scales.
+  // A CTA pair runs half-height instructions at full rate, unless they carry block scales.
   const bool half_height = tile.paired && format_of(type).scale_block == 0;
   tile.m = round_up(tile.m, half_height ? ceil_div(tensor.shape_m, 2) : tensor.shape_m);
   tile.n = round_up(tile.n, tile.paired ? 2 * tensor.step_n : tensor.step_n);

@@ -16,7 +16,7 @@ inline constexpr Count kTmemLanes = 128;
 /// The type's tensor-core rate relative to BF16; 0 if tensor cores cannot run it (FP32, say).
 double tensor_ratio(const TensorSpec& tensor, DataType type);
 bool supports(const GpuSpec& gpu, DataType type);
-/// The names of those of `types` that the GPU has, for a message; "none" if it has none.
+/// The names of the `types` that the GPU supports, for a message; "none" if there are none.
 std::string supported_among(std::span<const DataType> types, const GpuSpec& gpu);
 
 /// The pipe that runs the type's GEMMs. pipe_work() converts FLOP to that pipe's unit.
@@ -28,7 +28,8 @@ double pipe_work(double flop, const TensorSpec& tensor, DataType type);
 /// Energy of a tensor cycle in this type, over BF16's.
 double tensor_activity(const GpuSpec& gpu, DataType type);
 
-/// The tensor cores as mma.sync sees them, on a GPU of any family.
+/// The spec with mma.sync's instruction kind and shape, for mma.sync kernels on a GPU of any
+/// family.
 TensorSpec sync_view(TensorSpec tensor);
 
 /// One CTA's share of a GEMM, in the instruction's own orientation.

@@ -8,8 +8,9 @@ constexpr double kPairedSlot = 0.5;
 
 constexpr bool is_half(DataType type) { return type == DataType::bf16 || type == DataType::fp16; }
 
-/// Unpacking alone, as counted in Marlin's and TensorRT-LLM's sources. An integer is planted in the
-/// mantissa of a constant, which a subtraction then removes.
+/// The instructions that unpack one weight, without scaling, as counted in Marlin's and
+/// TensorRT-LLM's sources. An integer is placed in the mantissa of a constant, which is then
+/// subtracted.
 Instructions unpack_to_half(DataType stored, DataType inputs) {
   const bool fp16 = inputs == DataType::fp16;
   if (stored == DataType::int4) {
@@ -22,13 +23,13 @@ Instructions unpack_to_half(DataType stored, DataType inputs) {
     return fp16 ? Instructions{.fma = kPairedSlot, .alu = 2.0 / 4}
                 : Instructions{.fma = 1, .alu = 6.0 / 4};
   }
-  // For 4 weights, seven masks, shifts and ors move the signs and the other bits. The scale takes
-  // up the exponent's bias. Counted for MXFP4, and assumed for FP8.
+  // For 4 weights, seven AND, shift and OR instructions move the signs and the other bits. The
+  // exponent's bias is folded into the scale. Counted for MXFP4, and assumed for FP8.
   return {.alu = 7.0 / 4};
 }
 
-/// Assumed. For 8 weights, two masks and a shift make INT8. FP8 comes from tables, which hold the
-/// scale and which PRMT reads.
+/// These counts are assumed. Two masks and a shift turn 8 weights into INT8. For FP8, PRMT reads
+/// lookup tables that already include the scale.
 Instructions unpack_to_byte(DataType inputs) {
   return {.alu = inputs == DataType::int8 ? 3.0 / 8 : 1};
 }

@@ -1,6 +1,6 @@
-// What it takes to multiply weights that are stored in a narrower type than the tensor cores read.
-// They stay packed through shared memory, and each warp widens in registers the ones that it
-// multiplies. So a kernel pays again for every tile of rows.
+// The cost of dequantising weights that are stored in a narrower type than the tensor cores read.
+// They stay packed in shared memory, and each warp widens in registers the ones that it multiplies.
+// So a kernel pays again for every tile of rows.
 #pragma once
 
 #include "models/data_type.hpp"
@@ -21,12 +21,12 @@ struct StoredWeights {
 /// inputs by any 4-bit or 8-bit type, and 8-bit inputs by 4-bit weights.
 bool can_widen(DataType stored, DataType inputs);
 
-/// Whether the tensor cores read such weights as they are stored, with no instructions to widen
-/// them. Those with block scales take MXFP4 beside FP8 inputs, at the FP8 rate.
+/// Whether the tensor cores read such weights as stored, with no instructions to widen them. Tensor
+/// cores with block scales take MXFP4 weights with FP8 inputs, at the FP8 rate.
 bool multiplies_as_stored(DataType stored, DataType inputs, const TensorSpec& tensor);
 
-/// The instructions of one thread, for one weight. A scale for a group of weights is applied to
-/// each of them; a scale for a whole row waits for the epilogue. can_widen() must hold.
+/// Thread instructions per weight. A group's scale is applied to each of its weights; a whole row's
+/// scale is applied in the epilogue, and is not counted. can_widen() must hold.
 Instructions widening_instructions(const StoredWeights& weights, DataType inputs);
 
 }  // namespace warpline
