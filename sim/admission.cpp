@@ -22,7 +22,7 @@ Count resident_ctas(const Kernel& kernel, const Machine& machine) {
   return std::min(fit.ctas_per_sm, ceil_div(kernel.ctas, fit.sms));
 }
 
-/// The budget that one more CTA would break.
+/// The SM budget that one more of the kernel's CTAs would exceed.
 Misfit tightest(const Kernel& kernel, const Machine& machine) {
   const Occupancy fit = occupancy(kernel, machine);
   if (fit.misfit != Misfit::none) return fit.misfit;

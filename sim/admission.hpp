@@ -7,7 +7,8 @@
 
 namespace warpline {
 
-/// What earlier kernels have left of the GPU: some SMs whole, and some room on each of the rest.
+/// The room that earlier kernels have left: some untouched SMs, and spare capacity on each of the
+/// rest.
 class Room {
  public:
   explicit Room(const Machine& machine)
@@ -21,7 +22,8 @@ class Room {
   /// the kernel then sees, or nothing if no CTA fits.
   std::optional<Machine> admit(const Kernel& kernel, const Footprint& leaves);
 
-  /// The budget that one more of the last kernel's CTAs would break; `none` if it came first.
+  /// The SM budget that limited the last kernel passed to admit(); `none` if it was the first
+  /// kernel.
   [[nodiscard]] Misfit shortage() const { return shortage_; }
 
  private:

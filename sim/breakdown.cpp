@@ -14,7 +14,7 @@ class Descent {
   explicit Descent(double seconds) : level_(seconds), noise_(seconds * 1e-12) {}
 
   void down_to(double seconds, std::string_view cause) {
-    if (std::abs(level_ - seconds) <= noise_) return;  // rounding: the next item takes it
+    if (std::abs(level_ - seconds) <= noise_) return;  // rounding error goes to the next item
     auto item = std::ranges::find(items_, cause, &BreakdownItem::name);
     if (item == items_.end()) item = items_.insert(item, {std::string(cause)});
     item->seconds += level_ - seconds;
@@ -33,7 +33,7 @@ class Descent {
   double noise_;
 };
 
-/// Takes out the phase's waits and its demand on the resources that `drop` picks.
+/// Removes all of the phase's waits, and its demand on the resources that `drop` picks.
 template <class Predicate>
 void strip(Phase& phase, Predicate drop) {
   for (Step& step : phase.steps) {
@@ -89,7 +89,7 @@ std::vector<BreakdownItem> breakdown(std::span<const Kernel> kernels, std::size_
   for (Kernel& kernel : mains) kernel.cold_code = 0;
   resolve("launch");
 
-  // The resource that the roofline counts stays; all else goes, a kind at a time.
+  // Keep the resource that the roofline counts, and remove the other costs one kind at a time.
   const bool compute_bound = roofline.compute_bound();
   const Resource kept = compute_bound ? roofline.pipe : roofline.carrier;
   const bool on_link = roofline.carrier != Resource::dram;

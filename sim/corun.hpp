@@ -9,6 +9,7 @@
 
 namespace warpline {
 
+/// A kernel that is running beside others.
 struct Resident {
   const Profile* whole = nullptr;  ///< with the GPU to itself
   Profile granted;                 ///< with the room that it was given

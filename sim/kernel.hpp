@@ -1,4 +1,4 @@
-// Demand, in the form that the solver reads. Nothing here is a time.
+// A kernel's demand, in the form that the solver reads. It holds amounts of work, and no times.
 #pragma once
 
 #include <cstdint>
@@ -21,7 +21,8 @@ struct Step {
   Demand work{};
   Latency chain{};
   double in_flight = 1;  ///< trips of this step under way at once, such as pipeline stages
-  /// Only one trip in flight may work at a time. Such steps also add up in a lane of their own.
+  /// Only one of the trips in flight may work at a time. All such steps of a phase also add up in
+  /// one extra lane.
   bool exclusive = false;
   /// False if another step counts the same work, and this one only waits for it.
   bool counted = true;
@@ -32,8 +33,9 @@ enum class Cadence : std::uint8_t {
   every_wave,
   /// Runs in the first wave alone, as a persistent kernel's set-up does.
   once,
-  /// Runs in every wave, overlapped with the next wave's preceding every_wave phase. Their demands
-  /// pool, and only steps that share a lane add. In the last wave it has nothing to overlap with.
+  /// Runs in every wave, like an overlapped epilogue: it overlaps the next wave's run of the
+  /// preceding every_wave phase. Their demands are pooled, and only steps that share a lane add. In
+  /// the last wave it has nothing to overlap with.
   trailing,
   /// Runs in every wave, alternating with the preceding every_wave phase, whose loads continue. The
   /// SM's pipes idle meanwhile, unless another CTA uses them.
@@ -71,13 +73,13 @@ struct Kernel {
   Count cluster = 1;   ///< CTAs that must start together in one GPC
   Count launches = 1;  ///< times that it runs, back to back
   Footprint footprint;
-  bool fused = false;       ///< the last part of the kernel before it, with no launch of its own
+  bool fused = false;       ///< the tail of the previous kernel, with no launch of its own
   bool one_per_sm = false;  ///< a persistent grid, which starts one CTA on each SM however many fit
   /// Energy of this kernel's tensor work, relative to dense random 16-bit operands.
   double tensor_activity = 1;
   InlineVec<Phase, 4> phases;
   Loop loop;
-  /// It runs between another operation's tensor kernels, and so at their lower clock.
+  /// The kernel runs between another operation's tensor-core kernels, and so at their lower clock.
   bool among_tensor_kernels = false;
   /// Above 0, the kernel uses at most this many SMs, and this many CTAs on each. The rest idle.
   Count most_sms = 0;
@@ -100,7 +102,7 @@ inline constexpr std::size_t kMaxKernels = 14;
 /// The kernels of one operation, run back to back.
 using Kernels = InlineVec<Kernel, kMaxKernels>;
 
-/// Data that overflows L2 pushes the kernels' code out too. `cold` is the share that does.
+/// Data that overflows L2 evicts the kernels' code too. `cold` is the share of data that overflows.
 inline void start_cold(Kernels& kernels, double cold) {
   for (Kernel& kernel : kernels) kernel.cold_code = cold;
 }

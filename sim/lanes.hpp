@@ -1,5 +1,5 @@
-// Schedules work across GPUs, where each piece's own time is known already. A lane is one GPU's
-// compute, or one of its queues of transfers, and runs its activities in the order of the list.
+// Schedules activities of known duration across GPUs. A lane here is one GPU's compute or one of
+// its transfer queues, and is unrelated to a kernel's lanes. It runs its activities in list order.
 #pragma once
 
 #include <cstddef>
@@ -17,10 +17,10 @@ inline constexpr ActivityId kNoActivity = SIZE_MAX;
 struct LaneActivity {
   std::size_t lane = 0;
   double seconds = 0;
-  /// What the lane's host thread takes to launch it. The host runs ahead of the GPU if it can, and
-  /// the activity cannot end before its last kernel is launched.
+  /// The time that the lane's host thread takes to launch the activity. The host runs ahead of the
+  /// GPU if it can, and the activity cannot end before its last kernel is launched.
   double launch_seconds = 0;
-  /// The host first waits until the activity can start, and so loses any lead.
+  /// The host synchronises: it waits until the activity can start, and so loses any lead.
   bool blocks_host = false;
   InlineVec<ActivityId, 3> after;  ///< activities of other lanes that must end first
 };

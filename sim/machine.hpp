@@ -62,20 +62,20 @@ struct Machine {
 
   double boost_hz = 0;
   double tensor_boost = 1;  ///< share of boost_hz reached while tensor cores run
-  /// For one unit of demand: cycles of one SM for Scope::sm, seconds for Scope::gpu.
+  /// The cost of one unit of demand: cycles of one SM for Scope::sm, seconds for Scope::gpu.
   Amounts<Resource> cost;
   /// A wait takes its cycles plus its seconds.
   Latency wait_cycles;
   Latency wait_seconds;
-  /// The share of a bound that stays exposed when another bound equals it; see profile.hpp.
+  /// sm.overlap_loss: the time added when two bounds are equal, as a share of one. See profile.hpp.
   double knee = 0;
 
   double kernel_launch_seconds = 0;
   double graph_launch_seconds = 0;
   PowerModel power;
 
-  /// The clock at which mappings are compared. Power limits any clock above the reference, so a
-  /// higher boost clock should not change the choice of tile.
+  /// The clock at which tile choices are compared. It is capped at the reference clock, since power
+  /// limits any clock above that. So a higher boost clock does not change the choice of tile.
   [[nodiscard]] double tuning_hz() const {
     return std::min(boost_hz, power.reference_hz) * tensor_boost;
   }

@@ -5,7 +5,7 @@
 namespace warpline {
 namespace {
 
-/// The spread from which slots no longer run in step.
+/// At this spread of job lengths and above, slots no longer run in lockstep.
 constexpr double kStaggering = 0.25;
 
 /// With all jobs sorted, a slot that took a long one takes a short one next, so that each pair of
@@ -23,8 +23,9 @@ double sorted_makespan(Count jobs, Count slots, double spread) {
   return paired * length_at(paired / 2) + tail;
 }
 
-/// How far the last run's latest job ends after the mean slot does. A longer job of that run starts
-/// earlier, by the work that follows it; the two effects balance at `length`.
+/// How long after the mean slot the last job ends. In the last sorted run, a longer job starts
+/// earlier, by the work that follows it. The job that ends last has the `length` at which the two
+/// effects balance.
 double overhang(double run_waves, double spread) {
   const double shortest = 1 - spread;
   const double length = std::clamp(2 * spread / run_waves, shortest, 1 + spread);

@@ -21,8 +21,8 @@ constexpr std::array<Budget, 4> kBudgets{{
     {Misfit::tmem, &Footprint::tmem_bytes, "bytes of tensor memory"},
 }};
 
-/// SMs come in pairs (TPCs), dealt evenly to the GPCs. What a GPC cannot fill with whole clusters
-/// stays idle.
+/// The SMs that clusters of this size can use. SMs come in pairs (TPCs), spread evenly over the
+/// GPCs. Those that a GPC cannot fill with whole clusters stay idle.
 Count sms_for_clusters(Count cluster, const Machine& machine) {
   if (cluster == 1) return machine.sm_count;
   const Count pairs = machine.sm_count / 2;

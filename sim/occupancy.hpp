@@ -1,3 +1,4 @@
+// How many of a kernel's CTAs can be resident at once, and which SM budget stops more.
 #pragma once
 
 #include <cstdint>

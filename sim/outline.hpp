@@ -1,4 +1,5 @@
-// A rough estimate for a mapping, so that a search lowers only the most promising ones.
+// A rough time for a mapping (a choice of tiles and splits), so that a search builds full kernels
+// only for the most promising ones.
 #pragma once
 
 #include <cmath>
@@ -7,19 +8,19 @@
 
 namespace warpline {
 
-/// One CTA's main demands, which are far cheaper to state than its kernel.
+/// One CTA's main demands, which are far cheaper to compute than a full Kernel.
 struct Outline {
   double pipe_work = 0;
   double smem_bytes = 0;
   double port_bytes = 0;
   double l2_bytes = 0;
-  double serial_cycles = 0;  ///< overlap with the demands above
+  double serial_cycles = 0;  ///< these overlap with the demands above
   double wave_cycles = 0;    ///< added to every wave
   double tail_cycles = 0;    ///< added after the last wave
   double tail_l2_loads = 0;  ///< serial L2 loads after the last wave
 };
 
-/// It copies what it needs of the machine, so that a loop over mappings can be vectorised.
+/// Copies the machine's costs that it needs, so that a loop over mappings can be vectorised.
 class OutlineSolver {
  public:
   /// `pipe` is where the arithmetic runs.

@@ -11,7 +11,7 @@
 
 namespace warpline {
 
-/// Amounts of zero or more, four to a vector register.
+/// Non-negative Amounts, packed four to a vector register.
 template <class Key>
 class Packed {
  public:
@@ -75,7 +75,7 @@ class Packed {
     return larger(halves[0], halves[1]);
   }
 
-  /// The key of that amount; the first of equals.
+  /// The key of the largest amount in [first, last]; the first one if there is a tie.
   template <Key first, Key last>
   [[nodiscard]] Key largest() const {
     const double amount = most<first, last>();

@@ -22,8 +22,8 @@ using Costs = Packed<Resource>;
 
 Costs costs_of(const Step& step, const Machine& machine) { return Costs(step.work) * machine.cost; }
 
-/// The bounds that one CTA's demand sets. They grow with the CTAs that share the resources. With
-/// `kBlames` they also name their limiters, which a search does not need.
+/// The time bounds that one CTA's demand sets. They grow with the number of CTAs that share each
+/// resource. With `kBlames`, each bound also records its limiter, which a search does not need.
 template <bool kBlames>
 struct ResourceBounds {
   static constexpr Resource kLast = kEvery<Resource>.back();
@@ -70,8 +70,8 @@ class CtaLoad {
   }
 
   [[nodiscard]] ResourceBounds<kBlames> resources() const { return {trip_, trips_}; }
-  /// With the previous wave's trailing phase. `on_sm` and `in_all` are that wave's CTAs relative to
-  /// this wave's, on one SM and on the whole GPU.
+  /// The bounds when the previous wave's trailing phase runs too. `on_sm` and `in_all` are that
+  /// wave's CTAs relative to this wave's, on one SM and on the whole GPU.
   [[nodiscard]] ResourceBounds<kBlames> resources_with(const CtaLoad& trailing, double on_sm = 1,
                                                        double in_all = 1) const {
     Costs both = trip_.scaled(trips_);
@@ -88,7 +88,7 @@ class CtaLoad {
     }
   }
 
-  /// They are compared at the clock `period`.
+  /// The longest lanes, compared at the clock period `period`.
   [[nodiscard]] LaneBounds lanes(double period) const {
     const LaneLoad* math = nullptr;
     const LaneLoad* memory = nullptr;
@@ -115,7 +115,7 @@ class CtaLoad {
     double wait_cycles;
     double memory_seconds;
     double longest_cycles;
-    const Step* longest_step;  ///< the largest stretch of work, which names the lane's limiter
+    const Step* longest_step;  ///< the step with most work, which names the lane's limiter
   };
   static constexpr std::size_t kExclusiveLane = kMaxLanes;
 
@@ -223,7 +223,7 @@ class LoopStages {
     between_ = longer(pipe, longer(lanes.math, lanes.memory));
   }
 
-  /// Uneven CTAs stretch the last wave, which then has fewer of them running at a time.
+  /// CTAs of uneven length stretch the last wave, so fewer of them run at a time in that wave.
   template <class Take>
   void run(const Waves& waves, Take take) const {
     const double full = real(waves.count - 1);
@@ -240,7 +240,7 @@ class LoopStages {
     return other.at(period_) > one.at(period_) ? other : one;
   }
 
-  /// The spread of whole CTAs' times. The `between` phase is the same in every CTA.
+  /// The relative spread of the CTAs' total times. The `between` phase is the same in every CTA.
   [[nodiscard]] double spread(const Stage& full) const {
     const double loop = std::max(pipe_.cycles, lanes_.math.cycles) * period_;
     const auto [compute, memory, latency] = bounds_at(full, period_);
@@ -249,7 +249,8 @@ class LoopStages {
                        : 0;
   }
 
-  /// Pipes and lanes meet in a knee of their own, as soon as two groups of warps share the pipes.
+  /// Once two groups of warps share the pipes, the pipe bound and the lane bound also overlap
+  /// imperfectly, by the same rule as in Stage.
   [[nodiscard]] Stage stage(double waves, double ctas, double per_sm) const {
     const double hidden = std::min(per_sm - 1, 1.0);  // of the `between` phase, by another CTA
     const Bound pipe{(pipe_.cycles + hidden * between_pipe_) * per_sm, 0, pipe_.limiter};
@@ -270,7 +271,7 @@ class LoopStages {
   const Kernel& kernel_;
   double knee_;
   double period_;
-  Bound pipe_;  ///< of the loop alone, as its lanes are
+  Bound pipe_;  ///< this and lanes_ leave out the `between` phase
   LaneBounds lanes_;
   ResourceBounds<kBlames> both_;
   Bound between_;

@@ -20,8 +20,8 @@ struct Bound {
 };
 
 /// One phase over a run of equal waves. Buffers are finite, so two bounds never overlap perfectly:
-/// together they take the longer, plus knee * shorter^3 / longer^2. Compute and memory overlap like
-/// that, and their sum overlaps with latency in the same way.
+/// together they take the longer, plus knee * shorter^3 / longer^2. Compute and memory combine by
+/// that rule, and the result combines with latency in the same way.
 struct Stage {
   double waves = 0;
   Bound compute;  ///< the busiest SM resource, or the longest lane that never waits on memory

@@ -5,7 +5,7 @@
 namespace warpline {
 namespace {
 
-/// A time, and how much of the chain that leads up to it is the host's own work.
+/// A point in time, and how much of the critical path to it is the host's own work.
 struct Moment {
   double seconds = 0;
   double host_seconds = 0;
@@ -18,7 +18,7 @@ Moment later(const Moment& one, const Moment& other) {
   return other.seconds > one.seconds ? other : one;
 }
 
-/// When a kernel ends, given when each resource is next free. It moves those times on.
+/// Returns a kernel's end time. `free_from` holds when each resource is next free, and is updated.
 double end_after_turns(const KernelCost& cost, double start, Amounts<Resource>& free_from) {
   double end = start + cost.seconds;
   for (const Resource resource : kEvery<Resource>) {

@@ -59,7 +59,7 @@ inline constexpr std::array<ResourceInfo, kCountOf<Resource>> kResources{{
     {"pcie", "PCIe", "bytes in the busier direction", Scope::gpu},
 }};
 
-/// The solver takes resources in runs: an SM's pipes, its port, and then the shared ones.
+/// The solver relies on the order of Resource: an SM's pipes, its L2 port, then the shared ones.
 inline constexpr Resource kFirstShared = Resource::l2;
 static_assert([] {
   bool ordered = static_cast<int>(Resource::l2_port) == static_cast<int>(Resource::tmem) + 1 &&
@@ -93,7 +93,7 @@ enum class Wait : std::uint8_t {
 
 using Latency = Amounts<Wait>;
 
-/// What time can be blamed on: every Resource, under the same number, and four more.
+/// A bottleneck that time is attributed to: every Resource, with the same value, and four more.
 enum class Limiter : std::uint8_t { latency = kCountOf<Resource>, launch, power, host, count_ };
 
 constexpr Limiter limiter_of(Resource resource) { return static_cast<Limiter>(resource); }

@@ -13,7 +13,7 @@ namespace warpline {
 namespace {
 
 constexpr double kRounding = 1e-9;
-/// A task with next to no traffic of its own still keeps the lines that it goes on using.
+/// A task with almost no DRAM traffic still keeps in L2 the lines that it reuses.
 constexpr double kLeastCacheShare = 0.125;
 
 /// A kernel with the GPU to itself.
@@ -30,8 +30,8 @@ struct Progress {
   std::vector<TaskId> waits_for;
   double boost_hz = 0;
   std::size_t first_solo = 0;
-  std::size_t kernel = 0;  ///< the one in hand
-  double left = 1;         ///< of that kernel
+  std::size_t kernel = 0;  ///< the index of the task's current kernel
+  double left = 1;         ///< the share of that kernel still to run
   double kernel_start = -1;
 };
 
@@ -103,7 +103,7 @@ class Scheduler {
     return solos_[progress_[id].first_solo + progress_[id].kernel];
   }
 
-  /// Until the host ends its task, which may make another ready.
+  /// The time until the host's current task ends, which may make another task ready.
   [[nodiscard]] double host_seconds_left() const {
     if (on_host_.empty()) return std::numeric_limits<double>::infinity();
     return progress_[on_host_.front()].left * tasks_[on_host_.front()].host_seconds;
@@ -112,7 +112,7 @@ class Scheduler {
   void make_ready(TaskId id) {
     timeline_.tasks[id].ready = now_;
     if (tasks_[id].kernels.empty()) return on_host_.push_back(id);
-    // Those that leave room go first, or the others would take all of it.
+    // Tasks that leave room on the SMs go first, or the others would take all of that room.
     const auto rank = [&](TaskId task) {
       return std::tuple(-tasks_[task].leaves.threads, -tasks_[task].priority, task);
     };
@@ -171,7 +171,7 @@ class Scheduler {
     }
 
     const Pace pace = pace_of(residents, boost_hz, cap_watts_, machine_);
-    const auto rate = [&](std::size_t i) {  // of its kernel, in a second
+    const auto rate = [&](std::size_t i) {  // the share of kernel i done per second
       return std::min(pace.shares[i].speed / residents[i].seconds(pace.clock_hz),
                       1 / solo_of(running[i]).point.seconds);
     };
@@ -194,8 +194,8 @@ class Scheduler {
     pass(seconds, pace.clock_hz, pace.watts, utilisation);
   }
 
-  /// Room, the clock and a full resource each slow a kernel by a factor. They share the lost time
-  /// as those factors' logarithms do.
+  /// Lack of SM room, a lower clock and a saturated resource each slow a kernel by some factor. The
+  /// lost time is split among them in proportion to the logarithms of those factors.
   void blame(TaskId id, double lost, const Resident& resident, const Sharer& sharer,
              double clock_hz, Misfit shortage) {
     const OperatingPoint& solo = solo_of(id).point;

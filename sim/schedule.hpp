@@ -11,7 +11,8 @@
 
 namespace warpline {
 
-inline constexpr double kLeastLoss = 1e-3;  ///< of a task's time, for its cause to be named
+/// contended() ignores a loss under this share of a task's time.
+inline constexpr double kLeastLoss = 1e-3;
 
 struct TaskTimes {
   Estimate alone;    ///< on the whole GPU, under the graph's power cap
@@ -22,7 +23,7 @@ struct TaskTimes {
   Amounts<Misfit> crowded;  ///< seconds lost because an SM had no room for some of its CTAs
 
   [[nodiscard]] double seconds() const { return end - ready; }
-  /// What it lost most to, as `limiter` or the hardware's keys name it; empty if it lost nothing.
+  /// The limiter or hardware key that cost the task most time; empty if the loss is negligible.
   [[nodiscard]] std::string_view contended() const;
 };
 
@@ -47,17 +48,18 @@ struct Timeline {
   std::vector<TaskTimes> tasks;
   std::vector<KernelSpan> kernels;  ///< in the order in which they end
   std::vector<Interval> intervals;
-  std::vector<TaskId> critical_path;  ///< by the tasks' times alone
+  std::vector<TaskId> critical_path;  ///< using each task's time when it runs alone
   double critical_seconds = 0;
   double joules = 0;
 };
 
-/// Lines leave L2 as new ones come, so a task keeps the share of it that it has of DRAM's traffic.
+/// The share of L2 that a task keeps. New lines evict old ones, so this is the task's share of the
+/// DRAM traffic while it runs, but at least an eighth.
 double cache_share(const Timeline& timeline, const TaskTimes& task);
 
-/// Whenever a kernel ends, those that are ready take room (by the room that they leave, by
-/// priority, and then by place), and share the resources and the power. Throws InputError on a
-/// cycle, or a kernel that cannot fit alone.
+/// Whenever a kernel ends, the ready kernels take room on the SMs: first those that leave most
+/// room, then by priority, then in graph order. They share the resources and the power. Throws
+/// InputError on a cycle, or on a kernel that cannot fit alone.
 Timeline schedule(std::span<const Task> tasks, const Machine& machine,
                   const RunConditions& run = {});
 

@@ -1,4 +1,4 @@
-// Demand and capacity in, time out.
+// The solver: turns kernels' demand and a machine's capacity into time, energy and a bottleneck.
 #pragma once
 
 #include <span>
@@ -20,7 +20,8 @@ struct RunConditions {
   bool sustained = false;
   /// Above 0: the SM clock is locked, so that it can fall under this but not boost over it.
   double locked_mhz = 0;
-  /// Calls in that graph, if they are more than its copies and so share operands; 0 for one each.
+  /// Calls in the replayed graph; 0 for one per copy. With more calls than copies, calls share
+  /// operands.
   Count graph_calls = 0;
 
   [[nodiscard]] Count calls_in_graph() const {
@@ -30,7 +31,7 @@ struct RunConditions {
   static const Schema<RunConditions>& schema();
 };
 
-/// How long the GPU is under a load that takes `seconds` once.
+/// How long the GPU stays under load, if one call takes `seconds`.
 double load_seconds(double seconds, const RunConditions& run);
 
 /// One copy's share of a replayed graph's launch; 0 outside a benchmark loop.
@@ -51,9 +52,9 @@ struct Estimate {
 
   /// What most of the time is attributed to.
   [[nodiscard]] Limiter limiter() const { return attributed.largest(); }
-  /// The seconds for which `cause` is busy, or is blamed, whichever are more.
+  /// The larger of the seconds for which `cause` is busy and the seconds attributed to it.
   [[nodiscard]] double hold(Limiter cause) const;
-  /// What would hold the time up without the limiter: the longest hold() of the others.
+  /// The next bottleneck after the limiter: the other cause with the largest hold().
   [[nodiscard]] Limiter runner_up() const;
   [[nodiscard]] double utilisation(Resource resource) const { return busy[resource] / seconds; }
 };

@@ -1,4 +1,4 @@
-// Operations as demand, with what each must wait for. Only task_graph.cpp knows Boost.Graph.
+// A graph of tasks, each with its kernels and dependencies. Only task_graph.cpp knows Boost.Graph.
 #pragma once
 
 #include <cstddef>
@@ -22,19 +22,19 @@ struct Task {
   double host_seconds = 0;      ///< of a task with no kernels. The host runs one at a time.
 };
 
-/// For each task, those that must end before it starts: its own, and the last of its stream.
+/// For each task, the tasks that must end first: its `after` list, and its stream's previous task.
 using Prerequisites = std::vector<std::vector<TaskId>>;
 Prerequisites prerequisites(std::span<const Task> tasks);
 
 /// An order in which every task follows its prerequisites. Throws an InputError that names a cycle.
 std::vector<TaskId> running_order(std::span<const Task> tasks, const Prerequisites& before);
 
-/// The chain of results that takes longest, if the tasks take `seconds`. Streams play no part, so
-/// no number of them gives a shorter schedule. `order` is running_order()'s.
+/// The longest chain of data dependencies, if the tasks take `seconds`. It ignores streams, so no
+/// number of streams gives a shorter schedule. `order` comes from running_order().
 std::vector<TaskId> critical_path(std::span<const Task> tasks, std::span<const TaskId> order,
                                   std::span<const double> seconds);
 
-/// The results' flow in the DOT language, with the `marked` tasks in bold.
+/// The data dependencies in the DOT language, with the `marked` tasks in bold.
 std::string graphviz(std::span<const Task> tasks, std::span<const std::string> labels,
                      std::span<const TaskId> marked);
 
