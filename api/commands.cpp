@@ -65,7 +65,7 @@ Command root_command(bool with_reports) {
     root.children.push_back(make());
   std::ranges::find(root.children, "predict", &Command::name)->stream = stream_predictions;
   root.children.push_back(with_reports ? report_command(root.children) : report_command({}));
-  // `report` has its own way to compare GPUs, so this follows it.
+  // `report` loops over the GPUs itself, so `serve` is wrapped only after `report` has copied it.
   Command& serve = *std::ranges::find(root.children, "serve", &Command::name);
   serve.run = [run = std::move(serve.run)](const Arguments& arguments, const Context& context) {
     return on_each_gpu(run, arguments, context);

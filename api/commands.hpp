@@ -5,7 +5,7 @@
 
 namespace warpline {
 
-/// `report` copies most of the other commands, so it is left empty unless `with_reports`.
+/// `report` copies most of the other commands, so its subcommands are built only if `with_reports`.
 Command root_command(bool with_reports);
 
 /// Follows the first words down the tree, and removes them. It stops at a command that can run, at
@@ -13,7 +13,7 @@ Command root_command(bool with_reports);
 std::pair<const Command*, std::string> take_command(const Command& root,
                                                     std::vector<std::string>& words);
 
-/// What to say when only the name of a group of commands, such as `sweep`, is given.
+/// The error message for a group of commands, such as `sweep`, that is given with no subcommand.
 std::string missing_command(const Command& group, const std::string& path);
 
 /// The command line that gives these arguments, quoted for a shell.
@@ -23,7 +23,7 @@ std::string command_line(std::string path, const std::vector<Option>& options,
 /// `report`, with a child for each of these commands that has a page.
 Command report_command(const std::vector<Command>& others);
 
-/// What Command::stream is for a sweep, and for `predict`.
+/// The Command::stream functions of `sweep` and `predict`.
 std::optional<Answer> stream_sweep(const std::string& study, const Arguments& arguments,
                                    const Context& context, Style style);
 std::optional<Answer> stream_predictions(const Arguments& arguments, const Context& context,

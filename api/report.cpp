@@ -16,7 +16,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// No file takes its name until all are written.
+/// Writes the page and any charts. No file appears under its name until all have been written.
 void write_files(const Page& page, const Arguments& arguments, const Context& context) {
   const std::optional<std::string> output = arguments.find("output");
   const std::string type = lowercase(fs::path(output.value_or("")).extension().string());
@@ -58,7 +58,7 @@ Command page_command(const Command& other, const std::string& path) {
       other.options, std::back_inserter(command.options), [](const Option& option) {
         return option.group != "Output" && option.name != "shard" && option.name != "jobs";
       });
-  // A sweep has its axes for that, and a comparison its candidates.
+  // A sweep compares GPUs through its axes, and `compare` through its candidates.
   const bool runs_each_gpu = !is_sweep && other.name != "compare";
   if (is_sweep)
     command.options.push_back(
@@ -80,7 +80,8 @@ Command page_command(const Command& other, const std::string& path) {
                           if (!contains(warnings, text)) outer.warn(warnings.emplace_back(text));
                         },
                     .reader = Context::Reader::page};
-    // A page needs only some of a sweep's columns, and none of predict's. A program gets them all.
+    // A page needs only some of a sweep's columns, and none of predict's. A library caller gets
+    // all.
     const bool wants_rows = outer.reader == Context::Reader::program;
     if (wants_rows && is_sweep) context.reader = outer.reader;
     Answer answer = runs_each_gpu ? on_each_gpu(run, arguments, context) : run(arguments, context);

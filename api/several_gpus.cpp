@@ -13,7 +13,7 @@ void move_to_end(std::vector<Item>& all, std::vector<Item>& more) {
   std::ranges::move(more, std::back_inserter(all));
 }
 
-/// Adds the exhibit to an earlier GPU's, if it is one that overlays, and returns whether it did.
+/// Merges an overlaid exhibit into an earlier GPU's exhibit of that title. Returns whether it did.
 bool overlay(std::vector<Exhibit>& earlier, const Exhibit& exhibit) {
   const auto same = std::ranges::find(earlier, exhibit.title, &Exhibit::title);
   if (!exhibit.is_overlaid || same == earlier.end()) return false;
@@ -46,7 +46,7 @@ std::string in_a_sentence(const std::string& label) {
   return label.size() > 1 && label[1] == lower[1] ? lower[0] + label.substr(1) : label;
 }
 
-/// Sets the fastest against the first, or else against the runner-up.
+/// Compares the fastest GPU with the first one listed, or with the runner-up if the first wins.
 std::string verdict_of(std::vector<Standing> all) {
   if (!std::ranges::all_of(all, [](const Standing& one) { return one.speed() > 0; })) {
     Sentences each;
@@ -89,7 +89,7 @@ Exhibit standings_table(const std::vector<Standing>& all) {
   return {.title = "The GPUs compared", .rows = shared(std::move(rows)), .leads = true};
 }
 
-/// The page's answer, its figures and its first table compare the GPUs.
+/// Fills in the page's answer, key figures and first table with a comparison of the GPUs.
 void compare_gpus(const std::vector<Standing>& all, Explanation& out) {
   constexpr std::size_t kMostFigures = 6;
   out.answer = verdict_of(all);

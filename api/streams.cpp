@@ -16,7 +16,7 @@
 namespace warpline {
 namespace {
 
-/// Whether the name is that of a list in an earlier answer, which may be sent back as a question.
+/// Whether an answer has a list of this name. A client may send an answer back as its next query.
 bool is_answer_list(std::string_view name) {
   return contains(Names{"unused", "breakdown", "attribution", "notes", "hardware_changes"}, name);
 }
@@ -34,7 +34,7 @@ std::string unused(const Table& table, const Columns& answered, const StudyInfo&
   return text;
 }
 
-/// The line's own members that the answer lacks, such as an `id`, each with a comma after it.
+/// The input line's members that the answer lacks, such as an `id`, each followed by a comma.
 std::string echo(const std::vector<JsonMember>& members, const Columns& answered) {
   std::string text;
   for (const JsonMember& member : members) {
@@ -46,7 +46,7 @@ std::string echo(const std::vector<JsonMember>& members, const Columns& answered
   return text;
 }
 
-/// Up to the first line that is not blank, and no further: more may depend on its answer.
+/// Reads through the first non-blank line only, since the sender may wait for that line's answer.
 std::string first_lines(std::istream& in) {
   std::string lines;
   for (char c = 0; lines.size() < kMebibyte && in.get(c);) {

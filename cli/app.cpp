@@ -21,7 +21,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Rewrites `report MODEL` and `report FILE` with the command that takes it.
+/// Rewrites `report MODEL` as `report model MODEL`, and `report FILE` as `report predict FILE`.
 void expand_report_shorthand(std::vector<std::string>& words) {
   if (words.size() < 2 || words[0] != "report" || words[1].starts_with('-')) return;
   const fs::path path = words[1];
@@ -33,7 +33,7 @@ void expand_report_shorthand(std::vector<std::string>& words) {
     words.insert(words.begin() + 1, is_model ? "model" : "predict");
 }
 
-/// Rewrites `sweep FILE.toml ...` and `sweep --study FILE.toml ...` with the file's command.
+/// Inserts the file's command into `sweep FILE.toml ...` and `sweep --study FILE.toml ...`.
 void expand_study_shorthand(std::vector<std::string>& words) {
   const std::size_t at =
       !words.empty() && words[0] == "report" ? 2 : 1;  // of the word after "sweep"

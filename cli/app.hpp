@@ -21,8 +21,9 @@ struct Console {
 /// `words` are those after the program's name.
 int run_app(std::vector<std::string> words, const Console& console);
 
-/// A block's kernels take more memory than glibc keeps once it is freed, so each point of a sweep
-/// would fault it in again. This changes the whole process, and so the library does not call it.
+/// Tells glibc to keep more freed memory. A block's kernels need more than it keeps by default, so
+/// each point of a sweep would page-fault it in again. This affects the whole process, so the
+/// library does not call it.
 void keep_freed_memory();
 
 }  // namespace warpline

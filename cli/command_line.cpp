@@ -60,7 +60,8 @@ std::vector<std::string> normalised(const std::vector<Option>& options,
   return result;
 }
 
-/// Each flag with the word after it: enough to find the files that a command's options depend on.
+/// A rough first parse that pairs each flag with the next word. That is enough to find the files,
+/// such as a kernel file, that add options to a command.
 Arguments first_reading(std::span<const std::string> words) {
   Arguments arguments;
   for (std::size_t i = 0; i < words.size(); ++i) {

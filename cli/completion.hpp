@@ -1,4 +1,4 @@
-// What the shell offers for a half-typed command line. cli/warpline.bash asks.
+// Shell completions for a half-typed command line. cli/warpline.bash calls this through --complete.
 #pragma once
 
 #include <span>

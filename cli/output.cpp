@@ -15,7 +15,7 @@
 namespace warpline {
 namespace {
 
-/// A line on the terminal that says how far a long run is.
+/// A progress line on the terminal, for a long run.
 class Progress {
  public:
   Progress(const Console& console, bool wanted) : stream_(console.err), wanted_(wanted) {}
@@ -77,14 +77,14 @@ void write_answer(const Answer& answer, Style style, const Arguments& arguments,
   for (Output& output : outputs) output.finish();
 }
 
-/// Values that contradict each other: on the GPUs of --hw as --set leaves them, and in any other
-/// hardware file that was read.
+/// Warnings about contradictory hardware values. They cover the GPUs of --hw, after --set, and any
+/// other hardware file that was read.
 class HardwareWarnings {
  public:
   explicit HardwareWarnings(const Arguments& arguments)
       : given_(hardware_warnings(arguments)), checked_(InputLog::take_warnings()) {}
 
-  /// A command may find these too.
+  /// Lets the caller drop a command's own copy of one of these warnings.
   [[nodiscard]] bool has(std::string_view warning) const { return contains(given_, warning); }
 
   [[nodiscard]] Sentences all() const {
@@ -154,8 +154,8 @@ int run_and_write(const Command& command, Arguments arguments, const Console& co
   warn_of_hardware();
   if (!answer) return 0;
   progress.clear();
-  // Such a command has written its own file, and its answer goes to standard output if that is
-  // free.
+  // A command with `writes_output` has written its own file. Its answer goes to standard output,
+  // unless that file went there.
   const bool is_free = !command.writes_output || arguments.find("output") != "-";
   if (command.writes_output) arguments.take("output");
   if (is_free) write_answer(*answer, style, arguments, context);

@@ -6,7 +6,7 @@
 
 namespace warpline {
 
-/// Gives the command, and all below it, --format, --output and the like.
+/// Adds --format, --output and the like to the command and all its subcommands.
 void add_output_options(Command& command);
 
 /// Returns the exit status. Throws InputError.

@@ -38,7 +38,8 @@ nb::list to_python(const std::vector<std::string>& texts) {
   return list;
 }
 
-/// UTF-8, but for a file name's stray bytes, which Python holds as surrogates. Errors name `key`.
+/// Encodes as UTF-8, restoring any raw bytes that Python holds as surrogates (as in file names).
+/// Errors name `key`.
 std::string to_text(nb::handle string, const std::string& key) {
   PyObject* encoded = PyUnicode_AsEncodedString(string.ptr(), "utf-8", "surrogateescape");
   if (encoded == nullptr) {
@@ -71,7 +72,7 @@ struct EmptyRow {
   nb::dict cells;
 };
 
-/// A loop of calls has the same columns each time, so the last ones are kept. The GIL guards them.
+/// Calls in a loop have the same columns, so the last result is cached. The GIL guards the cache.
 EmptyRow empty_row(const std::vector<std::string>& columns) {
   // Never freed, since Python is gone by the time that static objects are destroyed.
   static auto* const last = new std::pair<std::vector<std::string>, EmptyRow>;
@@ -115,7 +116,8 @@ nb::list commands() {
   return list;
 }
 
-/// nanobind translates what this leaves, but it takes every message to be UTF-8.
+/// Raises a C++ exception in Python. nanobind's own translator would assume that every message is
+/// valid UTF-8, so it gets only the exceptions that this one does not catch.
 // NOLINTNEXTLINE(bugprone-exception-escape): nanobind passes it to the next translator
 void raise_in_python(const std::exception_ptr& thrown, void* input_error) {
   try {

@@ -36,7 +36,7 @@ auto without_gil(Action&& action) {
   return action();
 }
 
-/// For when Python exits. Calls on daemon threads must stop before static objects are destroyed.
+/// Called when Python exits. Calls on daemon threads must stop before static objects are destroyed.
 void wait_for_running_calls();
 
 }  // namespace warpline

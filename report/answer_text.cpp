@@ -33,7 +33,7 @@ std::string text_for_people(const Answer& answer) {
     for (const std::string& change : hardware_changes(*platform)) head += line_of("  " + change);
   }
   std::vector<std::string> paragraphs{head + line_of(words.setup)};
-  // The notes join the last facts before any caption, which are the answer itself.
+  // Notes go after the main answer, which is the last list of facts before the first caption.
   std::size_t place = words.passages.size();
   for (std::size_t i = 0; i < words.passages.size() && words.passages[i].caption.empty(); ++i) {
     if (!words.passages[i].facts.empty()) place = i;

@@ -13,7 +13,7 @@ namespace {
 
 constexpr double kNanosecondsInMicro = 1000;
 
-/// Each stream is a thread, and kernels lie within their operations.
+/// Builds a Chrome trace. Each stream is a thread, and kernels nest inside their operations.
 class Trace {
  public:
   void name_stream(Count stream, std::string_view name) {
@@ -37,7 +37,7 @@ class Trace {
   }
 
  private:
-  /// In whole nanoseconds, so that spans which meet do not overlap.
+  /// Microseconds, rounded to whole nanoseconds so that adjacent spans do not overlap.
   static double micro(double seconds) {
     return std::round(seconds / kMicro * kNanosecondsInMicro) / kNanosecondsInMicro;
   }

@@ -48,11 +48,11 @@ class Result {
   [[nodiscard]] double number(std::string_view column, std::size_t row = 0) const;
   [[nodiscard]] std::string text(std::string_view column, std::size_t row = 0) const;
 
-  /// What a reader should also know, such as a slow library under a kernel that matters.
+  /// Caveats about the answer, such as that an important kernel comes from a slow library.
   [[nodiscard]] std::vector<std::string> notes() const;
-  /// Doubts about the input, which the command prints on standard error.
+  /// Warnings about the input, which the command prints on standard error.
   [[nodiscard]] const std::vector<std::string>& warnings() const;
-  /// The limits that were missed, as under `validate --max-error`. The command then exits 1.
+  /// The checks that failed, such as `validate --max-error`. The command then exits 1.
   [[nodiscard]] const std::vector<std::string>& failures() const;
   /// Which measurements back the answer, in a sentence or two.
   [[nodiscard]] const std::string& evidence() const;

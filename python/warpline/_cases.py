@@ -103,12 +103,12 @@ def json_lines(cases: list[Any]) -> bytes:
 
 
 def restore_own_values(rows: list[dict[str, Any]], cases: list[Row]) -> None:
-    """A column that is no parameter comes back as text. This puts the caller's values there."""
+    """Restores the caller's values in non-parameter columns, which the library returns as text."""
     for row, case in zip(rows, cases, strict=True):
         for key, value in case.items():
             column = str(key)
             if f"input_{column}" in row and f"input_{column}" not in case:
-                column = f"input_{column}"  # a result has taken its name
+                column = f"input_{column}"  # renamed, since a result column has its name
             cell = row.get(column)
             # A column may also be named like a parameter of some other operation.
             if isinstance(cell, str) and (not is_parameter(column) or cell == str(value)):

@@ -42,7 +42,7 @@ PREFIXES = ("report", "search", "sweep")
 
 
 def command_named(name: str) -> Command:
-    """A name that is not listed is still the library's to accept or refuse."""
+    """An unlisted name still gives a Command, so that the library can accept or refuse it."""
     spelling = " ".join(name.lower().replace("-", "_").split())
     if spelling in COMMANDS:
         return COMMANDS[spelling]

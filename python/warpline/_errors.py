@@ -1,4 +1,4 @@
-"""What warpline raises, and what it warns with."""
+"""warpline's exception and warning types."""
 
 
 class InputError(ValueError):
@@ -15,6 +15,6 @@ class InputError(ValueError):
 
 
 class InputWarning(UserWarning):
-    """A doubt about the input, which the command would print on standard error."""
+    """A warning about the input, which the command would print on standard error."""
 
     __module__ = "warpline"

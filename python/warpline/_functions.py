@@ -11,7 +11,7 @@ from warpline._run import CASE_FILES, call
 
 
 def commands_with_functions() -> dict[str, Command]:
-    """By function name. report(), search() and sweep() serve the commands that start so."""
+    """By function name. It leaves out the commands under report, search and sweep."""
     return {
         python_name(name): command
         for name, command in COMMANDS.items()

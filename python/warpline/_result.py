@@ -46,17 +46,17 @@ class Result:
 
     @property
     def notes(self) -> list[str]:
-        """What a reader should also know, such as a slow library under a kernel that matters."""
+        """Caveats about the answer, such as that an important kernel comes from a slow library."""
         return self._result.notes()
 
     @property
     def warnings(self) -> list[str]:
-        """Doubts about the input. Each was also issued as an InputWarning."""
+        """Warnings about the input. Each was also issued as an InputWarning."""
         return self._result.warnings()
 
     @property
     def failures(self) -> list[str]:
-        """The limits that were missed, as under validate's max_error. The command would exit 1."""
+        """The checks that failed, such as validate's max_error. The command would exit 1."""
         return self._result.failures()
 
     @property
@@ -111,7 +111,7 @@ class Result:
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
-        """Jupyter shows this. The frame keeps the page's style and script from the notebook's."""
+        """Jupyter shows this. The iframe isolates the page's style and script from the notebook."""
         page = self._small_rendering(Rendering.html)
         if not page or len(page) > LONGEST_PAGE:
             return self._plain_table()

@@ -18,7 +18,7 @@ CASE_FILES = frozenset(("file", "files", "cases"))
 
 
 def call(command: Command, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Result:
-    """Every function comes here. Optimisers call it in a loop, so common values go first."""
+    """Runs any command. Optimisers call this in a loop, so str and int values take a fast path."""
     if arguments:
         keywords = with_positionals(command, arguments, keywords)
     words: list[str] = []
@@ -52,7 +52,7 @@ def call(command: Command, arguments: tuple[Any, ...], keywords: dict[str, Any])
 
 
 def holds_cases(key: str, value: object) -> bool:
-    """An empty list is no cases, but where a list of files is taken, it is no files."""
+    """Whether the value is a list of cases. Under `files`, a list with no dict is one of paths."""
     if not isinstance(value, list):
         return False
     return key != "files" or any(isinstance(item, Mapping) for item in value)
@@ -75,7 +75,7 @@ def with_positionals(
     if not rest:
         return named | keywords
     if not command.parameters:
-        _core.run(command.name, [], b"")  # the library says best that there is no such command
+        _core.run(command.name, [], b"")  # raises the library's error for an unknown command
     raise refusal(f"{command.name}'s argument {len(named) + 1}", rest[0], "given by keyword")
 
 

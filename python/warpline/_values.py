@@ -178,7 +178,7 @@ def changes_of(given: Any) -> list[str]:
 
 
 def texts_of(command: Command, key: str, given: object) -> list[str]:
-    """The text for each time that the flag would be given: none for the default."""
+    """One text for each time that the flag would be given; an empty list for the default."""
     if key == "set":
         return settings_of(given)
     if key == "try":

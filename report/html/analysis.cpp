@@ -1,4 +1,4 @@
-// The sections of operations: what limits them, their rooflines, and where the time goes.
+// A page's sections about operations: their bottlenecks, their rooflines, and where the time goes.
 
 #include <cmath>
 

@@ -21,7 +21,7 @@ double main_share(const Analysis& analysis) {
   return blame[blame.largest()] / blame.sum();
 }
 
-/// What the plain roofline gives.
+/// The time by the plain roofline, at the datasheet's peaks.
 double datasheet_seconds(const Analysis& analysis) {
   double seconds = 0;
   for (const Analysed& one : analysis.operations) seconds += one.calls * one.roofline.seconds();
@@ -86,7 +86,7 @@ std::string setting_of(const Analysis& analysis) {
   return place + ' ' + changes.front().substr(0, changes.front().rfind(", and not "));
 }
 
-/// What is said of one GPU's time.
+/// A clause that gives one GPU's time, with its speed-up or its main limiter.
 std::string clause_on(const Analysis& analysis) {
   const auto [subject, is, takes] = subject_of(analysis);
   const std::string time = shown_time(analysis.seconds());
@@ -98,7 +98,7 @@ std::string clause_on(const Analysis& analysis) {
                      in_words(main_limiter(analysis)));
 }
 
-/// Sets the fastest against the first, or else against the runner-up.
+/// Compares the fastest GPU with the first one listed, or with the runner-up if the first wins.
 std::string clause_on(Alternatives rivals) {
   const Analysis* first = rivals.front();
   std::ranges::stable_sort(rivals, {}, &Analysis::seconds);
@@ -201,7 +201,7 @@ void add_alternatives_table(Page& page, const std::vector<Alternatives>& groups)
   page.sections.back().leads = true;
 }
 
-/// Each analysis, after what it was before its hardware was changed.
+/// All the analyses. One with changed hardware is preceded by its baseline.
 Alternatives with_befores(std::span<const Analysis> analyses) {
   Alternatives all;
   for (const Analysis& analysis : analyses) {

@@ -16,7 +16,8 @@ void add_small_print(Page& page, const Answer& answer, const Explanation& words)
   for (const std::string& note : answer.notes()) page.add_caveat("Note: " + note);
 }
 
-/// What the text would show stands in for what the study does not give its page.
+/// Falls back on the text output's facts and tables where the study gives no summary or no
+/// sections.
 void add_passages(Page& page, const Explanation& words) {
   const bool has_sections = !page.sections.empty();
   for (const auto& [caption, table, facts] : words.passages) {

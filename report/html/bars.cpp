@@ -36,7 +36,7 @@ struct RowLayout {
   }
 };
 
-/// The length of a bar of 1, so that every bar fits in `room` with its text.
+/// The pixels for a value of 1, chosen so that every bar fits in `room` with its text.
 double unit_length(std::span<const BarRow> rows, double room) {
   double unit = room;
   for (const BarRow& row : rows) {
@@ -61,7 +61,8 @@ void draw_panel(Svg& svg, const RowLayout& layout, std::span<const BarRow> rows,
       svg.rectangle({box.left, box.top, box.left + text_width(bar.text), box.bottom}, "hit",
                     bar.tip);
     }
-    // A bar that ends just short of the base has its text after the line, and not across it.
+    // If a bar ends just short of the dashed base line, its text goes after the line, not across
+    // it.
     const double clear = corner.x + unit;
     const bool crosses =
         bar.to > 0 && box.right < clear && box.right + 5 + text_width(bar.text) > clear;
@@ -71,8 +72,8 @@ void draw_panel(Svg& svg, const RowLayout& layout, std::span<const BarRow> rows,
   }
 }
 
-/// A heading wraps at its spaces. If a word is too wide for that, all stand upright. Returns their
-/// height.
+/// Draws the column headings and returns their height. They wrap at spaces, but if one word is too
+/// wide for its column, all are drawn vertically.
 double draw_headings(Svg& svg, std::span<const std::string> headings, double left, double pitch) {
   double widest = 0;
   double widest_word = 0;
@@ -135,7 +136,7 @@ std::string BarChart::operator()(double width) const {
       const double left = x_of(std::min(bar.from, bar.to));
       const Box box{left, y, std::max(x_of(std::max(bar.from, bar.to)), left + 1),
                     y + layout.bar_height};
-      // The usual outline would hide a sliver, and wash out a timeline of many.
+      // A thin bar gets a finer outline. The usual one would hide it, and wash out a timeline.
       svg.rectangle(box, (box.width() < 6 ? "bar sliver " : "bar ") + bar.color, bar.tip);
       if (!bar.text.empty() && text_width(bar.text) + 4 < box.width())
         svg.text(box.middle(), bar.text, "inside middle");

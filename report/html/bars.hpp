@@ -10,7 +10,7 @@ struct Bar {
   double to = 0;
   std::string color;
   std::string tip;
-  std::string text;  ///< within it, if there is room
+  std::string text;  ///< shown inside the bar, if there is room
 };
 
 struct BarRow {
@@ -32,7 +32,7 @@ struct BarChart {
   std::string operator()(double width) const;
 };
 
-/// A table of bars, each from 0 to a `to` of 1 at most, with a bar in each row for each column.
+/// A table with one bar in each cell. A bar runs from 0 to its `to`, which is at most 1.
 struct BarTable {
   std::vector<std::string> columns;
   std::vector<BarRow> rows;

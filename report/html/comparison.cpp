@@ -16,7 +16,7 @@ std::string signed_percent(double value) {
 /// Gives each limiter of one chart its usual colour, or a spare one if another has taken that.
 struct LimiterColors {
   explicit LimiterColors(std::span<const std::string> limiters);
-  /// The limiter must be one of those.
+  /// The limiter must be one that the constructor was given.
   [[nodiscard]] std::string of(const std::string& limiter) const;
 
   std::vector<LegendEntry> legend;
@@ -133,7 +133,7 @@ BarChart chart_of(const Rows& rows, const Tornado& tornado) {
     if (gain < -loss) std::swap(bars.total, bars.lead);  // the worse value is the faster
     if (!std::isnan(loss)) bars.bars.push_back({0, -loss, worse, tip});
     if (!std::isnan(gain)) bars.bars.push_back({0, gain, better, tip});
-    // Both may point one way, and the shorter then goes on top.
+    // Both bars may point the same way, so the shorter is drawn on top.
     std::ranges::stable_sort(bars.bars, std::greater(),
                              [](const Bar& bar) { return std::abs(bar.to); });
   }

@@ -131,7 +131,7 @@ std::vector<Dot> dots_of(const Rows& rows, const Dots& spec, double width,
   return dots;
 }
 
-/// Draws a line through each series' dots. The dots stay, unseen, for their tips.
+/// Draws a line through each series' dots. The dots stay, invisible, for their tooltips.
 void join_dots(Plot& plot, std::vector<Dot>& dots) {
   std::map<std::string, std::vector<Datum>> lines;  // by colour
   for (Dot& dot : dots) {
@@ -186,8 +186,8 @@ std::string plot_of(const Rows& rows, const Dots& spec, double width) {
   std::ranges::stable_sort(dots, std::greater(), &Dot::radius);
   const bool crowded = dots.size() > kManyDots;
   if (crowded) {
-    // A crowd is drawn in a fixed random order, so that no series hides another, and under the
-    // lines, which it would hide.
+    // Many dots are drawn in a fixed random order, so that no series hides another. They go under
+    // the guide lines, which they would otherwise hide.
     std::ranges::sort(
         dots, {}, [](const Dot& dot) { return mix_bits(std::bit_cast<std::uint64_t>(dot.at.y)); });
     plot.dots(dots);

@@ -1,4 +1,4 @@
-// Values over two axes, with lines where their cause changes.
+// A heat map, with lines between cells whose causes (such as their limiters) differ.
 #pragma once
 
 #include <functional>
@@ -9,7 +9,7 @@
 namespace warpline {
 
 struct HeatCell {
-  double value = 0;  ///< not a number if there is none
+  double value = 0;  ///< NaN if there is none
   std::string_view cause;
   std::string tip;
 };

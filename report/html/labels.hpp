@@ -45,6 +45,7 @@ class LabelPlacer {
   }
 
  private:
+  /// Tiny boxes along a line, which stand in for the line in overlap tests.
   static std::vector<Box> specks_along(Spot from, Spot to) {
     constexpr double kStep = 5;
     const double steps = std::hypot(to.x - from.x, to.y - from.y) / kStep;

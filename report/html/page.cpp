@@ -55,7 +55,7 @@ std::string paragraphs(std::span<const std::string> texts) {
   return html;
 }
 
-/// What stands around a chart in a file of its own: a margin, the titles, and what made it.
+/// The frame of a chart that is saved as its own file: a margin, the titles, and the command line.
 std::string framed(const Page& page, const Section& section, std::string_view inside) {
   constexpr std::string_view kHeight = "height=\"";
   double bottom = std::stod(section.wide.substr(section.wide.find(kHeight) + kHeight.size(), 8));

@@ -10,7 +10,7 @@ namespace {
 constexpr std::size_t kCrowd = 400;
 constexpr std::size_t kMostDots = 4000;
 constexpr double kTickHeight = 40;
-constexpr double kWidthForALabel = 40;  // of the chart, which sets how many it has
+constexpr double kWidthForALabel = 40;  // pixels of chart width for each label allowed
 
 struct Standing {
   const Dot* dot;

@@ -36,10 +36,10 @@ class Plot {
   Svg& svg() { return svg_; }
   LabelPlacer& labels() { return labels_; }
 
-  /// It breaks where a value is out of range or not a number.
+  /// The line has a gap where a value is out of range or NaN.
   void line(std::span<const Datum> data, std::string_view classes);
-  /// The smaller ones lie on top, and the earlier are labelled first. In a crowd, one stands for
-  /// its neighbours. A label is not repeated within `nearby` pixels.
+  /// Smaller dots are drawn on top, and earlier dots are labelled first. If there are many, one dot
+  /// stands for its neighbours. A label is not repeated within `nearby` pixels.
   void dots(std::span<const Dot> all, double nearby = 5);
 
   [[nodiscard]] std::string finish() const { return svg_.finish(area_.bottom + kBottomMargin); }

@@ -17,7 +17,7 @@ struct Suffix {
   double base = 1;
 };
 
-/// The first that a column's name ends in holds.
+/// The first suffix that matches a column's name gives its unit.
 constexpr auto kUnitSuffixes = std::to_array<Suffix>({
     {"_us", "", Dimension::duration, kMicro},
     {"_ms", "", Dimension::duration, 1e-3},

@@ -10,7 +10,7 @@ namespace {
 
 constexpr double kLeastRadius = 3;
 constexpr double kLargestRadius = 18;
-constexpr double kGutter = 122;  // for the level ceilings' names, where the chart is wide
+constexpr double kGutter = 122;  // for the compute ceilings' names, on a wide chart
 constexpr std::size_t kMostLabels = 8;
 constexpr std::size_t kFewDots = 60;
 
@@ -72,7 +72,7 @@ class RooflineChart {
     return entries;
   }
 
-  /// DRAM's rate, and the type's.
+  /// DRAM's bandwidth in TB/s, and the type's compute ceiling in TFLOP/s.
   [[nodiscard]] static std::pair<double, double> roof_of(const Analysis& analysis, DataType type) {
     const auto own = std::ranges::find_if(
         analysis.compute, [&](const Ceiling& ceiling) { return contains(ceiling.types, type); });
@@ -80,7 +80,7 @@ class RooflineChart {
             own == analysis.compute.end() ? highest(analysis.compute) : highest(*own)};
   }
 
-  /// The roof over the first operation before a what-if, if it is not the one after it.
+  /// The first operation's roof before a what-if; nothing if the what-if did not move it.
   [[nodiscard]] std::optional<std::pair<double, double>> roof_moved() const {
     const Analysed& first = *plotted_.drawn().front();
     const Analysed* before = plotted_.before(first);
@@ -89,7 +89,8 @@ class RooflineChart {
     return roof == roof_of(analysis_, first.dtype) ? std::nullopt : std::optional(roof);
   }
 
-  /// From where a memory's rate enters the chart to where it meets the level `top`.
+  /// The ends of a bandwidth slope: where it enters the chart, and where it meets the ceiling
+  /// `top`.
   [[nodiscard]] std::pair<Spot, Spot> slope_ends(double rate, double top) const {
     const double first = std::max(plot_.x().low, plot_.y().low / rate);
     const double last =
@@ -108,7 +109,7 @@ class RooflineChart {
     draw_line(from, to, classes);
   }
 
-  /// From where the level meets the memory's `slope`.
+  /// Draws a compute ceiling rightwards from its ridge point, where it meets the bandwidth `slope`.
   void draw_level(double rate, double slope, std::string_view classes) {
     if (!plot_.y().shows(rate)) return;
     const double ridge = std::clamp(rate / slope, plot_.x().low, plot_.x().high);
@@ -291,8 +292,8 @@ Rows sheet_of(const Analysis& analysis) {
   return sheet;
 }
 
-/// What one analysis needs room for. A what-if leaves out the ceilings that do not bind, so that
-/// its arrows are long enough to see.
+/// The points that the axes must cover for one analysis. A what-if leaves out the ceilings that do
+/// not bind, so that its arrows are long enough to see.
 std::vector<Datum> corners_of(const Analysis& analysis) {
   const Plotted plotted(analysis);
   const double dram = highest(analysis.memory.front());

@@ -45,7 +45,7 @@ class Plotted {
   }
 
   [[nodiscard]] const std::vector<const Analysed*>& drawn() const { return drawn_; }
-  /// Its time over that of the longest that is drawn.
+  /// The operation's total time, relative to that of the longest one drawn.
   [[nodiscard]] double weight(const Analysed& one) const { return one.total_seconds() / longest_; }
 
   /// The same operation before a what-if; null if there is none.
@@ -54,8 +54,8 @@ class Plotted {
     return &analysis_.before->operations[as_size(&one - analysis_.operations.data())];
   }
 
-  /// A type's rate binds an operation that is near its ridge or beyond. It is also shown for the
-  /// longest operation, so that there is always a roof.
+  /// Whether a compute ceiling binds: some operation of its type is near the ridge point or beyond.
+  /// The longest operation's ceiling always counts, so that there is always a roof.
   [[nodiscard]] bool binds_level(const Ceiling& ceiling) const {
     const double ridge = highest(ceiling) / highest(analysis_.memory.front());
     return std::ranges::any_of(drawn_, [&](const Analysed* one) {

@@ -11,7 +11,7 @@ namespace warpline {
 
 /// A table, or its chart.
 void add_exhibit(Page& page, const Exhibit& exhibit);
-/// Each of the row's cells on a line, after its column's title.
+/// A row's tooltip: one line for each cell, after its column's title.
 std::string row_tip(const Rows& rows, std::size_t row);
 
 /// The limiter that has this name in a row, if any has.
@@ -24,17 +24,18 @@ BarChart chart_of(const Rows& rows, const Tornado& tornado);
 
 /// What limits the operations, their rooflines, and where the time goes.
 void add_analyses(Page& page, std::span<const Analysis> analyses);
-/// The answer and the key figures, unless the page has them, and a table of the alternatives.
+/// Adds the answer and the key figures, unless the page has them, and a table of the alternatives.
 void add_opening(Page& page, std::span<const Analysis> analyses);
 /// Whether another analysis has the same problems as the first, so that their totals compare.
 bool do_like_work(std::span<const Analysis> analyses);
 /// The two hardware changes that would help most.
 std::string advice_sentence(const Analysis& analysis);
-/// As a sentence has it: "the register file", but "DRAM".
+/// A limiter's name for use in a sentence: "the register file", but "DRAM".
 std::string in_words(Limiter limiter);
-/// A log-log roofline for each analysis, all on the same axes.
+/// A log-log roofline for each analysis. Those of the same phase share their axes.
 void add_rooflines(Page& page, std::span<const Analysis> analyses);
-/// An operation's problem, time, limiter, busiest resources and intensities, a line each.
+/// An operation's tooltip: its problem, time, limiter, busiest resources and arithmetic
+/// intensities.
 std::string tip_of(const Analysed& one, double all_seconds);
 
 /// Lines, heat maps or bars, marked where the limiter changes. Throws InputError if no point ran.

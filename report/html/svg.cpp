@@ -69,7 +69,7 @@ std::string fitted(std::string_view text, double width) {
   while (tail < text.size() && width_at(tail) == 0) ++tail;  // within a character
   std::size_t head = 0;
   while (head < tail && used + width_at(head) <= width) used += width_at(head++);
-  // Half of a number would read as another number.
+  // Do not cut inside a number, which would then read as a different number.
   const auto is_digit = [&](std::size_t i) {
     return i < text.size() && text[i] >= '0' && text[i] <= '9';
   };

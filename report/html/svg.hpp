@@ -39,7 +39,7 @@ struct Box {
 };
 
 inline constexpr double kLineHeight = 14;
-/// A generous guess, since the reader's font is not known.
+/// In pixels. It is a generous estimate, since the reader's font is not known.
 double text_width(std::string_view text);
 /// Shortens text that is wider than `width`, with an ellipsis in its middle.
 std::string fitted(std::string_view text, double width);
@@ -75,7 +75,7 @@ class Svg {
     draw();
     body_ += "</g>";
   }
-  /// A tip shows under the pointer.
+  /// `tip` is the tooltip.
   void circle(Spot at, double radius, std::string_view classes, std::string_view tip = "");
   void rectangle(const Box& box, std::string_view classes, std::string_view tip = "",
                  std::string_view fill = "");

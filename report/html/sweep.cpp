@@ -14,7 +14,8 @@ constexpr std::size_t kMostCharts = 8;
 constexpr std::size_t kMostPointBars = 64;
 constexpr Count kMostDotted = 40;
 
-/// The first point of each line or map along those axes in which some point ran.
+/// The first point of each line or heat map along the given axes. Those in which no point ran are
+/// left out.
 Points starts_that_ran(const SweepPoints& sweep, const std::vector<std::size_t>& along) {
   std::set<std::size_t> starts;
   for (std::size_t point = 0; point < sweep.values.size(); ++point) {
@@ -48,7 +49,8 @@ Scale metric_scale(const SweepPoints& sweep) {
   return Scale::suiting("", sweep.values, false).of(sweep.measured);
 }
 
-/// A chart's title is the metric in words and then `rest`. Its files have the column's name.
+/// The chart's title is the metric in words, followed by `rest`. Its file names use the column's
+/// name.
 void add_metric_chart(Page& page, const SweepPoints& sweep, const std::string& rest,
                       std::string note, const std::function<std::string(double width)>& draw) {
   page.add_chart(capitalised(sweep.measured.name) + rest, std::move(note), sweep.rows, draw);
@@ -90,7 +92,7 @@ std::string line_chart(const SweepPoints& sweep, std::size_t axis,
   return plot.finish();
 }
 
-/// A sentence for the chart's note, if it leaves some out.
+/// A sentence for the chart's note, if only `drawn` of `all` are drawn.
 std::string first_only(std::size_t drawn, std::size_t all) {
   if (drawn >= all) return {};
   return fmt::format(" Only the first {} of {} are drawn; the table has all.", drawn, all);
@@ -98,7 +100,7 @@ std::string first_only(std::size_t drawn, std::size_t all) {
 
 void add_lines(Page& page, const SweepPoints& sweep, std::size_t axis) {
   const Points starts = starts_that_ran(sweep, {axis});
-  // A chart holds whole runs of the faster axes, as far as they fit.
+  // A chart holds every combination of the fastest-changing axes, up to kMostLines lines.
   std::size_t each = 1;
   for (std::size_t other = sweep.axes.size(); other-- > 0;) {
     if (other == axis) continue;

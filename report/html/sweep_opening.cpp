@@ -12,7 +12,8 @@ std::string cause_words(std::string_view cause) {
   return limiter ? in_words(*limiter) : std::string(cause);
 }
 
-/// The answer for one axis of numbers: how the metric moves, and where its cause ends up changed.
+/// The answer for a sweep of one numeric axis: how the metric moves, and where its cause last
+/// changes.
 std::string trend_along(const SweepPoints& sweep) {
   Points line = sweep.run_along(0, 0);
   std::erase_if(line, [&](std::size_t point) { return std::isnan(sweep.values[point]); });
@@ -49,8 +50,8 @@ std::optional<std::size_t> axis_of_alternatives(const SweepPoints& sweep) {
   return std::nullopt;
 }
 
-/// One value of that axis, against the first value where the other axes agree. Times give a
-/// speed-up, and other metrics their ratio.
+/// One value on the axis of alternatives, compared with the first value at points that are
+/// otherwise equal. Times give a speed-up, and other metrics a ratio.
 struct Contender {
   std::string name;
   Count points = 0;
@@ -71,7 +72,7 @@ bool measures_time(const SweepPoints& sweep) {
   return sweep.measured.dimension == Dimension::duration;
 }
 
-/// Leaves out those that share no point with the first.
+/// Leaves out a value that has no point in common with the first value.
 std::vector<Contender> contenders_along(const SweepPoints& sweep, std::size_t axis) {
   const std::size_t stride = as_size(sweep.axes[axis].stride);
   std::vector<Contender> all(as_size(sweep.axes[axis].size));
@@ -94,8 +95,8 @@ std::vector<Contender> contenders_along(const SweepPoints& sweep, std::size_t ax
   return all;
 }
 
-/// Where there are alternatives, the answer and the first figures compare them. Of many, they name
-/// the highest and the lowest.
+/// If the sweep has alternatives, the page's answer and first figures compare them. With many, only
+/// the highest and the lowest are named.
 void compare_alternatives(Page& page, const SweepPoints& sweep) {
   const std::optional<std::size_t> axis = axis_of_alternatives(sweep);
   const std::vector<Contender> all =

@@ -1,4 +1,4 @@
-// A sweep's points for drawing: one result of each, and what caused it.
+// A sweep's points for drawing: the metric at each point, and its cause, such as the limiter.
 #pragma once
 
 #include <cmath>
@@ -8,7 +8,7 @@
 
 namespace warpline {
 
-/// Points, by their rows.
+/// Row indices of points.
 using Points = std::vector<std::size_t>;
 
 class SweepPoints : public SweptRows {
@@ -18,7 +18,7 @@ class SweepPoints : public SweptRows {
   std::vector<std::string_view> causes;
   Count failures = 0;
   Count unvalidated = 0;
-  Count too_large = 0;  ///< for the GPU's memory
+  Count too_large = 0;  ///< points that do not fit in the GPU's memory
 
   /// Throws InputError if there is nothing to draw.
   explicit SweepPoints(const SweptRows& swept) : SweptRows(swept), measured(Quantity::of(metric)) {

@@ -53,8 +53,9 @@ ColumnSurvey survey_of(const Rows& rows, std::size_t column) {
   return survey;
 }
 
-/// The value that sets a column's unit: the median size of its first values. A time of 0.4 ms stays
-/// so. Columns of time in one unit share theirs, so that they can be compared across a row.
+/// The value that picks a column's unit: the median magnitude in its first rows. A time of 0.1 or
+/// more keeps the column's own unit, so 0.4 ms does not become 400 us. Time columns with the same
+/// unit share one median, so that they can be compared across a row.
 double typical_value(const Rows& rows, std::size_t column) {
   const Quantity own = Quantity::of(rows.columns()[column]);
   std::vector<double> sizes;
@@ -72,7 +73,8 @@ double typical_value(const Rows& rows, std::size_t column) {
   return own.dimension == Dimension::duration && median >= 0.1 ? std::max(median, 1.0) : median;
 }
 
-/// Percentages and ratios have a fixed number of decimals. Other columns, with 0, have four digits.
+/// The fixed decimals of a percentage or a ratio. Other columns get 0, meaning four significant
+/// digits.
 int decimals_of(std::string_view column) {
   if (column.ends_with("_pct")) return 1;
   return column.find("speedup") != std::string_view::npos ||

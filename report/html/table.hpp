@@ -7,7 +7,7 @@ namespace warpline {
 
 /// The first rows, without the columns that are empty in all. The page's script draws the rest.
 std::string table_html(const Rows& rows);
-/// It is safe inside a script element.
+/// The rows as JSON that is safe inside a script element.
 std::string rows_json(const Rows& rows);
 
 }  // namespace warpline
