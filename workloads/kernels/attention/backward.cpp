@@ -44,8 +44,9 @@ TileTraffic backward_traffic(const TileGrid& grid, const AttentionPlan& plan,
   return {streamed / real(grid.streams), context.cold, other};
 }
 
-/// Scores and P, then dP and dS, then the three gradients. With overlap_softmax, dP is made during
-/// the exponentials and dV during dS; in tensor memory, the last trip's dK and dQ are too.
+/// One trip computes S and P, then dP and dS, and then dV, dK and dQ. With overlap_softmax, the dP
+/// GEMM overlaps the exponentials. If the accumulators are also in tensor memory, so do the
+/// previous trip's dK and dQ GEMMs, and the dV GEMM overlaps dS.
 void add_backward_trip(Phase& loop, double masked, const AttentionPlan& plan,
                        const AttentionContext& context) {
   const AttentionVariant& variant = plan.variant;
@@ -102,7 +103,7 @@ BackwardTrip backward_trip(const AttentionPlan& plan, DataType type) {
   if (plan.paired) trip.ds_exchange[Resource::smem] = 3 * ds_bytes / 2;
 
   const double bytes = dq_bytes(plan);
-  if (variant.tma) {  // staged in shared memory, from which the engine adds it
+  if (variant.tma) {  // dQ is staged in shared memory, and TMA adds it to the global sum
     trip.dq_drain = through_smem(bytes);
     trip.dq_drain[Resource::smem] += bytes;
   } else {

@@ -13,8 +13,8 @@ namespace warpline {
 namespace {
 
 constexpr Count kWarpgroupWarps = kWarpgroupThreads / kWarpThreads;
-constexpr Count kRegisterStep = 8;  // of setmaxnreg, and of the allocator
-// A role's registers besides its working ones, following FlashAttention-3 and 4.
+constexpr Count kRegisterStep = 8;  // granularity of setmaxnreg and of the allocator
+// Registers that a warp role needs besides its working ones, as in FlashAttention-3 and 4.
 constexpr Count kAddressRegisters = 8;  // of a producer that copies, transposes or issues MMAs
 constexpr Count kChunkRegisters = 32;   // of a thread that moves tensor memory's columns in chunks
 
@@ -84,7 +84,7 @@ class CtaPlanner {
                                  have));
   }
 
-  /// Warps divide the side of the scores that lies along the instruction's rows.
+  /// Divides the score tile among the warps, along the side that forms the MMA's rows.
   void place_warps() {
     const bool along_keys = shape_.backward() || variant_.swap_operands;
     const Count side = along_keys ? variant_.tile_n : variant_.tile_m;
@@ -109,7 +109,8 @@ class CtaPlanner {
     require(variant_.softmax == SoftmaxSchedule::serial || variant_.producer,
             "softmax is 'ping_pong', which needs a producer: warps that load for each other run in "
             "step");
-    if (plan_.groups == 1) variant_.softmax = SoftmaxSchedule::serial;  // none to take turns with
+    // Ping-pong needs two groups.
+    if (plan_.groups == 1) variant_.softmax = SoftmaxSchedule::serial;
 
     const double padding = any_layout ? 1 : real(blocks * plan_.tensor.shape_m) / real(side);
     plan_.scores = tile_ * padding;
@@ -129,7 +130,8 @@ class CtaPlanner {
     return scores + outputs + (keeps_p ? scores * shape_.math_bytes() / kRegisterBytes : 0);
   }
 
-  /// Gives a role its registers, and returns those of all its threads.
+  /// Sets a role's registers per thread to `need` if they are unset, and counts any shortfall as
+  /// spilled. Returns the registers of all the role's threads.
   Count allot(Count& registers, double need, Count threads, std::string_view name) {
     if (threads == 0) return registers = 0;
     if (registers == 0) registers = round_up(static_cast<Count>(need), kRegisterStep);
@@ -201,7 +203,7 @@ class CtaPlanner {
     plan_.stage_bytes = real(streamed * (plan_.head_dim + (shares_v ? 0 : plan_.v_head_dim))) *
                         shape_.element_bytes() / (plan_.paired ? 2 : 1);
     const double resident = resident_bytes() + real(gpu_.smem.reserved);
-    if (variant_.stages == 0) {  // a ring of pieces, of which one loads while another is read
+    if (variant_.stages == 0) {  // as many pieces as fit, and at least two for double buffering
       const double piece = piece_bytes(plan_.stage_bytes);
       const double pieces = std::floor((real(gpu_.smem.size) - resident) / piece);
       variant_.stages = std::max(pieces, 2.0) * piece / plan_.stage_bytes;

@@ -13,16 +13,16 @@ struct AttentionPlan {
   Count head_dim = 0;  ///< padded
   Count v_head_dim = 0;
   bool paired = false;        ///< two CTAs issue each MMA together
-  bool transposes_v = false;  ///< in shared memory, since FP8 wgmma takes only one layout
+  bool transposes_v = false;  ///< V is transposed in shared memory, as FP8 wgmma needs
   Count score_warps = 0;      ///< softmax warps that hold scores; the rest only hold output
   Count groups = 0;           ///< groups of score warps that can run independently
-  double scores = 0;          ///< in one trip, with padding
+  double scores = 0;          ///< score elements in one trip, with padding
   double outputs = 0;         ///< accumulators that last for the whole tile
   double stage_bytes = 0;     ///< loaded into this CTA's shared memory per trip
   double spilled_bytes = 0;   ///< registers spilled and reloaded per trip
 
   [[nodiscard]] bool in_tmem() const { return variant.accumulators == Storage::tmem; }
-  /// Groups of warps that run out of step.
+  /// How many warp groups take turns at the softmax; 1 unless the schedule is ping-pong.
   [[nodiscard]] double turns() const {
     return variant.softmax == SoftmaxSchedule::ping_pong ? real(groups) : 1;
   }

@@ -28,8 +28,9 @@ double rescale_cycles(const AttentionVariant& variant, double masked,
   return variant.rescale == Rescale::always ? fence : std::min(masked, 1.0) * fence;
 }
 
-/// A scheduler has one warp of each group, which cannot issue other instructions while it waits
-/// for the special function unit. Groups in tensor memory take this step strictly in turn.
+/// Each warp scheduler has one warp of each group, and that warp cannot issue other instructions
+/// while it waits for the SFU. With accumulators in tensor memory, only one group runs this step at
+/// a time.
 void add_exponentials(Phase& loop, Demand work, const AttentionPlan& plan) {
   const Demand others{{Resource::issue, work[Resource::issue] - work[Resource::sfu]}};
   work[Resource::issue] = work[Resource::sfu];
@@ -38,8 +39,9 @@ void add_exponentials(Phase& loop, Demand work, const AttentionPlan& plan) {
   }
 }
 
-/// A group's trip is one chain: scores, maxima, exponentials, rescale and output. With
-/// overlap_softmax, GEMMs leave the chain: P V, and in tensor memory the next scores too.
+/// A warp group's trip is one dependent chain: Q K^T, row maxima, exponentials, rescale and P V.
+/// With overlap_softmax, P V leaves the chain. So does the next Q K^T, if the accumulators are in
+/// tensor memory.
 void add_forward_trip(Phase& loop, double masked, const AttentionPlan& plan,
                       const AttentionContext& context) {
   const AttentionVariant& variant = plan.variant;

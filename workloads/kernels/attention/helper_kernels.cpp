@@ -10,7 +10,7 @@ namespace {
 
 /// FlashAttention's own helpers: 256 threads, each of which has a few vectors of FP32 in flight.
 constexpr CopyRecipe kVectorCopy{.threads = 256, .vector = 32, .instructions = 1};
-constexpr double kCombineElements = 1024;  // of a CTA: 8 rows of 128
+constexpr double kCombineElements = 1024;  // per CTA: 8 rows of 128
 constexpr double kCastInstructions = 3;    // for an element: widen, scale and round
 
 struct Copy {
@@ -49,7 +49,7 @@ double summed_elements(const AttentionShape& shape) {
          (shape.group() > 1 ? shape.cache_elements(shape.kv_len) : 0);
 }
 
-constexpr Count kWholeToken = 1024;  // as a thread's elements, so that tokens alone set the CTAs
+constexpr Count kWholeToken = 1024;  // elements per thread; so large that only tokens set the grid
 
 /// Stores the new keys and values, which are in the cache's type already.
 void add_cache_write(Kernels& kernels, double read_miss, const AttentionContext& context) {

@@ -32,7 +32,8 @@ bool widens_cache(const AttentionShape& shape, const AttentionRecipe& recipe) {
 AttentionShape kernel_shape(AttentionShape shape, const AttentionRecipe& recipe) {
   if (widens_cache(shape, recipe)) shape.type = DataType::bf16;
   if (recipe.widening_instructions == 0 || shape.type != DataType::fp8) return shape;
-  // A whole prompt's keys and values are at hand as they arrived, so the cache is only written.
+  // When a whole prompt is prefilled, the kernel reads K and V in their input type. The FP8 cache
+  // is only written.
   if (shape.write_kv && shape.q_len == shape.kv_len) shape.type = shape.source;
   shape.widens_tiles = shape.type != shape.source;
   return shape;

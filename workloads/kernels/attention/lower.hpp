@@ -1,3 +1,4 @@
+// Lowers one attention call to its kernels.
 #pragma once
 
 #include "sim/breakdown.hpp"
@@ -6,8 +7,8 @@
 namespace warpline {
 
 struct LoweredAttention {
-  AttentionVariant variant;  ///< complete
-  std::size_t main = 0;      ///< the fused kernel's place among the kernels
+  AttentionVariant variant;  ///< with every setting filled in
+  std::size_t main = 0;      ///< index of the fused kernel
   bool spills = false;
   Roofline roofline;
   double memory_bytes = 0;  ///< footprint of one copy of the operation
@@ -16,7 +17,7 @@ struct LoweredAttention {
 /// Whether the recipe first casts this problem's whole cache to BF16.
 bool widens_cache(const AttentionShape& shape, const AttentionRecipe& recipe);
 
-/// The problem as the fused kernel meets it.
+/// The shape that the fused kernel sees, after any cast of the KV cache.
 AttentionShape kernel_shape(AttentionShape shape, const AttentionRecipe& recipe);
 
 /// The recipe's variant for the problem, with `settings` in place of its own.
@@ -30,7 +31,8 @@ struct AttentionCall {
   const GpuSpec& gpu;
   const Machine& machine;
   Count replay_copies = 0;
-  /// The library launches what its rule would, even if the variant has settled on no split.
+  /// If set, the combine kernel runs whenever the library's split rule would launch it, even if the
+  /// variant's split_kv is 1.
   bool launches_by_rule = false;
 };
 

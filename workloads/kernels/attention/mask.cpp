@@ -22,7 +22,7 @@ double floor_sum(Count count, Count slope, Count offset, Count divisor) {
   return sum;
 }
 
-/// A band's edge, as a tile of columns for each tile of rows.
+/// One edge of a band: maps each row tile to the column tile in which the edge lies.
 struct Edge {
   Count slope;
   Count offset;
@@ -54,7 +54,7 @@ BandTiling tile_band(const Band& band, Count tile_rows, Count tile_columns, Coun
   const Edge end{tile_rows, tile_rows + band.last * repeats + divisor - 1, divisor, limit};
   const auto trips_of = [&](Count tile) { return end.at(tile) - begin.at(tile); };
 
-  // The last tile's rows stop at the band's.
+  // The last row tile may be partial, so its end comes from the band's last row.
   const Count last_end =
       std::min(ceil_div(std::max<Count>(band.rows + band.last, 0), tile_columns), limit);
   const Count last_trips = last_end - begin.at(tiles - 1);

@@ -15,7 +15,7 @@ struct Band {
   [[nodiscard]] constexpr Band transposed() const { return {columns, rows, -last, -first}; }
 };
 
-/// Each tile of rows runs through the tiles of columns in which it sees anything.
+/// Each row tile takes one trip for every column tile in which it has an unmasked element.
 struct BandTiling {
   Count row_tiles = 0;
   double trips = 0;  ///< over all tiles of rows

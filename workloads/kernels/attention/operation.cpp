@@ -12,7 +12,7 @@ namespace {
 
 /// The measurements' loop: three warm-ups and twenty timed replays.
 constexpr Count kUsualReplays = 23;
-constexpr Count kWorthSplitting = 16;  // trips, from which a note suggests it
+constexpr Count kWorthSplitting = 16;  // fewest trips for which a note suggests a KV split
 
 template <class CaseRef>
 auto& settings_of(CaseRef& item) {
@@ -77,7 +77,7 @@ AttentionShape shape_with_dropout(const Case& item, const Platform& platform) {
                         ? DropoutWork{rng.draw(problem->philox), 0, rng.fused_registers}
                         : DropoutWork{{.alu = rng.apply_instructions}, 1 / kBitsInByte};
   }
-  if (problem->score_bias) {  // as with a stored mask, each score's is loaded, widened and applied
+  if (problem->score_bias) {  // each score's bias is loaded, widened and added, like a stored mask
     shape.dropout.instructions.alu += 1;
     shape.dropout.instructions.fma += 1;
     shape.dropout.instructions.other += 1;
@@ -86,8 +86,9 @@ AttentionShape shape_with_dropout(const Case& item, const Platform& platform) {
   return shape;
 }
 
-/// Whether the keys may be split although the recipe has no rule for it. A named library runs whole
-/// prompts and single tokens as it was measured. No library splits under dropout.
+/// Whether the model may choose a KV split although the recipe has no split rule. If `impl` is
+/// given, whole prompts and single tokens stay unsplit, as that library was measured. No library
+/// splits under dropout.
 bool may_fill_sms(const Case& item, const AttentionShape& shape) {
   const bool extends = shape.q_len > 1 && shape.kv_len > shape.q_len;
   return (item.impl.empty() || extends) && !shape.backward() &&
@@ -126,7 +127,8 @@ void lower_attention_case(const Case& item, const Platform& platform, KernelChoi
   lowered.mapping = result.variant;
 }
 
-/// The library's variant for this GPU, and with `wide` other splits of the current one.
+/// Candidates for retuning: the library's variant for this GPU and, with `wide`, the current
+/// variant with other KV splits.
 std::vector<KernelChoice> attention_rivals(const Case& item, const Platform& platform,
                                            const KernelChoice& current, bool wide) {
   const AttentionShape shape = shape_with_dropout(item, platform);

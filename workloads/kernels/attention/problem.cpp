@@ -11,7 +11,7 @@ namespace {
 constexpr Rule kHeads = between(1, 65536);
 constexpr Rule kWidth = between(1, 4096);
 constexpr double kMostRows = 1099511627776;  // 2^40
-/// Engines check a few drafted tokens with their decode kernels.
+/// In speculative decoding, engines verify up to this many draft tokens with their decode kernels.
 constexpr Count kMostDecodeTokens = 8;
 
 void require(Count size, std::string_view name, std::string_view needs) {
@@ -145,7 +145,7 @@ AttentionShape::AttentionShape(const MlaDecode& problem)
 }
 
 void AttentionShape::check() {
-  if (source != DataType::fp32 || type != source) {  // which one recipe has
+  if (source != DataType::fp32 || type != source) {  // all-FP32 is allowed: one recipe has it
     check_type(source, "dtype");
     check_type(type, "kv_dtype");
   }
@@ -169,7 +169,7 @@ void AttentionShape::check() {
 }
 
 Band AttentionShape::band() const {
-  const Count own = kv_len - q_len;  // the first query's own key
+  const Count own = kv_len - q_len;  // position of the first query among the keys
   const Count reach = window > 0 ? window - 1 : std::max(q_len, kv_len);
   return {q_len, kv_len, own - reach, causal ? own : own + reach};
 }

@@ -84,7 +84,7 @@ struct AttentionShape {
   Count v_head_dim;
   DataType source;  ///< of Q, and of new keys and values, as they arrive
   DataType type;    ///< of the KV cache and the GEMMs
-  bool causal;      ///< false if that hides nothing
+  bool causal;      ///< false if the causal mask would hide nothing
   Count window;     ///< 0 if it hides nothing
   bool write_kv;
   bool varlen;
@@ -97,7 +97,7 @@ struct AttentionShape {
   [[nodiscard]] Count group() const { return heads / kv_heads; }
   [[nodiscard]] bool latent() const { return use == AttentionUse::mla_decode; }
   [[nodiscard]] bool backward() const { return use == AttentionUse::backward; }
-  /// Queries against keys. The queries are the sequence's last tokens.
+  /// The unmasked part of the score matrix. The queries are the sequence's last tokens.
   [[nodiscard]] Band band() const;
   /// Keys that some query sees.
   [[nodiscard]] Count visible_keys() const;
@@ -105,7 +105,7 @@ struct AttentionShape {
   [[nodiscard]] double flop() const;
 
   [[nodiscard]] double element_bytes() const { return format_of(type).element_bytes; }
-  /// The type of Q and of the GEMMs, as the kernel meets them.
+  /// The type of Q and of the GEMMs inside the kernel.
   [[nodiscard]] DataType math_type() const { return widens_tiles ? source : type; }
   [[nodiscard]] double math_bytes() const { return format_of(math_type()).element_bytes; }
   [[nodiscard]] double query_rows() const { return real(batch) * real(q_len) * real(heads); }

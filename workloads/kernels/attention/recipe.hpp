@@ -11,7 +11,7 @@
 
 namespace warpline {
 
-/// What a rule can ask of a problem.
+/// Properties of a problem that a VariantRule can test.
 enum class Trait : std::uint8_t {
   causal,
   windowed,
@@ -26,7 +26,7 @@ enum class Trait : std::uint8_t {
 };
 const Choices& choices_of(Trait);
 
-/// Settings that hold for the problems within its bounds.
+/// Variant settings, and the conditions under which they apply.
 struct VariantRule {
   static constexpr Count kAny = std::numeric_limits<Count>::max();
 
@@ -68,7 +68,7 @@ struct AttentionRecipe {
   double score_instructions = 0;     ///< moves and addressing, per score
   double mask_instructions = 0;      ///< per score of a partly masked tile
   double copy_instructions = 0;      ///< per 16 bytes copied without TMA
-  double fp8_copy_instructions = 0;  ///< extra, to transpose an FP8 V
+  double fp8_copy_instructions = 0;  ///< extra per 16 bytes, to transpose an FP8 V
   double setup = 0;                  ///< delay before the first load
   double tile = 0;                   ///< delay per tile
   double trip = 0;                   ///< delay per trip
@@ -95,16 +95,16 @@ struct AttentionRecipe {
   Count store_tokens = 1;  ///< per CTA of the KV cache write
   CopyRecipe cast;
   CopyRecipe store;
-  /// Above 0, the kernel reads an FP8 cache with 16-bit queries, and casts each element like this.
+  /// Instructions to cast one element of an FP8 KV cache to the 16-bit type of Q. At 0, Q is cast
+  /// to FP8 instead.
   double widening_instructions = 0;
-  /// Above 0, a CTA of the cache write has no more threads than its token's K has elements, and
-  /// each thread takes this many instructions to find its place.
+  /// Instructions for each thread of the cache write to compute its address. Above 0, a CTA also
+  /// has no more threads than its token's K has elements.
   double store_addressing = 0;
-  /// Above 0, a prompt's cache write does its own cast, with a CTA for this many heads of K or of
-  /// V.
+  /// Above 0, a prompt's cache write also does the cast, and each CTA takes this many K or V heads.
   Count casting_store_heads = 0;
   double join_cast_instructions = 0;  ///< per element, if the kernel that joins Q also casts it
-  bool setup_has_launch = false;      ///< `setup` includes the CTA's launch, and so the kernel's
+  bool setup_has_launch = false;      ///< `setup` already includes the launch time
   double sequence_planning = 0;       ///< delay that each sequence adds to `planning`
 
   /// The variant that the library picks for this problem and GPU.

@@ -72,7 +72,7 @@ Demand Softmax::drain() const {
 }
 
 Demand Softmax::spill(const L2Spec& l2) const {
-  const double bytes = plan_.spilled_bytes;  // shared memory leaves L1 no room for them
+  const double bytes = plan_.spilled_bytes;  // shared memory leaves L1 no room, so spills go to L2
   return demand_of({.other = 2 * bytes / kRegisterBytes}) + demand_of(writes(bytes, 0, l2)) +
          demand_of(Traffic{bytes, bytes, 0});
 }

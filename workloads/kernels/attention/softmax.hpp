@@ -1,4 +1,4 @@
-// What the arithmetic between attention's GEMMs asks of an SM, for all of a CTA's warps.
+// The demand of the arithmetic between attention's GEMMs, summed over a CTA's warps.
 #pragma once
 
 #include "workloads/kernels/attention/cta_plan.hpp"
@@ -15,9 +15,9 @@ class Softmax {
   /// Moves and addressing, besides the arithmetic.
   [[nodiscard]] Demand bookkeeping() const;
   [[nodiscard]] Demand row_maxima() const;
-  /// Scales the scores, takes their exponentials, and hands them on as P.
+  /// Scales the scores, takes their exponentials, and stores the result as P.
   [[nodiscard]] Demand exponentials() const;
-  /// FP32 operations on each score, such as the row sum's one.
+  /// `operations` FP32 operations on each score, such as the add for the row sum.
   [[nodiscard]] Demand per_score(double operations) const;
   /// Rounds a score-sized tile to the GEMMs' type, and puts it in `place`.
   [[nodiscard]] Demand hand_over(Storage place) const;
@@ -37,7 +37,7 @@ class Softmax {
   double element_bytes_;
 };
 
-/// Threads' loads or stores of shared memory.
+/// The demand of loading or storing `bytes` of shared memory with vector instructions.
 Demand through_smem(double bytes);
 
 }  // namespace warpline

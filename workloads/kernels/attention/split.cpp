@@ -10,8 +10,8 @@ constexpr double kNearlyFull = 0.8;
 constexpr double kNearlyBest = 0.85;
 constexpr double kShareMargin = 1.1;
 
-/// The fewest parts that fill their waves nearly as well as any number does. With `distinct`, a
-/// number counts only if its parts are shorter than with one fewer.
+/// The fewest KV splits whose waves are nearly as full as with the best number. With `distinct`, a
+/// number is skipped unless its parts are shorter than with one split fewer.
 Count fill_waves(Count tiles, Count slots, Count trips, Count most, bool distinct) {
   if (real(tiles) >= kNearlyFull * real(slots)) return 1;
   most = std::min({most, slots, trips});

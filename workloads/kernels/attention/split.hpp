@@ -17,7 +17,8 @@ Split choose_split(const TileGrid& grid, const AttentionVariant& variant,
 
 TileGrid split_grid(TileGrid grid, Count parts);
 
-/// CTAs that each work out all of a tile's scores, and a slice of its output's columns.
+/// How many CTAs share one MLA tile. Each computes all of the scores, and a slice of the output's
+/// columns.
 Count value_slices(const TileGrid& grid, const AttentionContext& context);
 
 }  // namespace warpline

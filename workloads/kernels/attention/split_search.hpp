@@ -1,4 +1,4 @@
-// Finds a split of the keys by solving a few, where no library's rule gives one.
+// Chooses the number of KV splits by solving a few candidates, where the library has no rule.
 #pragma once
 
 #include <vector>
@@ -11,12 +11,12 @@ namespace warpline {
 bool leaves_split_open(const VariantSettings& settings);
 
 /// Numbers of KV splits worth trying for this forward variant: those that just fill a few waves,
-/// and a ladder that is the same on every GPU.
+/// and a rising series whose steps are the same on every GPU.
 Counts wave_filling_splits(const AttentionVariant& variant, const AttentionCall& call);
 
-/// `kernels` and `lowered` hold the call under `variant`, unsplit. If SMs idle and splitting the
-/// keys is clearly faster, all three become the split call's, and the result is true. Query heads
-/// are packed too if that helps, unless `settings` say otherwise.
+/// On entry, `kernels` and `lowered` hold the unsplit call under `variant`. If SMs are idle and a
+/// KV split is clearly faster, this replaces all three with the split version and returns true. It
+/// also packs query heads if that helps, unless `settings` fix pack_heads.
 bool split_to_fill_sms(AttentionVariant& variant, Kernels& kernels, LoweredAttention& lowered,
                        const VariantSettings& settings, const AttentionCall& call);
 

@@ -43,7 +43,8 @@ Count sorted_run(const TileGrid& grid, double stream_bytes, TileOrder order, con
   return grid.ctas();
 }
 
-/// Concurrent tiles share a read. Later tiles hit L2 only if it holds all the open streams.
+/// Bytes that are read from DRAM again. Tiles that run at once share one read. Later tiles hit in
+/// L2 only if it holds every stream that is in use.
 double reread_bytes(const TileGrid& grid, double stream_bytes, double loaded_bytes, double run,
                     double wave, const L2Spec& l2) {
   const double sharers = real(grid.heads * grid.tiles * grid.parts);
@@ -157,7 +158,7 @@ Phase& start_tiled_kernel(Kernel& kernel, const TileGrid& grid, const TileTraffi
                   after_coalescing(l2, traffic.stream_bytes * real(grid.streams) / trips, gpu.l2),
                   dram * dram_cost(plan, gpu.dram) / trips}) +
               demand_of(traffic.other) * (1 / trips);
-  // No arithmetic can start until the first stage has come, for which all CTAs ask at once.
+  // No arithmetic can start until the first stage has arrived, and all CTAs request theirs at once.
   prologue.work = load.work;
   prologue.counted = false;
   load.work[Resource::smem] = plan.stage_bytes * gpu.smem.fill_share;
@@ -167,7 +168,7 @@ Phase& start_tiled_kernel(Kernel& kernel, const TileGrid& grid, const TileTraffi
   const double sharers = variant.swap_operands ? 1 : plan.turns();
   const double held = std::clamp(pieces * (1 - 1 / sharers), 1.0, pieces / 2);
   load.in_flight = std::max(variant.stages * pieces - held, 1.0);
-  if (variant.stages * pieces < held + 1) load.lane = kSoftmaxLane;  // loaded and read in turn
+  if (variant.stages * pieces < held + 1) load.lane = kSoftmaxLane;  // too few stages to overlap
   const double mask_bytes = plan.scores * shape.dropout.mask_bytes;
   load.work += demand_of(Traffic{mask_bytes, mask_bytes, mask_bytes * context.cold});
   add_copy_work(loop, plan, context);

@@ -1,5 +1,5 @@
-// What the forward and backward kernels share: each CTA keeps one tile, and streams the other side
-// of the scores past it.
+// What the forward and backward kernels share. Each CTA keeps one tile on chip (Q in forward, K and
+// V in backward), and streams the other operand past it.
 #pragma once
 
 #include <algorithm>
@@ -26,9 +26,9 @@ struct TileGrid {
   Count heads = 1;       ///< heads that share a stream
   Count tiles = 0;       ///< of one head, with padding to whole groups of CTAs
   Count parts = 1;       ///< KV splits of each tile
-  double trips = 0;      ///< of the mean CTA
+  double trips = 0;      ///< main-loop trips of the mean CTA
   double longest = 0;    ///< the longest CTA's trips
-  double masked = 0;     ///< mask or sequence edges in the mean trip
+  double masked = 0;     ///< mean mask or sequence edges that a trip crosses
   double filled = 1;     ///< the share of a streamed tile that lies within the sequence
   bool falling = false;  ///< in their natural order, tiles get shorter
 
@@ -43,7 +43,7 @@ TileGrid tile_grid(const Band& band, Count tile_rows, Count tile_columns, Count 
 /// wide as the widest swizzle that divides it.
 double request_cost(const AttentionPlan& plan, const AttentionShape& shape, const L2Spec& l2);
 
-/// Bytes that the whole kernel moves, besides its stages.
+/// The whole kernel's memory traffic: the streamed operand's size, and all `other` bytes.
 struct TileTraffic {
   double stream_bytes = 0;  ///< of one stream, in memory
   double stream_cold = 1;
@@ -54,8 +54,8 @@ struct TileTraffic {
 Phase& start_tiled_kernel(Kernel& kernel, const TileGrid& grid, const TileTraffic& traffic,
                           const AttentionPlan& plan, const AttentionContext& context);
 
-/// Adds a step of the softmax warps' own instruction stream. `work` is all warps', and each group
-/// of them waits for `chain`.
+/// Adds a step to the softmax warps' lane. `work` is the total for all of those warps, and each
+/// warp group waits for `chain` separately.
 Step& add_turn(Phase& phase, const Demand& work, const Latency& chain, const AttentionPlan& plan);
 
 /// Adds the CTA's work between tiles. `exposed` is the unhidden share of the output's drain.

@@ -1,4 +1,4 @@
-// The structure of a fused attention kernel. Nothing here is an efficiency.
+// The structure of a fused attention kernel. It holds design choices, and no efficiency factors.
 #pragma once
 
 #include <cstdint>
@@ -19,7 +19,7 @@ const Choices& choices_of(Storage);
 /// When the output is scaled to a new row maximum.
 enum class Rescale : std::uint8_t {
   always,
-  conditional,  ///< each warp votes, and it is seldom needed
+  conditional,  ///< only if a warp's vote finds it needed, which is rare
   branch_free,  ///< always, by 1 if need be, and with a fence that does not block
 };
 const Choices& choices_of(Rescale);
@@ -36,7 +36,7 @@ const Choices& choices_of(TileOrder);
 enum class SplitRule : std::uint8_t {
   none,
   fill_waves,   ///< FlashAttention-2: the fewest that fill the waves nearly as well as any
-  even_shares,  ///< FlashAttention-3: enough to give each SM a like share of the trips
+  even_shares,  ///< FlashAttention-3: enough to give each SM a similar share of the trips
   one_wave,     ///< TensorRT-LLM: as many as one wave holds
   two_per_sm,   ///< FlashInfer: as many as give each SM two CTAs
 };

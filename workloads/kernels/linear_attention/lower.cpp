@@ -6,7 +6,7 @@
 namespace warpline {
 namespace {
 
-/// A triangle is inverted in diagonal blocks of this side, which products then join.
+/// A triangular matrix is inverted in diagonal blocks of this size, which GEMMs then combine.
 constexpr Count kTriangleBlock = 16;
 /// For a pair of tokens in a chunk: a difference of decays, its exponential, a mask and a product.
 constexpr Instructions kPairWeight{.fma = 2, .alu = 1, .sfu = 1};
@@ -71,15 +71,15 @@ class ChunkedDeltaRule {
         series_(kernels, cold_share(memory_bytes(), replay_copies, gpu.l2),
                 real(shape.seq_len) / real(chunks_ * side_), recipe.tiles, gpu) {}
 
-  /// With the normalised Q and K, the summed decays, the inverses, W, U, the corrected V and every
-  /// chunk's state. Backward has a gradient of each.
+  /// The footprint, including the intermediates: the normalised Q and K, the summed decays, the
+  /// inverses, W, U, the corrected V and every chunk's state. Backward also has a gradient of each.
   [[nodiscard]] double memory_bytes() const {
     const double made = 2 * shape_.key_bytes() + shape_.gate_bytes() + triangles_ + head_keys_ +
                         2 * shape_.value_bytes() + chunk_states_;
     return (shape_.token_bytes() + shape_.state_bytes() + made) * (shape_.backward() ? 2 : 1);
   }
 
-  /// Both return the main kernel's place.
+  /// add_forward() and add_backward() return the main kernel's index.
   std::size_t add_forward() {
     add_gates_and_norms();
     series_.add_stream("clear", 0, triangles_, {});
@@ -91,7 +91,7 @@ class ChunkedDeltaRule {
     return main;
   }
 
-  /// The corrections and the states are made again. Then each product has two gradients.
+  /// Backward recomputes the corrections and the states. Each product then has two gradients.
   std::size_t add_backward() {
     add_corrections("corrections", 1);
     add_state_pass("pass states", 2);
@@ -104,7 +104,8 @@ class ChunkedDeltaRule {
   }
 
  private:
-  /// The work of decaying `tensors` the size of a head's keys, channel by channel.
+  /// The work of a per-channel decay on `tensors` tensors, each with one key per value head and
+  /// token.
   [[nodiscard]] Instructions channel_decays(double tensors) const {
     return kChannelDecay * (shape_.channel_decay ? tensors * head_keys_ / kHalfBytes : 0);
   }
@@ -119,7 +120,7 @@ class ChunkedDeltaRule {
     series_.add_stream("sum decays", gates, gates, {.fma = gates / kFloatBytes});
   }
 
-  /// K K^T, and the inverse of its lower triangle, whose rows follow one from another.
+  /// K K^T, and the inverse of its lower triangle, whose rows must be solved in order.
   void add_inverse() {
     const double rows = real(std::min(side_, shape_.seq_len));
     Instructions mix = kPairWeight * (real(tiles_) * real(side_ * side_) / 2);
@@ -198,8 +199,8 @@ class ChunkedDeltaRule {
   Count side_;    ///< tokens of a chunk
   Count chunks_;  ///< of a sequence
   Count tiles_;   ///< chunks of all heads and sequences
-  // Bytes of a tensor with a key for each value head, of all chunks' triangles, and of their
-  // states.
+  // Sizes in bytes: K expanded to every value head, all chunks' triangular matrices, and all
+  // chunks' states.
   double head_keys_;
   double triangles_;
   double chunk_states_;

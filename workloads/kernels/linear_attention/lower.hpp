@@ -9,7 +9,7 @@
 namespace warpline {
 
 struct LoweredRecurrence {
-  std::size_t main = 0;     ///< the place of the kernel that changes the state
+  std::size_t main = 0;     ///< index of the kernel that updates the state
   double memory_bytes = 0;  ///< footprint of one copy of the operation
   double least_bytes = 0;   ///< that any kernel would have to move
 };

@@ -99,7 +99,7 @@ std::vector<std::string> linear_notes(const Case& item, const Lowered& lowered,
   return notes;
 }
 
-/// Backward needs the inputs, and makes the states again.
+/// Backward needs the inputs, and recomputes the states.
 Gradient linear_gradient(const Case& item, DataType /*wide*/) {
   const LinearAttentionShape shape(kLinearOf(item));
   Gradient result{item, {}, shape.token_bytes() - shape.value_bytes()};

@@ -8,7 +8,7 @@ namespace warpline {
 
 struct LinearAttention {
   Count batch = 1;
-  Count seq_len = 0;    ///< up to 8 update a stored state, token by token
+  Count seq_len = 0;    ///< new tokens; up to 8 run as decode, token by token
   Count heads = 0;      ///< value heads, each with a state of head_dim x v_head_dim
   Count key_heads = 0;  ///< that the value heads share; 0 for one each
   Count head_dim = 128;

@@ -18,7 +18,7 @@ struct LinearAttentionRecipe {
   std::vector<DataType> types;  ///< empty if it has no kernel for this GPU
   bool fused = false;           ///< it has one prefill kernel, and none for decode or backward
   Count chunk = 0;              ///< tokens
-  ChunkWalkRecipe walk;         ///< if fused; the rest are for the other form
+  ChunkWalkRecipe walk;         ///< only if `fused`; the fields below only if not
 
   Count state_columns = 32;   ///< value columns of a CTA that passes the state on
   Count output_columns = 64;  ///< value columns of a CTA that makes the output

@@ -18,8 +18,8 @@ struct LinearAttentionShape : LinearAttention {
   /// FP32 decays of one head for a token.
   [[nodiscard]] Count decays() const { return channel_decay ? head_dim : 1; }
 
-  /// Sizes of whole tensors: all FP32 states at one position; Q or K; V or the output; and the
-  /// decays with the write strengths.
+  /// Sizes of whole tensors. In order: all FP32 states at one position; Q or K; V or the output;
+  /// and the gates (decays and write strengths).
   [[nodiscard]] double state_bytes() const {
     return real(states()) * real(head_dim) * real(v_head_dim) * kFloatBytes;
   }
@@ -36,7 +36,8 @@ struct LinearAttentionShape : LinearAttention {
   [[nodiscard]] double token_bytes() const {
     return 2 * key_bytes() + 2 * value_bytes() + gate_bytes();
   }
-  /// Of the recurrence itself: for each state element, a prediction, a correction and a reading.
+  /// FLOP of the recurrence itself. Each state element takes three FMAs a token: to predict V, to
+  /// correct the state, and to read it with Q.
   [[nodiscard]] double flop() const {
     return 6 * tokens() * real(heads) * real(head_dim * v_head_dim) * (backward() ? 2 : 1);
   }

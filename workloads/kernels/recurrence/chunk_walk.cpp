@@ -39,7 +39,8 @@ void add_chunk_walk(Kernels& kernels, const ChunkWalk& walk, double cold,
   kernel.one_per_sm = true;
   kernel.add_phase("prologue", Cadence::once).add_step(kMaths).chain[Wait::cycle] = recipe.setup;
 
-  // The first chunk needs the state, and the last one makes it, so neither copy hides behind one.
+  // The state is loaded before the first chunk and stored after the last, so neither copy overlaps
+  // a chunk.
   Phase& ends = kernel.add_phase("state in and out", Cadence::every_wave);
   Step& state = ends.add_step(kLoads);
   state.work = demand_of(writes(walk.state_bytes, cold, gpu.l2));

@@ -1,5 +1,6 @@
 // Prefill as one fused kernel. A CTA keeps one head's state on chip, and takes its sequence's
-// chunks in turn. So it moves only inputs and outputs, but needs a head and sequence for every SM.
+// chunks in turn. So only inputs and outputs move, but the GPU is full only if heads x sequences is
+// at least the number of SMs.
 #pragma once
 
 #include <string>
@@ -27,14 +28,14 @@ struct ChunkWalk {
   Count chunks = 0;  ///< of a sequence
   double state_bytes = 0;
   double read_bytes = 0;
-  double distinct_bytes = 0;  ///< the same, with what heads share divided among them
+  double distinct_bytes = 0;  ///< read_bytes, with shared inputs divided among their heads
   double written_bytes = 0;
   Demand products;
-  double dependent_products = 0;  ///< that wait for each other
+  double dependent_products = 0;  ///< length of the chain of dependent GEMMs
   Instructions arithmetic;
 };
 
-/// Whether an SM can hold a state of this size, and as much again for what it makes from it.
+/// Whether an SM's registers hold a state of this size, and as much again for intermediates.
 bool keeps_on_chip(double state_bytes, const GpuSpec& gpu);
 
 /// `cold` is the share of its bytes that come from or go to DRAM. Throws InputError unless
@@ -42,7 +43,8 @@ bool keeps_on_chip(double state_bytes, const GpuSpec& gpu);
 void add_chunk_walk(Kernels& kernels, const ChunkWalk& walk, double cold,
                     const ChunkWalkRecipe& recipe, const GpuSpec& gpu);
 
-/// Says so if the kernel leaves most SMs idle, and names a recipe that does not. Otherwise empty.
+/// A note if the kernel leaves at least half of the SMs idle, suggesting `other_impl`. Otherwise
+/// empty.
 std::vector<std::string> idle_sm_notes(const Kernel& walk, std::string_view other_impl,
                                        const GpuSpec& gpu);
 

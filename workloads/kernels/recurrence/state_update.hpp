@@ -9,7 +9,7 @@
 
 namespace warpline {
 
-/// Engines check up to this many drafted tokens of a sequence with their decode kernels.
+/// In speculative decoding, engines verify up to this many draft tokens with their decode kernels.
 inline constexpr Count kMostUpdateTokens = 8;
 
 struct StateUpdateRecipe {

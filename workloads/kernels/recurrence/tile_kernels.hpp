@@ -27,7 +27,7 @@ struct TileWork {
   double distinct_bytes = 0;  ///< that it reads
   double reread_bytes = 0;    ///< that neighbouring CTAs read again, from L2
   double written_bytes = 0;
-  double state_bytes = 0;  ///< of those three, the bytes that do not shrink in a part-filled chunk
+  double state_bytes = 0;  ///< of the three above, the bytes that a partial chunk does not shrink
   Demand products;
   Instructions arithmetic;
   double serial_cycles = 0;  ///< of a CTA, besides the recipe's
@@ -36,9 +36,8 @@ struct TileWork {
 /// Appends the kernels of one operation, each of which may find the last one's results in L2.
 class TileKernels {
  public:
-  /// `cold` is the share of all the operation's tensors that go to or come from DRAM at first
-  /// touch.
-  /// `filled` is the share of the chunks' places that hold tokens.
+  /// `cold` is the share of the operation's tensors that come from or go to DRAM at first touch.
+  /// `filled` is the share of the chunks' positions that hold tokens.
   TileKernels(Kernels& kernels, double cold, double filled, const TileKernelRecipe& recipe,
               const GpuSpec& gpu)
       : kernels_(kernels), cold_(cold), filled_(filled), recipe_(recipe), gpu_(gpu) {}

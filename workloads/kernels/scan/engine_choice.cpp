@@ -12,7 +12,8 @@ Case as_engine_runs(const Scan& problem, const Platform& platform) {
   if (!keeps_on_chip(real(problem.head_dim * problem.state) * kFloatBytes, platform.gpu()))
     return item;
 
-  // The fused kernel needs a head and sequence for every SM, so a tuned engine times both.
+  // The fused kernel fills the GPU only with a head and sequence for each SM, so a tuned engine
+  // times both.
   problem.check();
   const auto seconds = [&](const ScanRecipe& recipe) {
     Kernels kernels;

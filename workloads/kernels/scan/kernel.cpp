@@ -83,8 +83,8 @@ void add_scan_kernels(Kernels& kernels, const Scan& problem, double cold, const 
                {.fma = 3 * states / kFloatBytes}, 0);
   }
 
-  // Each chunk's effect on the state; the states at the chunks' starts; and then the outputs, from
-  // those and from the chunk's own earlier tokens.
+  // Three kernels compute each chunk's effect on the state, then the state at each chunk's start,
+  // and then the outputs, from that state and the chunk's own earlier tokens.
   const double earlier = tokens * real(std::min(problem.chunk, problem.seq_len)) / 2;
   const double weights = earlier * real(problem.heads);
   add("chunk states", inputs, states, {.fma = outputs}, outputs * real(problem.state));

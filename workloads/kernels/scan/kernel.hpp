@@ -10,7 +10,7 @@
 namespace warpline {
 
 enum class ScanForm : std::uint8_t {
-  streams,  ///< three kernels that wait for nothing but memory and the pipes
+  streams,  ///< three ideal kernels, limited only by memory and the compute pipes
   tiles,    ///< the five Triton kernels of the reference implementation
   fused,    ///< one kernel, in which a CTA keeps a head's state on chip
 };

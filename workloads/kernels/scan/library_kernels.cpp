@@ -20,9 +20,9 @@ struct ScanTensors {
 
   Count chunks;  ///< of a sequence
   double tokens;
-  double x;       ///< or the output
-  double b;       ///< or C
-  double head_b;  ///< as all heads read it
+  double x;       ///< x, or the output
+  double b;       ///< B, or C
+  double head_b;  ///< B, counted once for each head that reads it
   double steps;
 };
 
@@ -66,7 +66,7 @@ void add_tiled_scan(Kernels& kernels, const Scan& problem, Count replay_copies,
   const Count state_blocks = ceil_div(problem.state, kTile);
   const double states = problem.state_bytes() * real(size.chunks);
   const double scores = size.tokens * real(problem.groups * side) * kFloatBytes;
-  const double decays = 2 * size.steps / kHalfBytes * kFloatBytes;     // and the steps, in FP32
+  const double decays = 2 * size.steps / kHalfBytes * kFloatBytes;  // with the step sizes, in FP32
   const double earlier = real(row_blocks + 1) / real(2 * row_blocks);  // share of a chunk's pairs
   const double weights = real(tiles) * real(side * side) * earlier;
 

@@ -1,5 +1,5 @@
-// Attention in which each query has its own keys. So a query's heads are the rows of the products,
-// and no tile of keys serves two queries: every query gathers its entries from L2 or DRAM.
+// Attention in which each query has its own keys. The rows of the GEMMs are therefore one query's
+// heads. No tile of keys serves two queries: every query gathers its entries from L2 or DRAM.
 #include <cmath>
 
 #include "models/memory.hpp"
@@ -20,13 +20,13 @@ constexpr Lane kGatherProducts = 1;
 constexpr Lane kGatherSoftmax = 2;
 constexpr Lane kGatherProducer = 3;
 
-/// A kernel without special warps does everything between its products.
+/// Without warp specialisation, every role runs in the GEMMs' lane.
 Lane lane_of(Lane role, const GatherRecipe& recipe) {
   return recipe.overlap_softmax ? role : kGatherProducts;
 }
 
-/// Entries of one sequence and KV head that some query picks. Each query is taken to pick at
-/// random, which is colder than a trained model's picks.
+/// Distinct entries of one sequence and KV head that some query picks. Queries are assumed to pick
+/// at random, which has less locality than a trained model's picks.
 double distinct_picks(const SparseContext& context) {
   const SparseShape& shape = context.shape;
   const double entries = real(shape.kv_len) / real(shape.compression);
@@ -36,7 +36,7 @@ double distinct_picks(const SparseContext& context) {
                  real(shape.q_len) * shape.mean_entries(shape.topk));
 }
 
-/// With the recent tokens, over all sequences and KV heads.
+/// Distinct picks plus the sliding window's tokens, over all sequences and KV heads.
 double distinct_entries(const SparseContext& context) {
   const SparseShape& shape = context.shape;
   return real(shape.batch * shape.kv_heads) *
@@ -94,7 +94,8 @@ Traffic query_traffic(const GatherPlan& plan, const SparseContext& context) {
   return ends;
 }
 
-/// Scores and output for one trip. Backward has the scores again, and four gradients.
+/// The score and output GEMMs of one trip. Backward recomputes the scores, and has four gradient
+/// GEMMs.
 Demand gather_products(const GatherPlan& plan, const GatherRecipe& recipe,
                        const SparseContext& context) {
   const SparseShape& shape = context.shape;
@@ -103,7 +104,8 @@ Demand gather_products(const GatherPlan& plan, const GatherRecipe& recipe,
   const Count warps = recipe.threads / kWarpThreads;
   const auto product = [&](Count n, Count k) {
     if (plan.rows % tensor.shape_m == 0) return mma_demand({plan.rows, n, k, warps}, tensor, type);
-    // Too few heads for an instruction's rows lie along its columns, and trips share instructions.
+    // If the heads do not fill the MMA's rows, they go along its columns, and several trips share
+    // one instruction.
     const Count side = round_up(n, tensor.shape_m);
     return mma_demand({side, plan.rows, k, warps}, tensor, type) * (real(n) / real(side));
   };
@@ -132,7 +134,7 @@ void add_gather_loads(Phase& loop, const Traffic& traffic, const GatherPlan& pla
       recipe.line * traffic.port / kCacheLineBytes;
 }
 
-/// What a trip does whether or not its slots hold entries.
+/// The arithmetic of one trip, which runs whether or not its top-k slots hold entries.
 void add_gather_arithmetic(Phase& loop, const GatherPlan& plan, const GatherRecipe& recipe,
                            const SparseContext& context) {
   const SparseShape& shape = context.shape;
@@ -192,7 +194,7 @@ void add_gather_combine(Kernels& kernels, const GatherPlan& plan, const SparseCo
 double gather_miss(const SparseContext& context) {
   const SparseShape& shape = context.shape;
   const L2Spec& l2 = context.gpu.l2;
-  // Reads fall at random in the entries of the open sequences, of which L2 keeps what fits.
+  // Reads fall at random among the entries of the sequences in flight, of which L2 keeps what fits.
   const double open = std::clamp(real(context.gpu.sm.count) / real(shape.q_len * shape.kv_heads),
                                  1.0, real(shape.batch));
   const double seen = smaller(distinct_picks(context), shape.mean_entries(shape.kv_len));
@@ -232,7 +234,7 @@ std::size_t add_gather(Kernels& kernels, const GatherRecipe& recipe, const Spars
   kernel.name = "attention";
   kernel.ctas = plan.ctas;
   kernel.cluster = plan.pair;
-  // Warps with special roles share all of an SM's registers.
+  // A warp-specialised kernel takes all of an SM's registers.
   const Count registers =
       recipe.overlap_softmax ? gpu.sm.registers : recipe.threads * gpu.sm.thread_registers;
   kernel.footprint = {recipe.threads, std::min(registers, gpu.sm.registers),
@@ -255,8 +257,8 @@ std::size_t add_gather(Kernels& kernels, const GatherRecipe& recipe, const Spars
                            recipe.tensor_activity * useful *
                            (recipe.clears_slots ? plan.trips / (plan.trips + plan.empty_trips) : 1);
 
-  // The queries come first and the output last, and both hold up their own SM. But SMs fall out of
-  // step, so L2 and DRAM serve them while other SMs loop.
+  // Loading the queries and storing the output both stall their own SM. But the SMs drift out of
+  // step, so that L2 and DRAM traffic overlaps other SMs' main loops.
   const Traffic ends = query_traffic(plan, context);
   add_traffic(loop.steps[0].work, {0, ends.l2, ends.dram}, share);
   Step& change = kernel.add_phase("query changes", Cadence::every_wave).add_step(0);

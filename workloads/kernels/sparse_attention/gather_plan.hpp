@@ -5,7 +5,7 @@
 
 namespace warpline {
 
-/// The type of the products.
+/// The input type of the GEMMs.
 DataType gather_math_type(const GatherRecipe& recipe, const SparseContext& context);
 
 /// The size of a cache entry. A kernel with FP8 products keeps all of it in FP8.
@@ -14,11 +14,11 @@ double stored_entry_bytes(const GatherRecipe& recipe, const SparseContext& conte
 /// How the work is divided among CTAs.
 struct GatherPlan {
   Count rows = 0;       ///< heads of a CTA, with padding
-  Count heads = 0;      ///< of a query, as it is read and written
+  Count heads = 0;      ///< heads of a query in memory, with any padding
   Count row_tiles = 0;  ///< CTAs that read the same entries
-  Count pair = 1;       ///< of those, the ones that load half each and share it
-  Count entries = 0;    ///< of a trip
-  Count parts = 1;      ///< of a query's entries, each in its own CTA
+  Count pair = 1;       ///< 2 if pairs of those CTAs each load half and share it
+  Count entries = 0;    ///< cache entries per trip
+  Count parts = 1;      ///< splits of a query's entries, one CTA each
   Count ctas = 0;
   double trips = 0;  ///< of the mean CTA, over slots that hold entries
   double empty_trips = 0;

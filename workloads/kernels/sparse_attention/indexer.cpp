@@ -13,7 +13,7 @@
 namespace warpline {
 namespace {
 
-/// The scores again, and a gradient for each of their operands.
+/// Backward recomputes the scores, and has a gradient GEMM for each of their two operands.
 constexpr double kIndexerBackwardProducts = 3;
 
 /// A GPU that lacks the keys' type widens them.
@@ -60,8 +60,8 @@ IndexerGrid indexer_grid(const IndexerRecipe& recipe, const SparseContext& conte
   return grid;
 }
 
-/// Of all CTAs. Tiles that run together share a read of DRAM, and later ones find the keys in L2 if
-/// it holds those of all open sequences.
+/// The traffic of all CTAs. Tiles that run together share a DRAM read. Later tiles find the keys in
+/// L2 if it holds the keys of all sequences in flight.
 Traffic indexer_traffic(const IndexerGrid& grid, const IndexerRecipe& recipe,
                         const SparseContext& context) {
   const SparseShape& shape = context.shape;
@@ -131,8 +131,8 @@ std::size_t add_indexer(Kernels& kernels, const IndexerRecipe& recipe,
   load.chain = copy;
   load.in_flight = recipe.stages;
 
-  // Keys lie along the instruction's rows, so that one thread holds all heads of a pair. Tensor
-  // memory has room for two tiles of products, so there the next one is made during the sums.
+  // Keys lie along the MMA's rows, so that one thread holds all heads of a query-key pair. Tensor
+  // memory has room for two result tiles, so there the next GEMM overlaps the sums.
   const bool in_tmem = gpu.tensor.instruction == MmaKind::tcgen05;
   const MmaTile tile{recipe.keys, grid.rows, shape.index_dim, recipe.threads / kWarpThreads};
   const Demand products = mma_demand(tile, gpu.tensor, type) * times;

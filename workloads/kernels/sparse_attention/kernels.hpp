@@ -1,4 +1,4 @@
-// The three kernels of sparse attention. Each `add_` function returns its main kernel's place.
+// The three kernels of sparse attention. Each `add_` function returns its main kernel's index.
 #pragma once
 
 #include "sim/breakdown.hpp"

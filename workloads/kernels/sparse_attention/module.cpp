@@ -8,15 +8,15 @@
 namespace warpline {
 namespace {
 
-/// Width of a head's query, less its rotary part, and of its value, outside the latent space.
+/// Outside the latent space, the width of a head's value, and of its query without the RoPE part.
 constexpr Count kUnabsorbedDim = 128;
 
-/// The module's products, in the order in which they run.
+/// The module's GEMMs, in the order in which they run.
 struct Projections {
   explicit Projections(const SparseShape& shape) {
     const Count tokens = shape.queries();
     const Count rotary = shape.head_dim - shape.v_head_dim;
-    // An operation holds few kernels, so only the narrowest product may split its depth.
+    // An operation has room for only a few kernels, so only the narrowest GEMM may use split-K.
     const auto product = [&](Count n, Count k, DataType type, Count batch = 1) {
       return Gemm{
           .m = tokens, .n = n, .k = k, .dtype = type, .batch = batch, .mapping = {.split_k = 1}};
@@ -86,7 +86,7 @@ class ModuleLowering {
     add_product(projections_.output);
     start_cold(kernels, context_.cold);
 
-    // The products have different types, so their peak is a mean.
+    // The GEMMs have different types, so their peak rate is a mean.
     lowered_.roofline.peak_flops = lowered_.roofline.flop / peak_seconds_;
     lowered_.roofline.peak_bytes = gpu_.dram.bandwidth;
   }
@@ -139,7 +139,7 @@ class ModuleLowering {
         recipe.small_kernels;
   }
 
-  /// The absorbed queries are copied beside their rotary parts.
+  /// Concatenates the absorbed queries with their RoPE parts.
   void add_join() {
     const Count columns = shape_.heads * shape_.head_dim;
     Kernel& kernel = add_copy("join queries", columns);

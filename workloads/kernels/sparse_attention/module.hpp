@@ -6,8 +6,8 @@
 
 namespace warpline {
 
-/// Fills in the kernels, the main one's place, the roofline and the footprint. `attention` is the
-/// recipe of the attention kernel; all others are the GPU's defaults. Throws InputError.
+/// Fills in the kernels, the main kernel's index, the roofline and the footprint. `attention` is
+/// the recipe of the attention kernel. All other kernels use the GPU's defaults. Throws InputError.
 void lower_sparse_module(const SparseShape& shape, const SparseRecipe& attention,
                          Count replay_copies, const Platform& platform, Lowered& lowered);
 

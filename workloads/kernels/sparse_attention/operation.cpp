@@ -122,7 +122,8 @@ std::vector<std::string> sparse_notes(const Case& item, const Lowered& lowered,
   return notes;
 }
 
-/// The picks are kept, and not made again. The indexer learns from the picked entries alone.
+/// The top-k indices are saved, and not recomputed. The indexer's gradient covers only the picked
+/// entries.
 Gradient sparse_gradient(const Case& item, DataType /*wide*/) {
   const SparseShape shape(kSparseOf(item));
   const double queries = real(shape.queries());

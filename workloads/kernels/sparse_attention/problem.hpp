@@ -11,7 +11,7 @@ namespace warpline {
 enum class SparsePart : std::uint8_t {
   indexer,    ///< scores every earlier entry for each query
   select,     ///< keeps each query's best `topk`
-  attention,  ///< over those alone
+  attention,  ///< attends to only those entries
   module,     ///< all three, between the projections of DeepSeek-V3.2's attention layer
 };
 const Choices& choices_of(SparsePart);

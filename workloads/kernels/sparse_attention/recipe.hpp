@@ -35,14 +35,14 @@ struct IndexerRecipe {
   double tensor_activity = 1;
 };
 
-/// A CTA takes one row of scores. `decode_` values replace the others there.
+/// A CTA takes one row of scores. In decode, the `decode_` values replace their namesakes.
 struct SelectRecipe {
   Count threads = 1024;
   double unroll = 1;            ///< loads that a thread has in flight
   double instructions = 0;      ///< for a score, in each of the two passes
   double row_instructions = 0;  ///< of each thread, to scan the histogram and refine its last bin
-  double row = 0;               ///< delay of the same
-  double short_row = 0;         ///< delay of a row that is taken whole
+  double row = 0;               ///< delay of that scan and refinement
+  double short_row = 0;         ///< delay of a row with at most topk scores
   double decode_unroll = 1;
   double decode_row = 0;
 };
@@ -51,14 +51,14 @@ struct SelectRecipe {
 struct GatherRecipe {
   Count rows = 64;         ///< most heads of a CTA
   Count row_step = 64;     ///< heads are padded to a multiple of this
-  Count prompt_group = 1;  ///< CTAs that share a prompt's picked tokens, whatever the heads
+  Count prompt_group = 1;  ///< in prefill, CTAs that share a query's picks, however few heads
   Count entries = 64;      ///< of a trip
   Count threads = 384;
   Count split_trips = 1;         ///< fewest trips of a part, where a query's entries are split
-  bool overlap_softmax = true;   ///< it runs beside the products
-  bool walks_all_slots = false;  ///< with picked tokens, unused slots take their trips too
+  bool overlap_softmax = true;   ///< the softmax overlaps the GEMMs
+  bool walks_all_slots = false;  ///< unused top-k slots take trips too, if picks_tokens()
   bool clears_slots = true;      ///< unused slots are zeroed, and so take no tensor energy
-  bool pads_queries = false;   ///< the caller pads the heads in memory, and not the kernel on chip
+  bool pads_queries = false;     ///< the heads are padded in memory, not just on chip
   bool prompt_kernel = false;  ///< prefill has its own kernel, which reads 16 bits and never splits
   double widening_instructions = 0;  ///< for an FP8 element; 0 if the products are FP8
   double line = 0;                   ///< delay to ask for 128 bytes of an entry
@@ -69,7 +69,7 @@ struct GatherRecipe {
   double tensor_activity = 1;
 };
 
-/// The kernels between the module's products.
+/// The small kernels between the module's GEMMs.
 struct ModuleRecipe {
   Count small_kernels = 0;  ///< on the critical path, each over a few vectors of a token
 
@@ -80,7 +80,7 @@ struct SparseRecipe {
   std::string name;
   bool builtin = false;
   std::vector<SparsePart> parts;
-  /// Of the index keys, the scores or the cache. It is empty if there is no kernel for this GPU.
+  /// Supported types of the index keys, scores or cache. Empty if there is no kernel for this GPU.
   std::vector<DataType> types;
   std::vector<SparseUse> default_for;
   IndexerRecipe indexer;

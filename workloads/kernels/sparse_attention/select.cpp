@@ -1,5 +1,6 @@
-// A radix select. A CTA reads its row of scores once for a histogram, and again to collect those
-// above the borderline bin, which it then refines. A row of at most topk is taken whole.
+// A radix select. A CTA reads its row of scores once to build a histogram, and again to collect the
+// scores above the threshold bin. It then refines that bin. A row of at most topk scores needs no
+// selection.
 #include <cmath>
 
 #include "models/peaks.hpp"
@@ -9,14 +10,15 @@
 namespace warpline {
 namespace {
 
-constexpr double kSlotBytes = 4;  // a 32-bit place in the cache
+constexpr double kSlotBytes = 4;  // a 32-bit index into the cache
 
 /// A row has a score for each block of entries that its query sees.
 struct ScoreRows {
   explicit ScoreRows(const SparseShape& shape)
       : picks(real(ceil_div(shape.picks_tokens() ? shape.topk : std::min(shape.topk, shape.kv_len),
                             shape.block))) {
-    const Count whole_until = shape.topk * shape.compression;  // the last such query's position
+    // A query at this position or before it keeps every entry.
+    const Count whole_until = shape.topk * shape.compression;
     const Count long_queries = std::clamp<Count>(shape.kv_len - whole_until, 0, shape.q_len);
     long_rows = shape.batch * shape.kv_heads * long_queries;
     short_rows = shape.queries() * shape.kv_heads - long_rows;

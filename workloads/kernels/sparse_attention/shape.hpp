@@ -20,14 +20,14 @@ struct SparseShape : SparseAttention {
   /// Heads that share their entries.
   [[nodiscard]] Count group() const { return heads / kv_heads; }
 
-  /// That the last query can pick from.
+  /// Cache entries that the last query can pick from.
   [[nodiscard]] Count entries() const { return kv_len / compression; }
-  /// The mean over the queries of the entries that one can pick from, counting at most `most`.
+  /// How many entries the mean query can pick from, with each query's count capped at `most`.
   [[nodiscard]] double mean_entries(Count most) const;
   /// Entries and recent tokens that the mean query attends to, and that the last one does.
   [[nodiscard]] double mean_attended() const;
   [[nodiscard]] Count most_attended() const;
-  /// Of a sequence, that lie in some query's window.
+  /// A sequence's tokens that lie in some query's window.
   [[nodiscard]] Count recent_tokens() const {
     return window > 0 ? std::min(window + q_len - 1, kv_len) : 0;
   }
@@ -38,7 +38,7 @@ struct SparseShape : SparseAttention {
     return head_dim + (values_in_keys ? 0 : v_head_dim);
   }
   [[nodiscard]] double entry_bytes() const;
-  /// Of one entry's key for the indexer, with its scales.
+  /// The size of one entry's indexer key, with its scales.
   [[nodiscard]] double index_key_bytes() const;
   /// All FP32 scores that the indexer writes: one for each KV head and block that a query sees.
   [[nodiscard]] double score_bytes() const;
