@@ -54,7 +54,8 @@ Schema<InputCastRecipe> InputCastRecipe::schema() {
                   .read_bytes = elements * kHalfBytes,
                   .read_miss = problem.cold,
                   .serial_cycles = recipe.latency};
-  // A scale for the whole row needs a pass of its own, after which L2 may still hold the row.
+  // A per-row scale needs a first pass to find the row's maximum. L2 may still hold the row for the
+  // second pass.
   const bool row_scales = format.scale_block == 0;
   const double instructions = elements * recipe.instructions / (row_scales ? 2 : 1);
   pass.arithmetic = {.fma = instructions / 2, .alu = instructions / 2};

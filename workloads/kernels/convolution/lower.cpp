@@ -7,8 +7,8 @@ namespace {
 
 constexpr Count kConvolutionThreads = 256;
 
-/// The implicit GEMM of one group, and the bytes that its operands really have. Operand A is the
-/// image that is unfolded: a GEMM's tile loads each of its elements once for each tap, from L2.
+/// The implicit GEMM, batched over the groups, and the real sizes of its operands. Operand A is the
+/// unfolded (im2col) image: tiles load each element from L2 once for each filter tap.
 struct ImplicitGemm {
   Gemm gemm;
   double unfolded_bytes = 0;  ///< of A, before it is unfolded
@@ -56,7 +56,7 @@ GemmMapping with_split(GemmMapping mapping, const Gemm& gemm, const Machine& mac
   return mapping;
 }
 
-/// cuDNN's nchwToNhwc and nhwcToNchw, which turn tiles of 32 x 32 in shared memory.
+/// cuDNN's nchwToNhwc and nhwcToNchw, which transpose 32 x 32 tiles in shared memory.
 void add_layout_kernel(double bytes, const ConvolutionContext& context) {
   constexpr double kTile = 32 * 32;
   const double elements = bytes / context.shape.element_bytes;
@@ -69,9 +69,9 @@ void add_layout_kernel(double bytes, const ConvolutionContext& context) {
                .instructions = context.scalar_accesses(4 * elements)});
 }
 
-/// With channels first, PyTorch's own kernels give each output a thread, which loads every tap and
-/// its weight; for the weights' gradient, each weight has a CTA. With channels last, cuDNN's keep
-/// their weights and a strip of the image in registers.
+/// With NCHW, PyTorch's own kernels run. Each output has a thread, which loads every tap and its
+/// weight. For the weight gradient, each weight has a CTA. With NHWC, cuDNN's kernels run, and keep
+/// the weights and a strip of the image in registers.
 void add_depthwise_kernel(ConvolutionProduct product, const ConvolutionContext& context) {
   constexpr double kIndexDivisions = 4;
   constexpr Count kSummingThreads = 1024;

@@ -14,8 +14,8 @@ struct ConvolutionContext : PlainContext {
   const Machine& machine;
 };
 
-/// Appends one product's kernels, choosing whatever `mapping` leaves open. The mapping comes back
-/// empty if the convolution is depthwise, and so no GEMM. Throws InputError.
+/// Appends one product's kernels, choosing whatever `mapping` leaves open. A depthwise convolution
+/// runs no GEMM, and returns an empty mapping. Throws InputError.
 LoweredGemm add_convolution_kernels(ConvolutionProduct product, const GemmMapping& mapping,
                                     const ConvolutionContext& context);
 

@@ -28,7 +28,7 @@ struct Convolution {
   bool channels_last = false;  ///< tensors are NHWC already, as the tensor cores' kernels need
   Pass pass = Pass::forward;
   ConvolutionGradients gradients = ConvolutionGradients::both;
-  bool warm = false;    ///< its neighbours leave its operands in L2, as far as those fit
+  bool warm = false;    ///< neighbouring kernels leave the operands in L2, if they fit
   GemmMapping mapping;  ///< of the implicit GEMM
 
   static const Schema<Convolution>& schema();

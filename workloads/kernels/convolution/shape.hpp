@@ -12,7 +12,7 @@ enum class ConvolutionProduct : std::uint8_t {
   weights,  ///< wgrad: each weight sums over all pixels of the batch
 };
 
-/// The filter slides over the large image, and has a place for each pixel of the small one. The
+/// The filter slides over the large image, with one position for each pixel of the small image. The
 /// large image is the input, unless the convolution is transposed.
 struct ConvolutionShape {
   /// Throws InputError.
@@ -40,7 +40,7 @@ struct ConvolutionShape {
   [[nodiscard]] double weight_bytes() const { return weight_elements() * element_bytes; }
   /// Every product reads two of the three tensors, and writes the third.
   [[nodiscard]] double bytes() const { return large_bytes() + small_bytes() + weight_bytes(); }
-  /// Of one product.
+  /// FLOP of one product.
   [[nodiscard]] double flop() const { return 2 * small_pixels * weight_elements(); }
 };
 

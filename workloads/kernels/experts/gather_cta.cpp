@@ -70,7 +70,7 @@ void GatherCta::place_stages() {
 void GatherCta::place_accumulators() {
   footprint.threads = tile_.warps * kWarpThreads;
   footprint.registers = footprint.threads * recipe_.thread_registers;
-  // A second set holds the sums that are being promoted, or those of the tile before.
+  // A second set of accumulators holds the sums being promoted, or those of the previous tile.
   const bool has_two = promotes_ || recipe_.schedule == TileSchedule::persistent;
   const Count accumulators = (has_two ? 2 : 1) * tile_.m * tile_.n;
   if (kind == MmaKind::tcgen05) {
@@ -119,7 +119,7 @@ void GatherCta::add_math(Phase& loop) const {
     widen.work[Resource::smem] = operand_bytes_;
     return;
   }
-  // The same warps do each of these in turn, and barriers keep all of them close to one step.
+  // The same warps run each of these steps in turn, and barriers keep the warps nearly in lockstep.
   const auto add_turn = [&](const Demand& work, double cycles) {
     Step& step = loop.add_step(gather_lane::kMultiply);
     step.work = work;

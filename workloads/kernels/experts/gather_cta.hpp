@@ -6,7 +6,8 @@
 
 namespace warpline {
 
-/// The roles of a CTA's warps. Without tensor memory, the multiplying warps also widen and promote.
+/// The roles of a CTA's warps. To widen is to dequantise the weights, and to promote is to apply
+/// FP8 block scales to the accumulators. Without tensor memory, the multiplying warps do both.
 namespace gather_lane {
 inline constexpr Lane kLoad = 0;
 inline constexpr Lane kMultiply = 1;
@@ -27,7 +28,7 @@ class GatherCta {
   Footprint footprint;
   Demand mma;  ///< of one trip
 
-  /// Appends the steps that turn one stage into sums: widening, the multiplies, and promotion.
+  /// Appends the steps that consume one pipeline stage: widening, the MMAs, and promotion.
   void add_math(Phase& loop) const;
 
  private:

@@ -11,7 +11,7 @@
 namespace warpline {
 namespace {
 
-/// TMA moves a row in pieces of this many bytes, and a recipe's `drift` is for 64 of them along k.
+/// TMA moves a row in pieces of this many bytes. A recipe states its `drift` for a k of 64 pieces.
 constexpr double kRowPieceBytes = 128;
 constexpr double kDriftPieces = 64;
 /// With stream-K, a CTA takes at least this many trips.
@@ -96,8 +96,9 @@ class GatherGemm {
     return chain;
   }
 
-  /// What one expert's tiles read from DRAM again. Without a band, a tile of tokens goes through
-  /// all of the weights before the next one starts, so a matrix that overflows L2 is read for each.
+  /// Bytes that one expert's tiles read from DRAM again. Without a band, one tile of tokens runs
+  /// through all of the weights before the next starts. Weights that overflow L2 are then read once
+  /// for each tile of tokens.
   [[nodiscard]] double expert_rereads(double input_panel, double weight_panel, double wave) const {
     const double pair = real(tile_.cluster_n);
     PanelGrid grid{.rows = real(row_tiles_) / real(problem_.active_experts),
@@ -126,7 +127,8 @@ class GatherGemm {
     const double inputs = rows_ * layer_.input_row_bytes(k_);
     const double weight_panel = weights / (experts * real(column_tiles_));
     const double input_panel = inputs / real(row_tiles_);
-    // Each of a token's experts gathers it again, after a share of all the traffic has passed.
+    // Each of a token's experts reads the token again, after 1 / uses of all traffic has passed
+    // through L2.
     const double uses = std::max(1.0, rows_ / real(problem_.tokens));
     const double input_miss =
         is_up_ ? std::lerp(layer_.spilled((weights + inputs + result_bytes_) / uses), layer_.cold,
@@ -194,7 +196,8 @@ class GatherGemm {
         recipe_.epilogue * area_ / kWarpgroupThreads + (overlaps ? 0 : recipe_.tile_change);
   }
 
-  /// The CTAs that share a tile add their sums one after another, each waiting for a lock.
+  /// Stream-K's reduction: the CTAs that share a tile add their partial sums one after another,
+  /// each waiting for a lock.
   void add_handovers(Kernel& kernel, double sharers) const {
     Step& pass = kernel.add_phase("handover", Cadence::once, sharers).steps.add();
     const double bytes = area_ * kFloatBytes;
@@ -206,8 +209,8 @@ class GatherGemm {
     pass.chain[Wait::cycle] = recipe_.handover;
   }
 
-  /// The grid is sized on the host, which does not know the loads. So it has tiles for all of the
-  /// pairs, and those that get no local rows exit or write zeros.
+  /// The host sizes the grid without knowing the routing, so the grid has tiles for all
+  /// token-expert pairs. Tiles that get no local rows exit, or write zeros.
   void add_idle_tiles(Kernels& kernels) const {
     const Count foreign = layer_.pairs - problem_.routed_tokens;
     const bool zeroes = recipe_.foreign_rows == ForeignRows::zeroed_by_gemm;

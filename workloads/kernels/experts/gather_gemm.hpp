@@ -6,7 +6,7 @@
 
 namespace warpline {
 
-/// The name of a GEMM's kernel if its CTAs are SMs' runs of trips, and not tiles.
+/// The kernel's name under stream-K, where a CTA is one SM's share of the trips and not one tile.
 inline constexpr std::string_view kStreamKGemm = "stream-K grouped GEMM";
 
 enum class ExpertProduct : std::uint8_t {
@@ -14,9 +14,9 @@ enum class ExpertProduct : std::uint8_t {
   down,  ///< reads the rows that the activation wrote
 };
 
-/// Appends the GEMM, and then its tiles that get no rows, if it has any. Returns the mapping as it
-/// runs: a short k makes a stage shallower, and a small shared memory holds fewer stages. Throws
-/// InputError if a thread has too few registers.
+/// Appends the GEMM, and then a kernel for its empty tiles, if there are any. Returns the mapping
+/// that actually runs: a short k halves tile_k, and a small shared memory holds fewer stages.
+/// Throws InputError if a thread has too few registers.
 GemmMapping add_gather_gemm(Kernels& kernels, const GatherLayer& layer, const ExpertTile& tile,
                             ExpertProduct product);
 

@@ -80,7 +80,8 @@ double GatherLayer::weight_row_bytes(Count depth) const {
 
 const ExpertTile& GatherLayer::untuned_tile() const {
   const ExpertGatherRecipe& gather = recipe.gather;
-  // The libraries count other GPUs' pairs too, so with experts split they pick too large a tile.
+  // The libraries count other GPUs' pairs too, so under expert parallelism they pick too large a
+  // tile.
   const double load = real(pairs) / real(problem.local_experts);
   const Count tokens = std::min(problem.tokens, pairs);
   const ExpertTile* picked = nullptr;
@@ -99,8 +100,8 @@ const ExpertTile& GatherLayer::untuned_tile() const {
 std::vector<const ExpertTile*> GatherLayer::tuner_tiles() const {
   const Count mean = ceil_div(problem.routed_tokens, problem.active_experts);
   const Count most = problem.expert_tokens.empty() ? mean : std::ranges::max(problem.expert_tokens);
-  // From the size below the first one that holds the mean load, to the first that holds the most.
-  // Where none holds the mean load, they are the two largest.
+  // Take tile_m from one size below the first that holds the mean load, up to the first that holds
+  // the largest load. If no size holds the mean load, take the two largest.
   Count from = 0;
   Count to = 0;
   for (const ExpertTile& tile : recipe.gather.tiles) {

@@ -1,4 +1,4 @@
-// An expert layer as a library that gathers its rows sees it, and the tiles that it may pick.
+// An expert layer, and its candidate tiles, for a library whose GEMMs gather their rows.
 #pragma once
 
 #include <array>
@@ -20,13 +20,14 @@ inline DataType weight_type(const Experts& problem) {
 /// inputs' type.
 bool has_kernel(const ExpertsRecipe& recipe, const Experts& problem);
 
-/// The tile as a mapping, by which a retuned case names it.
+/// The tile as a GemmMapping, which is how retuning identifies it.
 GemmMapping mapping_of(const ExpertTile& tile);
 
-/// It must not outlive what it is made from.
+/// Must not outlive its constructor's arguments.
 class GatherLayer {
  public:
-  /// The problem is completed, and has_kernel() holds. Throws InputError if it is too large.
+  /// The problem must come from Experts::completed(), and satisfy has_kernel(). Throws InputError
+  /// if it is too large.
   GatherLayer(const Experts& completed, const ExpertsRecipe& library, const GpuSpec& spec,
               const Machine& capacity, Count replay_copies);
   GatherLayer(const GatherLayer&) = delete;
@@ -37,14 +38,14 @@ class GatherLayer {
   const GpuSpec& gpu;
   const Machine& machine;
   Count hidden;  ///< with the library's padding
-  Count ffn;     ///< the same
+  Count ffn;     ///< with the library's padding
   /// Token-expert pairs that the library is handed: those of all GPUs, or only its own if a
   /// dispatch has delivered them.
   Count pairs;
-  Count buffer_rows;  ///< that the buffers between the kernels hold
+  Count buffer_rows;  ///< rows of the buffers between the kernels
   double memory_bytes = 0;
   double cold = 1;            ///< the share of the layer's data that comes from or goes to DRAM
-  bool is_benchmark = false;  ///< the weights are the measured loops' zeros and constants
+  bool is_benchmark = false;  ///< the weights are zeros and constants, as in the benchmarks
 
   /// The first GEMM's columns: gate and up, or up alone.
   [[nodiscard]] Count up_columns() const { return (problem.gated ? 2 : 1) * ffn; }
@@ -53,17 +54,19 @@ class GatherLayer {
   }
   /// The delay in each trip to apply FP32 block scales; 0 for a type that has none.
   [[nodiscard]] double promotion_cycles(bool tuned) const;
-  /// With scales, of one row that is `depth` long.
+  /// The size of one row of `depth` elements, with its scales.
   [[nodiscard]] double input_row_bytes(Count depth) const;
   [[nodiscard]] double weight_row_bytes(Count depth) const;
-  /// The chance that what a kernel wrote, among that many bytes, goes to DRAM before it is read.
+  /// The chance that a kernel's output is evicted to DRAM before it is read, given `bytes` of
+  /// traffic.
   [[nodiscard]] double spilled(double bytes) const { return cold * miss_ratio(bytes, gpu.l2); }
-  /// Over all experts, each of which is padded to whole tiles.
+  /// Row tiles over all experts. Each expert is padded to whole tiles.
   [[nodiscard]] Count row_tiles(Count tile_m) const { return rows_.row_tiles(tile_m); }
 
   /// The tile that the library's rule picks when its tuner has not run.
   [[nodiscard]] const ExpertTile& untuned_tile() const;
-  /// The tiles that its tuner times: that one first, and then those near the experts' real loads.
+  /// The tiles that the library's tuner times: untuned_tile() first, and then those whose m is near
+  /// the experts' real token counts.
   [[nodiscard]] std::vector<const ExpertTile*> tuner_tiles() const;
   /// The recipe's tile with that mapping; null if it has none.
   [[nodiscard]] const ExpertTile* tile_with(const GemmMapping& mapping) const;
@@ -74,7 +77,7 @@ class GatherLayer {
   }
 
   std::array<Gemm, 2> gemms_;
-  GemmShape rows_;  ///< of the first of them
+  GemmShape rows_;  ///< the shape of gemms_[0]
 };
 
 }  // namespace warpline

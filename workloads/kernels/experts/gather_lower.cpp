@@ -51,7 +51,8 @@ class GatherKernels : TokenKernels {
   }
 
  private:
-  /// The kernel just added starts while the one before it ends, if the library launches it so.
+  /// Lets the last kernel's launch overlap the previous kernel, if the library uses dependent
+  /// launches.
   void depend() { kernels_[kernels_.size() - 1].hidden_launch = gather_.hidden_launch; }
 
   [[nodiscard]] bool is_split() const { return problem_.local_experts < problem_.experts; }
@@ -110,7 +111,7 @@ class GatherKernels : TokenKernels {
     depend();
   }
 
-  /// It covers all of the buffer's rows, whether or not an expert has filled them.
+  /// The activation covers all of the buffer's rows, whether or not an expert has filled them.
   void add_activation() {
     const double elements = real(layer_.buffer_rows) * ffn_;
     const double read = real(layer_.buffer_rows) * real(layer_.up_columns()) * kHalfBytes;
@@ -133,7 +134,7 @@ class GatherKernels : TokenKernels {
                       0);
   }
 
-  /// A CTA takes one row of `ffn` elements, with a thread for each vector, up to a CTA's most.
+  /// A CTA takes one row of `ffn` elements, with a thread for each vector, up to 1024 threads.
   void add_buffer_kernel(StreamPass pass, double special_functions) {
     const Count vectors = ceil_div(layer_.ffn, rounded(kVectorBytes / kHalfBytes));
     const Count threads = std::min(round_up(vectors, kWarpThreads), kSortThreads);
@@ -172,8 +173,8 @@ class GatherKernels : TokenKernels {
   double ffn_;
 };
 
-/// Of the layer's two GEMMs, which are all that the tile changes. A tile that does not fit the GPU
-/// takes forever.
+/// The time of the layer's two GEMMs, which are the only kernels that the tile affects. It is
+/// infinite if the tile does not fit the GPU.
 double seconds_with(const GatherLayer& layer, const ExpertTile& tile) {
   try {
     Kernels kernels;

@@ -9,7 +9,7 @@
 namespace warpline {
 namespace {
 
-constexpr double kThreadElements = 8;   // that a thread takes at once, where it writes microscales
+constexpr double kThreadElements = 8;   // per thread, in kernels that write microscales
 constexpr double kLoneStoreBytes = 32;  // L2 handles a store of one byte as a whole sector
 
 /// The waits that a kernel has once, however many waves it runs.
@@ -77,7 +77,8 @@ class ExpertKernels : TokenKernels {
   [[nodiscard]] double matrices() const { return problem_.gated ? 3 : 2; }
 
   /// Every thread of the CTA first works out the row's addresses, even if the row is too short to
-  /// give it an element. Microscales are kept by expert, so for those it also searches the offsets.
+  /// give it an element. Microscales are stored by expert, so with them it also does a binary
+  /// search of the experts' offsets.
   void add_routed_row_kernel(std::string_view name, double width, double element_bytes,
                              StreamPass pass) {
     const double steps = format_.microscaled ? std::log2(2 * real(problem_.local_experts)) : 0;
@@ -109,7 +110,8 @@ class ExpertKernels : TokenKernels {
              l2_);
   }
 
-  /// Past one CTA's worth: a count for each expert and block of tokens, their sums, and a merge.
+  /// One CTA sorts up to `fused_sort_tokens`. More tokens take three kernels: a count for each
+  /// expert and block of tokens, the sums of those counts, and a merge.
   void add_sort() {
     if (problem_.tokens <= recipe_.fused_sort_tokens)
       return add_index_kernels("sort", 1, 1, problem_.tokens, tokens_ * recipe_.sort_token_latency);
@@ -164,7 +166,7 @@ class ExpertKernels : TokenKernels {
              l2_);
   }
 
-  /// The kernel just added goes on to zero the scales that pad each expert's rows to a whole tile.
+  /// Extends the last kernel to zero the scales that pad each expert's rows to a whole tile.
   void add_scale_padding(double width) {
     if (!format_.microscaled) return;
     const Count each = ceil_div(problem_.routed_tokens, problem_.active_experts);

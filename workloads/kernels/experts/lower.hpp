@@ -1,3 +1,4 @@
+// The kernels of a library that permutes the rows by expert, and then runs grouped GEMMs.
 #pragma once
 
 #include <array>
@@ -9,7 +10,7 @@
 namespace warpline {
 
 struct ExpertsContext {
-  const Experts& problem;  ///< completed
+  const Experts& problem;  ///< from Experts::completed()
   const ExpertsRecipe& recipe;
   const GemmRecipe& gemm_recipe;
   const GpuSpec& gpu;
@@ -20,7 +21,7 @@ struct ExpertsContext {
 /// Appends every kernel. The result has the first GEMM's mapping and main kernel, and the whole
 /// layer's roofline. Throws InputError.
 LoweredGemm lower_experts(Kernels& kernels, const ExpertsContext& context);
-/// The same, with a request for each GEMM's mapping, which becomes the one used.
+/// The same, with a requested mapping for each GEMM. On return, `mappings` holds the ones used.
 LoweredGemm lower_experts(Kernels& kernels, const ExpertsContext& context,
                           std::array<GemmMapping, 2>& mappings);
 

@@ -61,7 +61,8 @@ const ExpertsRecipe& experts_recipe_of(const Case& item, const Platform& platfor
   return *recipe;
 }
 
-/// Weights of another type than the inputs' run other kernels, which are scored apart.
+/// A weight type that differs from the input type runs other kernels, so validation scores it
+/// separately.
 std::string_view weights_regime(const Experts& problem) {
   static const auto regimes = [] {
     std::array<std::string, kCountOf<DataType>> all;
@@ -131,7 +132,8 @@ std::vector<KernelChoice> gather_rivals(const GatherLayer& layer, const ExpertMa
   return rivals;
 }
 
-/// Where the rows are permuted, the two GEMMs' times add, so each rival changes only one of them.
+/// Candidates for retuning. If the library permutes the rows, the two GEMMs' times add, so each
+/// candidate changes only one GEMM.
 std::vector<KernelChoice> experts_rivals(const Case& item, const Platform& platform,
                                          const KernelChoice& current, bool wide) {
   const Experts problem = kExpertsOf(item).completed();

@@ -21,12 +21,11 @@ struct Experts {
   DataType dtype = DataType::bf16;
   Counts expert_tokens;  ///< each local expert's tokens, if they are uneven
   bool gated = true;
-  bool permute = true;    ///< run the top-k, and group the rows by expert
-  bool unpermute = true;  ///< sum each token's results
-  bool multiply = true;   ///< run the GEMMs and the activation; false leaves only the two above
-  bool wide_cast =
-      false;  ///< the fp8_block casts fill the GPU, whatever grid the recipe gives them
-  /// How the weights are stored, if not as `dtype`. That is then the type of the GEMMs' inputs.
+  bool permute = true;     ///< run the top-k, and group the rows by expert
+  bool unpermute = true;   ///< sum each token's results
+  bool multiply = true;    ///< run the GEMMs and the activation; false leaves only the two above
+  bool wide_cast = false;  ///< fp8_block casts fill the GPU, ignoring the recipe's grid
+  /// How the weights are stored, if not as `dtype`. `dtype` is then the type of the GEMMs' inputs.
   std::optional<DataType> weight_dtype;
   Count weight_group = 32;   ///< integer weights along k that share a scale
   bool zero_points = false;  ///< each such group also has a zero point, as in AWQ

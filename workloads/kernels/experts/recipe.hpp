@@ -17,9 +17,9 @@ struct ExpertTile {
   Count stages = 0;
   Count cluster_n = 1;      ///< 2 for a pair of CTAs, each of which loads half of the tokens
   Count warps = 8;          ///< of a CTA
-  Count band = 1;           ///< tiles of tokens that go through the weights together
-  Count band_from = 0;      ///< tokens for each local expert from which the library uses `band`
-  Count max_tokens = 0;     ///< the library's rule takes it up to this many tokens; 0 for any
+  Count band = 1;           ///< rasterisation band, in tiles of tokens
+  Count band_from = 0;      ///< fewest tokens per local expert for `band` to apply
+  Count max_tokens = 0;     ///< most tokens for the untuned rule to pick it; 0 for any
   bool tma_gather = false;  ///< TMA gathers the rows, and not threads
   bool tuned_only = false;  ///< only the library's tuner picks it
 };
@@ -112,12 +112,12 @@ struct ExpertsRecipe {
   double block_cast_latency = 0;
   double result_cost = 1;  ///< traffic of a byte that `gemm` writes, relative to a plain GEMM's
 
-  std::vector<DataType> split_engine_for;  ///< engines prefer it for these, with experts split
+  std::vector<DataType> split_engine_for;  ///< types for which engines prefer it under EP
   double pick_latency = 0;
   double sort_token_latency = 0;
   double sum_unroll = 1;
   double output_instructions = 0;
-  Counts direct_sum_topk;  ///< values of topk whose sum is spared `output_instructions`
+  Counts direct_sum_topk;  ///< values of topk whose final sum skips `output_instructions`
   ExpertGatherRecipe gather;
 
   /// Whether its GEMMs gather their rows. Otherwise it permutes them, and runs `gemm`.

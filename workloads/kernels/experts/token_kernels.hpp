@@ -7,8 +7,8 @@
 
 namespace warpline {
 
-/// The base of a class that appends a layer's kernels. These ones cover all of the layer's tokens,
-/// however few of them come to this GPU's experts.
+/// Base class for lowering an expert layer. Its kernels cover all of the layer's tokens, however
+/// few of them are routed to this GPU's experts.
 class TokenKernels {
  protected:
   static constexpr double kIndexBytes = 4;
@@ -22,15 +22,16 @@ class TokenKernels {
         l2_(l2),
         tokens_(real(problem.tokens)) {}
 
-  /// Instructions that convert and scale, which are about as many on the FMA pipe as on the ALU.
+  /// Instructions that convert and scale, split evenly between the FMA and ALU pipes.
   static Instructions casting(double instructions) {
     return {.fma = instructions / 2, .alu = instructions / 2};
   }
 
-  /// The chance that what a kernel wrote, among that many bytes, goes to DRAM before it is read.
+  /// The chance that a kernel's output is evicted to DRAM before it is read, given `bytes` of
+  /// traffic.
   [[nodiscard]] double spilled(double bytes) const { return cold_ * miss_ratio(bytes, l2_); }
 
-  /// A CTA loops over one row, a vector a thread at a time.
+  /// Each CTA loops over one row. In each trip, every thread moves one vector.
   void add_row_kernel(std::string_view name, Count rows, double row_bytes, StreamPass pass);
   /// A warp takes a token, and finds its best expert `topk` times.
   void add_topk();

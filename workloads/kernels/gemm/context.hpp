@@ -20,7 +20,7 @@ struct GemmContext {
   double cold = 1;            ///< the share of W and C that comes from or goes to DRAM
   double input_cold = 1;      ///< as `cold`, for A, which a cast may have just left in L2
   double result_traffic = 1;  ///< bytes of C moved, relative to writing it once
-  std::optional<StoredWeights> widened;  ///< the weights, if the kernel must widen them
+  std::optional<StoredWeights> widened;  ///< set if the kernel must dequantise the weights
   double copy_bytes = kVectorBytes;      ///< that a thread copies at once; fewer if unaligned
 
   [[nodiscard]] bool is_narrow() const { return copy_bytes < kVectorBytes; }

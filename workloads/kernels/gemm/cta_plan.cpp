@@ -11,8 +11,9 @@ namespace warpline {
 namespace {
 
 constexpr Count kGroupWarps = kWarpgroupThreads / kWarpThreads;
-constexpr Count kLeastTmemColumns = 32;  // and a power of two (PTX, tcgen05.alloc)
-/// cp.async copies at least this many bytes. Less goes through registers, into two stages.
+constexpr Count kLeastTmemColumns = 32;  // allocations are powers of two (PTX, tcgen05.alloc)
+/// cp.async copies at least this many bytes. Narrower copies go through registers, with only two
+/// stages.
 constexpr double kLeastAsyncCopyBytes = 4;
 
 /// What is multiplied, and how it comes to the CTA.
@@ -64,7 +65,8 @@ struct PlanLimits {
   bool wide_fp4 = false;
 };
 
-/// It holds all of its inputs, so that they tell whether its plan is the one that is wanted.
+/// Makes a CtaPlan. It keeps a copy of all of its inputs, so that it also serves as the cache's
+/// key.
 class Planner {
  public:
   Planner() = default;
@@ -82,7 +84,8 @@ class Planner {
     GemmMapping tile = mapping;
     tile.split_k = map_.split_k;  // no plan depends on how k is divided
     tile.stream_k = map_.stream_k;
-    // Bytes cover any field that is added. If padding differs, the plan is only made again.
+    // memcmp covers any field that TensorSpec may gain. If only padding differs, the cost is one
+    // cache miss.
     return map_ == tile && operands_ == operands && limits_ == PlanLimits(operands, recipe, gpu) &&
            std::memcmp(&native_, &gpu.tensor, sizeof native_) == 0;  // NOLINT(*-memory-comparison)
   }
@@ -182,7 +185,7 @@ class Planner {
   /// Two groups that can each hold a whole tile take turns (ping-pong); otherwise they share one.
   void place_in_registers(const MmaTile& tile, CtaPlan& plan) const {
     const Count groups = tile.warps / kGroupWarps;
-    // Promotion keeps a second accumulator for the rows in hand.
+    // Promotion (applying block scales) needs a second accumulator for the rows being multiplied.
     const Count promoted_rows = plan.promotes ? std::min(tile.m, groups * tensor_.shape_m) : 0;
     // The groups of a widening mma.sync kernel split k, so each holds the whole tile.
     const bool splits_k = operands_.widened && plan.kind == MmaKind::mma_sync;
@@ -226,7 +229,7 @@ class Planner {
   TensorSpec native_;
   PlanLimits limits_;
   DataType type_ = DataType::count_;
-  TensorSpec tensor_;  ///< as the kernel's instructions see them
+  TensorSpec tensor_;  ///< the tensor cores, as the kernel's instructions see them
 };
 
 const CtaPlan& recent_plan(const GemmMapping& mapping, const PlanOperands& operands,

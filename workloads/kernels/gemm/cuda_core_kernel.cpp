@@ -12,7 +12,7 @@ namespace {
 /// A warp sums a value with five shuffles and five additions.
 constexpr double kShuffles = 5;
 
-/// For one weight and `rows` rows of A.
+/// Instructions to multiply one weight by `rows` rows of A.
 Instructions product_instructions(double rows, const GemmContext& context) {
   const DataType type = context.shape.dtype;
   Instructions mix;
@@ -68,7 +68,7 @@ TileFit add_cuda_core_kernel(Kernels& kernels, GemmMapping& mapping, const GemmC
   mix.other = (weights + inputs) / kVectorBytes;
   Step& step = kernel.add_phase("main loop", Cadence::every_wave, trips).steps.add();
   step.work = demand_of(mix);
-  step.work[Resource::smem] = weights + inputs;  // L1 shares its banks
+  step.work[Resource::smem] = weights + inputs;  // L1 and shared memory use the same banks
   const double port = weights + inputs * from_l2;
   add_traffic(step.work, {port, port, first_reads / (ctas * trips)});
   step.work[Resource::dispatch] = 1 / trips;

@@ -12,7 +12,8 @@ inline bool runs_on_cuda_cores(const GemmMapping& mapping, const GemmRecipe& rec
   return mapping.tile_m <= recipe.cuda_cores.max_rows;
 }
 
-/// As add_gemm_kernels(). The kernel has no stages, clusters or splits, so `mapping` loses them.
+/// As add_gemm_kernels(). The kernel has no stages, clusters or split-K, so those fields of
+/// `mapping` are reset to 1.
 [[gnu::noinline]] TileFit add_cuda_core_kernel(Kernels& kernels, GemmMapping& mapping,
                                                const GemmContext& context);
 

@@ -27,7 +27,7 @@ constexpr Instructions epilogue_instructions(GemmEpilogue epilogue) {
   if (epilogue == gelu || epilogue == bias_gelu) mix = {.fma = 5, .sfu = 1};
   // For two sums g and u: g u / (1 + exp(-g)).
   if (epilogue == swiglu) mix = {.fma = 2, .sfu = 1};
-  // The running maximum from which the next scale comes, and this one's product.
+  // The running amax for the next scale, and the multiply by the current scale.
   if (epilogue == cast) mix = {.fma = 1, .alu = 1};
   if (has_bias(epilogue)) mix.fma += 1;
   return mix;

@@ -37,7 +37,7 @@ void add_handover(Kernels& kernels, const Kernel& tiled, const Handover& handove
   kernel.name = "passing partial sums";
   kernel.ctas = handover.tiles;
   kernel.footprint = tiled.footprint;
-  kernel.fused = !context.recipe.clears_locks;  // that launch comes first, and is counted here
+  kernel.fused = !context.recipe.clears_locks;  // counts the lock-clearing launch, which runs first
   Step& turn = kernel.add_phase("handover", Cadence::every_wave, handover.turns).steps.add();
   turn.work = demand_of({.fma = handover.read_bytes / kFloatBytes,
                          .other = (handover.read_bytes + handover.written_bytes) / kVectorBytes});

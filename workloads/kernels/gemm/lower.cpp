@@ -36,7 +36,7 @@ Roofline roofline_of(const GemmContext& context) {
           .peak_bytes = context.gpu.dram.bandwidth};
 }
 
-/// Of the BF16 input, if the operation casts it.
+/// Bytes of the BF16 input if the operation casts it, and otherwise 0.
 double source_bytes(const GemmShape& shape) {
   const bool casts = shape.gemm().quantize_input && format_of(shape.dtype).quantized();
   return casts ? real(shape.rows) * real(shape.k) * kHalfBytes : 0;
@@ -54,8 +54,7 @@ GemmContext gemm_context(const GemmShape& shape, Count replay_copies, const Gemm
   const Gemm& gemm = shape.gemm();
   GemmContext context{shape, recipe, gpu, machine, shape.input_bytes(), shape.weight_bytes()};
   const double source = source_bytes(shape);
-  // The copies in a graph have their own operands, and take turns in one buffer for what they
-  // write.
+  // The copies in a benchmark's CUDA graph each have their own inputs, but share one output buffer.
   const double written = shape.result_bytes() + (source > 0 ? context.input_bytes : 0);
   const double own_bytes =
       memory_bytes(context) - written + written / real(std::max<Count>(replay_copies, 1));

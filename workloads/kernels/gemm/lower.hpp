@@ -1,3 +1,4 @@
+// Lowers a GEMM to its kernels.
 #pragma once
 
 #include "sim/breakdown.hpp"
@@ -6,17 +7,18 @@
 namespace warpline {
 
 struct LoweredGemm {
-  GemmMapping mapping;   ///< complete
-  std::size_t main = 0;  ///< the tiled kernel's place among the kernels
+  GemmMapping mapping;   ///< with every field filled in
+  std::size_t main = 0;  ///< index of the tiled kernel
   Roofline roofline;
   double memory_bytes = 0;  ///< footprint of one copy of the operation
 };
 
-/// What the GEMM's own kernels face, after any cast of its input.
+/// The context for the GEMM's own kernels, after any cast of its input.
 GemmContext gemm_context(const GemmShape& shape, Count replay_copies, const GemmRecipe& recipe,
                          const GpuSpec& gpu, const Machine& machine);
 
-/// Whether a kernel of its own must first lay W's rows along k, and with layout tn A's too.
+/// Whether a separate kernel must first transpose W (and A too, in layout tn) so that its rows run
+/// along k.
 bool transposes_first(const GemmContext& context);
 
 /// Appends only the GEMM's kernels, choosing whatever `mapping` leaves open. Throws InputError.
@@ -31,8 +33,8 @@ LoweredGemm lower_gemm(Kernels& kernels, const Gemm& gemm, const GemmMapping& ma
                        Count replay_copies, const GemmRecipe& recipe, const GpuSpec& gpu,
                        const Machine& machine);
 
-/// The mapping as a request for another GPU. A pipeline that filled shared memory will fill that
-/// GPU's, unless `request` fixed its stages.
+/// Turns the mapping that was used into a request for another GPU. The number of stages is left
+/// open, to fill that GPU's shared memory, unless `request` or the recipe fixes it.
 GemmMapping portable(GemmMapping used, const GemmMapping& request, const GemmRecipe& recipe);
 
 }  // namespace warpline

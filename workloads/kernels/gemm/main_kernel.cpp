@@ -19,7 +19,7 @@ constexpr Lane kMathLane = 1;
 constexpr Lane kIssueLane = 2;
 constexpr Lane kStoreLane = 3;
 
-/// Gives the kernel what decides whether it fits, and how many of its CTAs run at once.
+/// Sets the fields that decide the kernel's occupancy.
 void place(Kernel& kernel, const GemmMapping& mapping, const CtaPlan& plan) {
   kernel.cluster = mapping.cluster_m * mapping.cluster_n;
   kernel.footprint = plan.footprint;
@@ -88,11 +88,11 @@ class TiledKernel {
     const bool pipelined = plan_.stages > 1;
     Step& load = loop.add_step(pipelined ? kLoadLane : kMathLane);
     add_traffic(load.work, grid_.operand_traffic(slots), 1 / grid_.trips);
-    // A byte that a thread copies takes the banks as a read does.
+    // A byte that a thread copies occupies shared memory's banks for as long as a read does.
     load.work[Resource::smem] =
         plan_.stage_bytes * (plan_.legacy ? 1 : context_.gpu.smem.fill_share);
     if (plan_.kind == MmaKind::mma_sync && !(plan_.persistent && has_copy_engine())) {
-      // Threads issue the copies, which in later kernels an engine does.
+      // Without TMA, threads issue the copies.
       load.work[Resource::issue] = plan_.stage_bytes / (kVectorBytes * real(kWarpThreads));
     }
     load.chain = copy_latency();
@@ -101,15 +101,15 @@ class TiledKernel {
     const GemmLayout layout = shape_.gemm().layout;
     if (layout != GemmLayout::nt && !format_.quantized() &&
         needs_rows_along_k(shape_.dtype, plan_.kind)) {
-      // The kernel transposes W's stage where it lies. A goes through registers, in any order.
+      // The kernel transposes W's stage in place. A goes through registers, so any layout suits it.
       load.work[Resource::smem] += 2 * real(map_.tile_n * map_.tile_k) * format_.element_bytes;
     }
   }
 
   [[nodiscard]] bool has_copy_engine() const { return context_.gpu.has_tma() && !plan_.legacy; }
 
-  /// What moving these bytes in narrow pieces adds. Each piece has its own address and bounds
-  /// check, and holds the path to shared memory for as long as a whole vector would.
+  /// The extra demand of moving `bytes` in pieces narrower than a vector. Each piece has its own
+  /// address and bounds check, and holds the path to shared memory for as long as a whole vector.
   [[nodiscard]] Demand narrow_copies(double bytes) const {
     const double more = bytes / context_.copy_bytes - bytes / kVectorBytes;
     Demand work = demand_of({.alu = more * recipe_.narrow_copy, .other = more});
@@ -123,7 +123,8 @@ class TiledKernel {
     loop.add_step(kLoadLane).chain[Wait::cycle] = recipe_.group_switch * chance / grid_.trips;
   }
 
-  /// Of one stage's weights. The warps that widen also multiply, so the tensor cores wait for them.
+  /// The demand of dequantising one stage's weights. The same warps also issue the MMAs, so the
+  /// tensor cores stall meanwhile.
   [[nodiscard]] Demand widening() const {
     const GpuSpec& gpu = context_.gpu;
     Instructions mix = widening_instructions(*context_.widened, shape_.dtype);
@@ -158,7 +159,7 @@ class TiledKernel {
     }
     if (context_.widened) {
       add_work(widening());
-      // wgmma reads the weights from registers, so the next stage's must wait until it has.
+      // wgmma reads the weights from registers, so widening the next stage must wait for the MMA.
       if (plan_.kind == MmaKind::wgmma) multiply.chain[Wait::mma] = groups;
     }
     // The warps that multiply also issue these copies, and wait while the path is busy.
@@ -196,7 +197,7 @@ class TiledKernel {
       add_traffic(store.work, {bytes, bytes, bytes * context_.cold / real(grid_.rows)});
     }
 
-    // Parts that take turns write the same place, which goes to DRAM once.
+    // Serial split-K parts write the same addresses, which reach DRAM only once.
     const double miss = writes_parts ? miss_ratio(grid_.result_bytes * real(grid_.ctas), l2_)
                                      : context_.cold / real(map_.split_k);
     add_traffic(store.work, writes(grid_.result_bytes, miss, l2_));
@@ -210,8 +211,8 @@ class TiledKernel {
                     std::max(grid_.ctas, static_cast<Count>(smaller(most, real(wave))) * cluster));
   }
 
-  /// Deals the same trips out evenly, over whole waves of `slots` CTAs. Wherever one CTA's share
-  /// ends within a tile, it hands its FP32 sums to the next.
+  /// Stream-K: spreads the same trips evenly over whole waves of `slots` CTAs. Where one CTA's
+  /// share ends within a tile, it hands its FP32 partial sums to the next CTA.
   void stream(Kernels& kernels, Kernel& kernel, Count slots) const {
     kernel.ctas = std::max<Count>(grid_.ctas / slots, 1) * slots;
     const double tiles_each = real(grid_.ctas) / real(kernel.ctas);

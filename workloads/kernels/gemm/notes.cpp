@@ -11,7 +11,7 @@
 namespace warpline {
 namespace {
 
-/// Says so where the usual library for a type is much slower on this shape than cuBLAS.
+/// A note if the default library for the type is much slower on this shape than cuBLAS.
 std::optional<std::string> slow_library_note(const Case& item, const Lowered& lowered,
                                              const GemmRecipe& usual, const Platform& platform) {
   constexpr double kWorthNaming = 1.2;

@@ -1,15 +1,15 @@
-// What the reader of a GEMM's time should also know.
+// The notes that accompany a GEMM's predicted time.
 #pragma once
 
 #include "workloads/catalogue.hpp"
 
 namespace warpline {
 
-/// Why the GEMM is slower than one might expect. A whole model passes these on.
+/// Why the GEMM is slower than one might expect. Whole-model results include these notes too.
 std::vector<std::string> gemm_speed_notes(const Case& item, const Lowered& lowered,
                                           const Platform& platform);
 
-/// Those, and what the measurements do not back.
+/// gemm_speed_notes(), plus notes on what no measurement backs.
 std::vector<std::string> gemm_notes(const Case& item, const Lowered& lowered,
                                     const Platform& platform);
 

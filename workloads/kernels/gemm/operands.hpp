@@ -11,7 +11,7 @@ namespace warpline {
 /// Throws InputError if the types, the layout, the epilogue and the mapping do not go together.
 void check_gemm(const Gemm& gemm);
 
-/// The most bytes, up to 16, on which every row of A, W and C starts.
+/// The alignment in bytes, up to 16, that all rows of A, W and C have.
 double row_alignment_bytes(const Gemm& gemm);
 
 /// Whether W is stored in another type than the one that is multiplied.
@@ -19,7 +19,8 @@ inline bool has_narrower_weights(const Gemm& gemm) {
   return gemm.weight_dtype && *gemm.weight_dtype != gemm.dtype;
 }
 
-/// The weights, unless these tensor cores read them as they are stored.
+/// The weights' stored format if the kernel must dequantise them; empty if these tensor cores read
+/// them as stored.
 std::optional<StoredWeights> weights_to_widen(const Gemm& gemm, const TensorSpec& tensor);
 
 /// Whether this instruction reads the type only from rows that run along k.

@@ -31,7 +31,7 @@ bool is_plain(const Gemm& gemm, const GemmRecipe& recipe) {
          row_alignment_bytes(gemm) == kVectorBytes;
 }
 
-/// Each type of narrower weights has kernels of its own, which are scored apart.
+/// Each narrower weight type has its own kernels, so validation scores it separately.
 std::string_view weights_regime(DataType stored) {
   static const auto regimes = [] {
     std::array<std::string, kCountOf<DataType>> all;

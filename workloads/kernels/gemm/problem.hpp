@@ -18,8 +18,8 @@ struct GemmMapping {
   Count cluster_n = 0;
   Count stages = 0;
   Count split_k = 0;
-  /// Each SM takes an even share of all tiles' steps along k, so that no wave is part empty.
-  /// It is only ever asked for, so fields() and schema() leave it out; Gemm's schema has it.
+  /// Each SM takes an even share of all tiles' steps along k, so that no wave is partly empty.
+  /// fields() and schema() leave it out; Gemm's schema has it.
   bool stream_k = false;
 
   /// In the order of schema().
@@ -58,14 +58,14 @@ struct Gemm {
   DataType dtype = DataType::bf16;
   bool quantize_input = false;  ///< first cast A from BF16 to dtype
   Count batch = 1;
-  Count groups = 1;  ///< weight matrices that share the m rows evenly
+  Count groups = 1;  ///< grouped GEMM: weight matrices that split the m rows evenly
   Counts group_m;    ///< rows of each group, in place of m
   GemmMapping mapping;
-  bool packed_scales = false;  ///< the weight scales were laid out ahead
+  bool packed_scales = false;  ///< the weight scales are already in the kernel's layout
   bool accumulate = false;     ///< add to an FP32 C
   GemmLayout layout = GemmLayout::nt;
   GemmEpilogue epilogue = GemmEpilogue::none;
-  /// How the weights are stored, if not as `dtype`. That is then the type of A and of the MMA.
+  /// How the weights are stored, if not as `dtype`. `dtype` is then the type of A and of the MMA.
   std::optional<DataType> weight_dtype;
   Count weight_group = 0;    ///< integer weights along k that share a scale; 0 for a whole row
   bool zero_points = false;  ///< each such group also has a zero point, as in AWQ

@@ -21,7 +21,7 @@ enum class TileRule : std::uint8_t {
   least_traffic,  ///< DeepGEMM's rule for Hopper
   fewest_waves,   ///< DeepGEMM's rule for Blackwell
   fullest_wave,   ///< FlashInfer's rule for block-scaled types
-  timed,          ///< by solving every mapping, as a library does that times its kernels
+  timed,          ///< solves every mapping, like a library that autotunes
 };
 const Choices& choices_of(TileRule);
 
@@ -60,11 +60,11 @@ struct HelperRecipe {
   double layout_latency = 0;  ///< SM cycles
 };
 
-/// A library's kernels for weights that are stored in a narrower type than is multiplied.
+/// A library's weight-only quantised kernels, which widen (dequantise) the weights before the MMA.
 struct WideningRecipe {
-  std::vector<DataType> inputs;       ///< those of the recipe's types whose kernels widen
-  std::vector<DataType> weights;      ///< stored types that they take
-  std::vector<DataType> default_for;  ///< stored types
+  std::vector<DataType> inputs;       ///< input types whose kernels widen the weights
+  std::vector<DataType> weights;      ///< weight types that those kernels take
+  std::vector<DataType> default_for;  ///< weight types for which this is the default
   Count warps = 4;                    ///< of an mma.sync kernel
   double instructions = 0;            ///< for a weight, besides those of models/widening.hpp
   double stall = 0;     ///< cycles that the tensor cores wait, for each issue cycle of widening
@@ -119,7 +119,8 @@ struct GemmRecipe {
   HelperRecipe helpers;
   double hidden_launch = 0;   ///< share of the launch that overlaps the kernel before
   bool fixes_stages = false;  ///< some of `tiles` say how many stages they have
-  /// `tiles` as a search reads them, for each type. To change `tiles` after use, change a copy.
+  /// `tiles`, indexed for the search and built on first use, for each type. Once these are built,
+  /// change `tiles` only in a copy of the recipe.
   std::array<Lazy<TileTable>, kCountOf<DataType>> tables;
 
   std::vector<DataType> sync_types;  ///< whose kernels use mma.sync on every GPU
@@ -133,20 +134,20 @@ struct GemmRecipe {
   bool timed_at_powers_of_two = false;
   double handover = 0;         ///< delay for one CTA to pass its sums to the next
   double int8_activity = 1;    ///< energy of an INT8 tensor cycle, relative to BF16's
-  double timing_launches = 0;  ///< that the library's benchmark adds to what it measures
+  double timing_launches = 0;  ///< the benchmark's timing overhead, in units of launch.kernel
   WideningRecipe widening;
   CudaCoreRecipe cuda_cores;
 
   static const Schema<GemmRecipe>& schema();
   static const RecipeFamily& family() { return recipe_family("gemm"); }
-  /// Loads a built-in recipe or a TOML file as it stands on `gpu`, whose own entries for the recipe
-  /// apply too, and records its constants' provenance there. A recipe with no kernels for the GPU's
-  /// instructions comes back with no types. Throws InputError.
+  /// Loads a built-in recipe or a TOML file for `gpu`. The hardware file's own entries for the
+  /// recipe apply too, and the constants' provenance is recorded in `gpu`. If the recipe has no
+  /// kernels for the GPU's instructions, its `types` is empty. Throws InputError.
   static GemmRecipe load(std::string_view reference, GpuFile& gpu);
 };
 
-/// Whether the recipe's kernel uses mma.sync although the GPU has a later instruction. One that
-/// widens weights has them in registers, which tcgen05 cannot read.
+/// Whether the recipe's kernel uses mma.sync although the GPU has a later instruction. A kernel
+/// that widens weights has them in registers, which tcgen05 cannot read.
 inline bool runs_legacy(const GemmRecipe& recipe, const GpuSpec& gpu, DataType type, bool widens) {
   const MmaKind native = gpu.tensor.instruction;
   return native != MmaKind::mma_sync &&
@@ -154,7 +155,8 @@ inline bool runs_legacy(const GemmRecipe& recipe, const GpuSpec& gpu, DataType t
 }
 
 /// Whether the recipe has kernels that copy unaligned rows of the type in pieces of under 16 bytes.
-/// Only mma.sync kernels can. FP32's copy single elements anyway, and narrower types need padding.
+/// Only mma.sync kernels can. FP32 kernels copy single elements anyway, and quantised types need
+/// padding.
 inline bool has_narrow_kernels(const GemmRecipe& recipe, const GpuSpec& gpu, DataType type) {
   return recipe.narrow_copy > 0 && type != DataType::fp32 && !format_of(type).quantized() &&
          contains(recipe.types, type) &&

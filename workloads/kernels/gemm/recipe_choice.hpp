@@ -6,9 +6,9 @@
 
 namespace warpline {
 
-/// The recipe that runs the GEMM: the one that `impl` names, or else the usual one for its types.
-/// That recipe may pass unaligned rows on to another. Throws InputError if the problem is at odds
-/// with itself, the GPU or the recipe.
+/// The recipe that runs the GEMM: the one that `impl` names, or else the default for its types.
+/// With unaligned rows, that recipe's `unaligned_impl` may run instead. Throws InputError if the
+/// problem is inconsistent, or if the GPU or the recipe cannot run it.
 const GemmRecipe& gemm_recipe_for(const Gemm& gemm, std::string_view impl,
                                   const Platform& platform);
 

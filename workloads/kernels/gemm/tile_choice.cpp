@@ -15,7 +15,8 @@ namespace warpline {
 namespace {
 
 constexpr double kNever = std::numeric_limits<double>::infinity();
-/// Retuning solves this many mappings in full, if their outlines are within the margin of the best.
+/// Retuning solves this many mappings in full, if their rough times are within the margin of the
+/// best.
 constexpr Count kWideShortlist = 8;
 constexpr double kWideMargin = 1.5;
 
@@ -25,7 +26,7 @@ struct Finalist {
 };
 using Finalists = InlineVec<Finalist, 2 * kLongestShortlist>;
 
-/// A tile's time in outline.
+/// A quick estimate (an "outline") of a tile's time, used to shortlist tiles for the solver.
 class RoughTime {
  public:
   static constexpr bool kWholeClusters = true;
@@ -97,8 +98,9 @@ class RoughTime {
   double paired_share_;  ///< of a shared operand, that each CTA of a cluster stages
 };
 
-/// Splitting k gives work to SMs that would idle in the only wave, or in the last of a few. This is
-/// the rough time with as many parts as fill `waves`, or kNever if that makes no new mapping.
+/// Split-K gives work to SMs that would idle in the only wave, or in the last of a few. This is the
+/// rough time with as many parts as fill `waves`. It is kNever if one wave fewer gives the same
+/// split.
 struct SplitTime {
   static constexpr bool kWholeClusters = true;
 
@@ -133,7 +135,8 @@ struct SplitTime {
   double k;
 };
 
-/// The place of the lowest score; the first of equals. The size is a multiple of four.
+/// The index of the lowest score, or of the first if several tie. The size must be a multiple of
+/// four.
 std::size_t place_of_lowest(std::span<const double> scores) {
   double lowest = kNever;
   for (std::size_t i = 0; i < scores.size(); i += 4) {
@@ -183,7 +186,8 @@ class Chooser {
   Finalists library_finalists() {
     if (tiles_.mappings().size() == 1 && !checks_fit_ && !may_split())
       return {{0, tiles_.mappings().front()}};  // there is nothing to rank
-    // A split-K mapping must beat an unsplit one in outline, since it also pays for its sum.
+    // A split-K mapping must beat an unsplit one on rough time, since it also pays for its
+    // reduction.
     if (recipe_.tile_rule == TileRule::fastest)
       return fastest_in_outline(recipe_.shortlist, recipe_.shortlist_margin, 1);
     Finalists finalists;
@@ -193,8 +197,9 @@ class Chooser {
     return finalists;
   }
 
-  /// Up to `count` mappings as listed, and as many with k split, each within `margin` of the best
-  /// of its kind. The split ones are also within `split_margin` of the best listed one.
+  /// Up to `count` mappings from the tile list, and up to `count` more with split-K. Each is within
+  /// `margin` of the best of its kind. The split-K ones are also within `split_margin` of the best
+  /// listed one.
   Finalists fastest_in_outline(Count count, double margin, double split_margin) {
     Finalists finalists;
     const RoughTime rough(context_, or_else(request_.split_k, 1));
@@ -230,7 +235,7 @@ class Chooser {
                real(recipe_.split_waves * context_.machine.sm_count) * tiles_.largest_area();
   }
 
-  /// Points `scores_` at room for that many lists, which the thread keeps for its next search.
+  /// Points `scores_` at a per-thread buffer that holds `lists` lists of scores.
   void make_room(Count lists) {
     thread_local std::vector<double> room;
     const std::size_t size = tiles_.padded_size() * as_size(lists);
@@ -265,8 +270,9 @@ class Chooser {
     }
   }
 
-  /// False, with `kernels` unchanged, if the first finalist does not fit: its rivals were never
-  /// listed.
+  /// Solves the finalists, and appends the fastest one's kernels. Returns false, with `kernels`
+  /// unchanged, if the first finalist does not fit: the shortlist was cut relative to it, and may
+  /// lack the best mapping that fits.
   bool add_fastest(const Finalists& finalists, Kernels& kernels, GemmMapping& chosen) const {
     if (finalists.empty()) return false;
     const std::size_t start = kernels.size();

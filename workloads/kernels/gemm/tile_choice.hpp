@@ -8,8 +8,8 @@ namespace warpline {
 /// tile fits the GPU, it takes the library's first choice.
 TileFit add_chosen_gemm_kernels(Kernels& kernels, GemmMapping& mapping, const GemmContext& context);
 
-/// The mappings that the library weighs for this request and, with `wide`, those of its others that
-/// are fastest in outline. They may not fit.
+/// The mappings that the library considers for this request. `wide` adds the library's other
+/// mappings that have the best rough times. The mappings may not fit the GPU.
 std::vector<GemmMapping> promising_mappings(const GemmMapping& request, const GemmContext& context,
                                             bool wide);
 

@@ -8,7 +8,8 @@
 namespace warpline {
 namespace {
 
-/// A random walk grows as the root of its steps. A recipe states its drift for tiles of this many.
+/// Drift is a random walk, so it grows as the square root of the trips. A recipe states its drift
+/// for a loop of this many trips.
 constexpr double kDriftTrips = 64;
 
 double written_bytes_per_sum(const GemmMapping& mapping, const GemmContext& context) {
@@ -72,8 +73,8 @@ double GemmGrid::rereads(double input_panel, double weight_panel, Count slots) c
   const double in_step = reread_bytes(grid, context_.gpu.l2);
   if (!skewed) return in_step;
 
-  // Stream-K divides the last full wave and the rest. Their CTAs start anywhere along k, so those
-  // that share a panel are no longer at the same place in it.
+  // Stream-K redistributes the last full wave and the partial wave. Those CTAs start anywhere along
+  // k, so CTAs that share a panel no longer read it at the same time.
   const double streamed = std::min(1.0, real(slots + ctas % slots) / real(ctas));
   grid.drift = 1;
   return std::lerp(in_step, reread_bytes(grid, context_.gpu.l2), streamed);

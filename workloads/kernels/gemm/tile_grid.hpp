@@ -12,16 +12,16 @@ class GemmGrid {
 
   /// One tile's loads, when the GPU holds `slots` CTAs at once.
   [[nodiscard]] Traffic operand_traffic(Count slots) const;
-  /// The sums of the mean tile that lie within C.
+  /// How many of the mean tile's elements lie within C.
   [[nodiscard]] double useful_area() const {
     return real(context_.shape.rows) * real(context_.shape.n) / real(rows * columns);
   }
 
   Count rows;           ///< of tiles, over all GEMMs
   Count columns;        ///< of tiles
-  Count ctas;           ///< tiles, times the parts of k
-  double trips;         ///< of each of those
-  double result_bytes;  ///< that each of those writes, on average
+  Count ctas;           ///< tiles x split_k
+  double trips;         ///< per CTA
+  double result_bytes;  ///< that a CTA writes, on average
 
  private:
   [[nodiscard]] PanelGrid panel_grid(double input_panel, double weight_panel, double wave) const;

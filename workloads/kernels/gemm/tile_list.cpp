@@ -39,7 +39,8 @@ TileList list_tiles(const GemmMapping& request, const GemmContext& context, Coun
   const auto is_usable = [&](const TileOption& o) {
     const DataType type = context.shape.dtype;
     const bool on_cuda_cores = o.tile_m <= context.recipe.cuda_cores.max_rows;
-    // The kernel for a few rows lends its sizes to no other, and cannot divide k.
+    // A CUDA-core (GEMV) tile cannot serve a request for a larger tile_m, split-K, stream-K or
+    // several stages.
     const bool suits = !on_cuda_cores || (request.tile_m <= o.tile_m && request.split_k <= 1 &&
                                           !request.stream_k && request.stages <= 1);
     return suits && has(o.types, type) &&
@@ -121,7 +122,7 @@ TileList::TileList(std::vector<GemmMapping> mappings)
 }
 
 void TileList::count_grouped_rows(const GemmShape& shape, bool of_clusters, double* rows) const {
-  Count last_height = 0;  // neighbours are mostly as tall, and the count visits every group
+  Count last_height = 0;  // counting is slow, and adjacent tiles often have the same height
   for (std::size_t i = 0; i < mappings_.size(); ++i) {
     const Count height = mappings_[i].tile_m * (of_clusters ? mappings_[i].cluster_m : 1);
     rows[i] = height == last_height ? rows[i - 1] : real(shape.row_tiles(height));

@@ -1,4 +1,4 @@
-// The tiles that a library weighs for one GEMM, laid out so that a search scores several at once.
+// A library's candidate tiles for one GEMM, laid out so that a search can score them with SIMD.
 #pragma once
 
 #include <cmath>
@@ -29,14 +29,14 @@ class TileList {
   explicit TileList(std::vector<GemmMapping> mappings);
 
   [[nodiscard]] std::span<const GemmMapping> mappings() const { return mappings_; }
-  /// Of a list of scores: the count of mappings, rounded up to whole vectors.
+  /// The length of a list of scores: the number of mappings, rounded up to whole SIMD vectors.
   [[nodiscard]] std::size_t padded_size() const { return m_.size() / kVectorWidth * kVectorWidth; }
   [[nodiscard]] double largest_area() const { return largest_area_; }
   [[nodiscard]] double least_depth() const { return least_depth_; }
 
   /// Writes `formula` of each Tile to `scores`, which has room for padded_size(). The formula
-  /// should choose between values and not branch. Rows are rounded up to whole clusters if its
-  /// kWholeClusters is set.
+  /// should be branch-free, so that the loop vectorises. If its kWholeClusters is set, rows are
+  /// rounded up to whole clusters.
   template <class Formula>
   void score(const GemmShape& shape, const Formula& formula, double* scores) const {
     with_wide_vectors([&] { score_each(shape, formula, scores); });
@@ -45,7 +45,8 @@ class TileList {
  private:
   static constexpr std::size_t kVectorWidth = 4;
 
-  /// The formula is a copy, which no store to `scores` can change.
+  /// The formula is passed by value, so that the compiler knows that stores to `scores` cannot
+  /// change it.
   template <class Formula>
   void score_each(const GemmShape& shape, const Formula formula, double* __restrict scores) const {
     const std::size_t size = padded_size();
@@ -76,8 +77,9 @@ class TileList {
   double least_depth_ = 0;
 };
 
-/// The recipe's tiles for this problem, changed as `request` says. The recipe keeps the usual
-/// lists, and any other is made in `storage`. Throws InputError if there are none.
+/// The recipe's tiles for this problem, with the fields that `request` sets overridden. Common
+/// lists are cached in the recipe, and any other is built in `storage`. Throws InputError if there
+/// are no tiles.
 const TileList& tiles_for(const GemmMapping& request, const GemmContext& context,
                           std::optional<TileList>& storage);
 

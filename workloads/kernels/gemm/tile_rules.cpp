@@ -20,8 +20,8 @@ struct RuleInputs {
   double sms;
 };
 
-/// DeepGEMM, heuristics/sm90.hpp: waves times a tile's L2 or shared-memory cycles, whichever is
-/// more (both times the two rates, which spares dividing). One wave gets no cluster.
+/// DeepGEMM, heuristics/sm90.hpp: waves times the larger of a tile's L2 and shared-memory cycles.
+/// Both are multiplied by the two rates, to avoid a division. A single wave gets no cluster.
 struct LeastTraffic : RuleInputs {
   explicit LeastTraffic(const GemmContext& context)
       : RuleInputs(context),
@@ -49,8 +49,8 @@ struct LeastTraffic : RuleInputs {
   double l2_rate;
 };
 
-/// DeepGEMM, heuristics/sm100.hpp: a single wave, then a cluster (which must divide the tiles),
-/// then fewer waves, then a fuller last wave, then shorter sides.
+/// DeepGEMM, heuristics/sm100.hpp. In order, it prefers a single wave, a cluster (which must divide
+/// the tiles), fewer waves, a fuller last wave, and shorter tile sides.
 struct FewestWaves : RuleInputs {
   explicit FewestWaves(const GemmContext& context)
       : RuleInputs(context), above_any_rank(2 + real(context.shape.rows) * n / sms) {}
@@ -61,7 +61,7 @@ struct FewestWaves : RuleInputs {
     const double waves = pieces(tiles, sms);
     const double cluster = tile.cluster_m * tile.cluster_n;
     const double clusters = pieces(tile.rows, tile.cluster_m) * pieces(columns, tile.cluster_n);
-    const double sides = 1 - 1 / (tile.m + tile.n);  // less than one idle SM
+    const double sides = 1 - 1 / (tile.m + tile.n);  // a tie-break, worth less than one idle SM
     const double rank = waves + (waves * sms - tiles + sides) / sms;
     const double tier = (waves > 1 ? 2.0 : 0.0) + (cluster > 1 ? 0.0 : 1.0);
     return clusters * cluster > tiles ? kLastResort : rank + above_any_rank * tier;
@@ -70,9 +70,9 @@ struct FewestWaves : RuleInputs {
   double above_any_rank;
 };
 
-/// FlashInfer, _compute_tactic_for_m: the useful rows and columns of a wave, times a bonus for a
-/// large, square instruction that a short k cuts. It sees m as a power of two, up to 4096, and
-/// clusters a lone row of tiles along n.
+/// FlashInfer, _compute_tactic_for_m. It favours the most useful rows and columns per wave, times a
+/// bonus for a large, square instruction. A short k reduces that bonus. It rounds m down to a power
+/// of two, at most 4096, and clusters a single row of tiles along n.
 struct FullestWave : RuleInputs {
   static constexpr Count kLargestM = 4096;
   static constexpr double kSmallArea = 128 * 128;

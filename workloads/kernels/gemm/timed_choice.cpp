@@ -91,7 +91,7 @@ GemmMapping fastest_timed(const GemmMapping& request, const GemmContext& context
                           context.cold,    context.input_cold,    context.result_traffic,
                           context.widened, context.copy_bytes};
   GemmMapping fastest = fastest_of(timed_mappings(request, timed), timed);
-  fastest.stream_k = uses_stream_k(fastest, request, context);  // which each launch decides
+  fastest.stream_k = uses_stream_k(fastest, request, context);  // decided per launch, at the real m
   return fastest;
 }
 

@@ -8,8 +8,8 @@
 
 namespace warpline {
 
-/// Whether the mapping is chosen that way. The `fastest` rule is too, where its outlines would
-/// leave out what matters most: widening or stream-K.
+/// Whether every mapping is solved. That is so for the `timed` rule, and for `fastest` with
+/// widening or stream-K, which its rough times leave out.
 inline bool is_chosen_by_timing(const GemmMapping& request, const GemmContext& context) {
   const TileRule rule = context.recipe.tile_rule;
   return rule == TileRule::timed ||
