@@ -18,7 +18,7 @@ struct StreamPass {
   double write_bytes = 0;
   double write_miss = 0;
   Instructions arithmetic;
-  double serial_cycles = 0;  ///< of dependent instructions after each load
+  double serial_cycles = 0;  ///< cycles of dependent instructions after each load
 };
 
 /// Starts a kernel whose threads hold so few registers that they can fill an SM.

@@ -14,7 +14,7 @@ struct PipelineCycles {
   double round;     ///< of a channel, for each later piece
 };
 
-/// A recipe's value, where 0 stands for the one that it is tied to.
+/// The recipe's value `own`, or the fallback `tied` if `own` is 0.
 double own_or(double own, double tied) { return own > 0 ? own : tied; }
 
 /// A channel is a CTA. It takes an equal share of the data, a piece at a time.
@@ -53,7 +53,8 @@ class Channels {
         {{Wait::cycle, protocol_.sync + last_slice(share) + share / recipe_.copy_rate}});
   }
 
-  /// Every byte goes up a chain and comes down it. Pieces shrink to keep that pipeline full.
+  /// Data is reduced up the tree, and broadcast back down. Pieces shrink to keep that pipeline
+  /// full.
   void tree() {
     const double share = start(bytes_, recipe_.setup);
     const double depth = 2 * (local_ - 1 + context_.tree_levels());
@@ -66,8 +67,9 @@ class Channels {
              2 * (local_ - 1), piece / protocol_.payload, {cycles, cycles});
   }
 
-  /// A GPU sends all of its data to the switch and gets the sum of the part that it owns. It sends
-  /// that back, and gets every part. An all-gather or a reduce-scatter is half of that.
+  /// NVLS. Each GPU sends all of its data to the switch, and receives the sum of the part that it
+  /// owns. It sends that sum back, and receives every part. An all-gather or a reduce-scatter does
+  /// half of this.
   void in_switch() {
     const bool both = context_.problem.kind == CollectiveKind::all_reduce;
     const double share = start(bytes_ / local_, recipe_.setup);
@@ -98,8 +100,9 @@ class Channels {
     if (fenced) add("last copy", 1, {}, {{Wait::cycle, last_slice(share)}});
   }
 
-  /// Each GPU stores into all of its peers, and polls what they store: the data is its own flag.
-  /// An all-reduce that is too large for that is copied into a shared buffer and out of it.
+  /// Each GPU writes to all of its peers, and polls for their writes: the data serves as its own
+  /// flag. An all-reduce above `direct_staged_above` is also copied into a shared buffer and out
+  /// again.
   void one_shot() {
     const double share = start(bytes_, recipe_.setup);
     const bool whole = context_.problem.kind == CollectiveKind::all_reduce;
@@ -129,8 +132,8 @@ class Channels {
   /// Cycles of one system-wide fence. A ring's step sends two slices, and has a fence for each.
   [[nodiscard]] double fence() const { return recipe_.of(Protocol::simple).sync / 2; }
 
-  /// The share of a ring's steps that store the piece in the user's buffer as well as sending it:
-  /// those that gather, and not those that sum.
+  /// The share of a ring's steps that store the piece in the user's buffer as well as sending it.
+  /// All-gather steps do, and reduce-scatter steps do not.
   [[nodiscard]] double keeping_share() const {
     if (context_.problem.kind == CollectiveKind::all_reduce) return 0.5;
     return context_.problem.kind == CollectiveKind::all_gather ? 1 : 0;
@@ -192,7 +195,8 @@ class Channels {
            Latency{{Wait::cycle, recipe_.direct_peer * (gpus_ - 1)}};
   }
 
-  /// The first piece meets each stage in turn; the others follow at the slowest stage's pace.
+  /// The first piece passes through each stage in turn. The others follow at the slowest stage's
+  /// pace.
   void pipeline(double rounds, const Demand& round, double local_stages, double stage_bytes,
                 PipelineCycles cycles) {
     const double network_stages = 2 * context_.tree_levels();

@@ -7,7 +7,7 @@
 
 namespace warpline {
 
-/// The group's domains, which its mapping may make smaller than the hardware's.
+/// The group's topology. The mapping may ask for smaller domains than the hardware has.
 Topology layout_of(const Collective& problem, const GpuSpec& gpu);
 
 /// What stays the same from one mapping of a collective to the next.

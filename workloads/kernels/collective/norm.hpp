@@ -9,8 +9,9 @@ namespace warpline {
 /// Throws InputError if the collective cannot have the norm that it asks for.
 void check_norm(const Collective& problem);
 
-/// Adds the residual to the sum, stores that, and stores its norm. If `fused`, this is the end of
-/// the all-reduce's own kernel; otherwise it is a kernel that reads the sum back.
+/// Adds the residual to the all-reduce's result, and stores both that sum and its norm. If `fused`,
+/// this runs at the end of the all-reduce's kernel. Otherwise a separate kernel reads the result
+/// back.
 void add_norm_kernel(Kernels& kernels, const Collective& problem, bool fused,
                      const ElementwiseRecipe& recipe, const GpuSpec& gpu);
 

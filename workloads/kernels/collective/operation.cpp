@@ -15,7 +15,8 @@ constexpr Count kMostMeasuredGpus = 8;
 /// vLLM and SGLang turn their own all-reduce off for more GPUs than this without NVLink.
 constexpr Count kMostEngineGpusOnPcie = 2;
 
-/// The least that any algorithm sends. With the switch's help an all-reduce sends each byte once.
+/// The fewest bytes that any algorithm sends. With in-switch reduction, an all-reduce sends each
+/// byte once.
 Roofline roofline_of(const CollectiveContext& context) {
   const Topology& topology = context.topology;
   const double bytes = real(context.problem.bytes);
@@ -35,7 +36,7 @@ const CollectiveRecipe& named_collective_recipe(const Case& item, const Platform
   return platform.recipe_named<CollectiveRecipe>(item.impl.empty() ? "nccl" : item.impl);
 }
 
-/// An engine leaves a buffer that is too large for its own to NCCL.
+/// An engine falls back to NCCL when the buffer is too large for the engine's own kernel.
 bool is_left_to_nccl(const Collective& problem, const CollectiveRecipe& recipe) {
   return recipe.nccl_from > 0 && real(problem.bytes) >= recipe.nccl_from &&
          !problem.mapping.algorithm;
@@ -88,8 +89,8 @@ void lower_collective_case(const Case& item, const Platform& platform, KernelCho
   lowered.gpus = problem.gpus;
 }
 
-/// A path through a large domain can be slower than one through several smaller ones, so every
-/// size down to the base GPU's is a rival.
+/// Candidates for retuning. One large domain can be slower than several smaller ones, so every
+/// domain size down to the unchanged GPU's is tried.
 std::vector<KernelChoice> collective_rivals(const Case& item, const Platform& platform,
                                             const KernelChoice& /*current*/, bool /*wide*/) {
   Collective problem = kCollectiveOf(item);

@@ -32,8 +32,8 @@ struct CollectiveMapping {
   std::optional<Algorithm> algorithm;
   std::optional<Protocol> protocol;
   Count channels = 0;
-  /// Most of the group's GPUs that it treats as one domain; 0 for as many as the hardware joins.
-  /// Only retuning sets it.
+  /// The most GPUs that the algorithm treats as one domain; 0 for the hardware's domain. Only
+  /// retuning sets it.
   Count domain = 0;
 
   bool operator==(const CollectiveMapping&) const = default;

@@ -51,9 +51,9 @@ struct CollectiveRecipe {
   double rule_switch_network_step = 0;
 
   Count pairwise_channels = 32;
-  double pairwise_least_piece = 65536;  ///< bytes for a peer before it gets another fenced channel
-  double pairwise_ll_piece = 16384;     ///< the same with flags
-  double pairwise_ll_up_to = 16384;     ///< most bytes for a peer that travel with flags
+  double pairwise_least_piece = 65536;  ///< Simple protocol: bytes per peer and channel
+  double pairwise_ll_piece = 16384;     ///< the same for the LL protocol
+  double pairwise_ll_up_to = 16384;     ///< most bytes per peer that use LL
   double spread = 0;                    ///< standard deviation of a channel's start
 
   double direct_peer = 0;          ///< delay for each peer's flag or data that a thread polls
@@ -66,7 +66,8 @@ struct CollectiveRecipe {
     return protocols[static_cast<std::size_t>(protocol)];
   }
 
-  /// Unless it has a rate of its own, ll128 stores as fast as ll, and more of that is data.
+  /// If LL128 has no rate of its own, it stores bytes as fast as LL, but a larger share of them is
+  /// payload.
   [[nodiscard]] double rate_of(Protocol protocol) const {
     const ProtocolRecipe& own = of(protocol);
     return own.rate > 0 ? own.rate : of(Protocol::ll).rate * own.payload / of(Protocol::ll).payload;

@@ -45,8 +45,8 @@ bool carries(Algorithm algorithm, Protocol protocol) {
          (algorithm == Algorithm::pairwise && protocol == Protocol::ll);
 }
 
-/// NCCL, tuning.cc: a latency from its table, plus the bytes over a planned bandwidth. That is the
-/// library's guess, which orders mappings and is never an answer.
+/// NCCL's own estimate (tuning.cc): a latency from its table, plus the bytes over an assumed
+/// bandwidth. It only ranks the mappings, and is never reported as a time.
 double rule_rank(Algorithm algorithm, Protocol protocol, const CollectiveContext& context) {
   const CollectiveRecipe& recipe = context.recipe;
   const ProtocolRecipe& rule = recipe.of(protocol);
@@ -78,7 +78,7 @@ double rule_rank(Algorithm algorithm, Protocol protocol, const CollectiveContext
          bytes * std::max((1 + 1 / local) / switched, (topology.domains > 2 ? 2 : 1) / rails);
 }
 
-/// NCCL, enqueue.cc: a short message travels with flags. Off NVLink it must fit in one channel.
+/// NCCL, enqueue.cc: a short message uses the LL protocol. Off NVLink it must fit in one channel.
 Protocol pairwise_protocol(const CollectiveContext& context) {
   const Topology& topology = context.topology;
   const double most = topology.domains == 1 && topology.link == Resource::nvlink
@@ -88,7 +88,8 @@ Protocol pairwise_protocol(const CollectiveContext& context) {
                                                                    : Protocol::simple;
 }
 
-/// Algorithms outside the tuner's table switch at sizes that were found by timing them.
+/// The lowest rank wins. One-shot and two-shot are not in NCCL's table. Their libraries switch at
+/// sizes found by timing, so the solver ranks them.
 double rank_of(CollectiveMapping mapping, const CollectiveContext& context,
                const Machine& machine) {
   if (mapping.algorithm == Algorithm::ring || mapping.algorithm == Algorithm::tree ||

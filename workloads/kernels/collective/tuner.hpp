@@ -1,3 +1,4 @@
+// Chooses a collective's algorithm and protocol, as the library's tuner does.
 #pragma once
 
 #include "workloads/kernels/collective/kernel.hpp"

@@ -36,7 +36,8 @@ AnchoredLaunch::AnchoredLaunch(const CountedKernel& launch, const Platform& plat
                     kPercent) {
   const Machine& machine = profiled_.machine;
   waves_ = ceil_div(ctas_, occupancy(grid_on(profiled_.spec), machine).wave);
-  // Sets one unknown so that the solver gives the measured time. False if it ends at `most`.
+  // Sets one unknown so that the solver gives the measured time. False if even `most` is too
+  // little.
   const auto reaches_with = [&](double& unknown, double most) {
     unknown = zero_between(kLeastShare * most, most, [&](double value) {
       unknown = value;
@@ -48,7 +49,8 @@ AnchoredLaunch::AnchoredLaunch(const CountedKernel& launch, const Platform& plat
   };
   if (launch.profiled_us > 0 && reaches_with(work_share_, 1)) return;
   if (supposed.busy && reaches_with(suspected_share_, 1)) return;
-  // Less power may raise the clock, so that the waits take less time than they are given.
+  // More waiting lowers the power, which may raise the clock and shorten the waits. So the search
+  // goes well past the measured time.
   reaches_with(waiting_seconds_, 4 * demand_.seconds);
 }
 
@@ -69,8 +71,9 @@ Kernel AnchoredLaunch::grid_on(const GpuSpec& gpu) const {
           .footprint = least(asked, {gpu.sm.max_threads, gpu.sm.registers, gpu.smem.size})};
 }
 
-/// The grid stays as it was, and so do its part-empty waves. But it grows with the SMs if it was
-/// sized to fill them once, if the kernel is ported, or if the profile does not tell its waves.
+/// Normally the grid is unchanged, and so are its partial waves. It scales with the SM count if it
+/// was sized to fill the SMs in one wave, if the kernel is ported, or if the profile has no
+/// register count from which to work out its waves.
 Count AnchoredLaunch::ctas_on(const GpuSpec& gpu, const Machine& machine) const {
   const Occupancy there = occupancy(grid_on(profiled_.spec), profiled_.machine);
   const bool was_sized = ctas_ <= there.ctas_per_sm * profiled_.spec.sm.count &&
@@ -110,8 +113,8 @@ Kernel AnchoredLaunch::kernel_on(const GpuSpec& gpu, Count ctas) const {
   return kernel;
 }
 
-/// Time in which the SMs had no warp passes once. The rest belongs to the CTAs, and so to each
-/// wave.
+/// Time in which the SMs had no active warp is charged once. The rest of the latency belongs to the
+/// CTAs, and is charged in each wave.
 void AnchoredLaunch::add_waits(Kernel& kernel) const {
   const Machine& machine = profiled_.machine;
   const double idle = demand_.seconds * (1 - launch_.active_pct.value_or(kPercent) / kPercent);

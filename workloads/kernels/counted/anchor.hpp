@@ -1,4 +1,5 @@
-// A kernel that takes a launch's measured time on the GPU that it ran on, and can run on another.
+// Builds a kernel from a profiled launch. The kernel is fitted (anchored) to the measured time on
+// the profiled GPU, and can then be predicted on another GPU.
 #pragma once
 
 #include "workloads/catalogue.hpp"
@@ -6,33 +7,35 @@
 
 namespace warpline {
 
-/// What is supposed of the time that the counters do not explain. By default it is latency.
+/// An assumption about the time that the counters do not explain. By default that time is latency.
 struct Supposition {
-  std::optional<Resource> busy;  ///< a resource with no counter takes as much of it as it can
-  bool waits_on_memory = false;  ///< all of the latency is memory's, if no counter tells
+  std::optional<Resource> busy;  ///< this uncounted resource explains as much as it can
+  bool waits_on_memory = false;  ///< without a stall counter, all latency is memory latency
 };
 
-/// It must not outlive the launch.
+/// Must not outlive the CountedKernel that it is built from.
 class AnchoredLaunch {
  public:
-  /// `platform` only stands for the profiled GPU if the launch names none. Throws InputError.
+  /// `platform` is used as the profiled GPU only if the launch names none. Throws InputError.
   AnchoredLaunch(const CountedKernel& launch, const Platform& platform,
                  const Supposition& supposed = {});
 
   /// Throws InputError if the platform lacks the launch's type.
   void lower(const Platform& platform, Lowered& lowered) const;
 
-  /// Under 1 if the model needs longer than the measured time for the counted work.
+  /// The share of the counted work that is kept. It is under 1 if the model would need longer than
+  /// the measured time for all of it.
   [[nodiscard]] double work_share() const { return work_share_; }
-  /// Whether the counted work is so far over that time that the GPU or a counter must be wrong.
+  /// Whether the counted work overshoots the measured time so far that the GPU or a counter must be
+  /// wrong.
   [[nodiscard]] bool is_doubtful() const { return work_share_ < 0.75; }
-  /// Of the time on the profiled GPU.
+  /// The share of the time on the profiled GPU that is charged to latency.
   [[nodiscard]] double unexplained_share() const { return waiting_seconds_ / demand_.seconds; }
-  /// Whether `gpu` has other matrix instructions, for which a tensor kernel must be written again.
+  /// Whether the kernel uses tensor cores and must be rewritten for `gpu`'s MMA instructions.
   [[nodiscard]] bool is_ported_to(const GpuSpec& gpu) const;
 
  private:
-  /// With no work yet.
+  /// The kernel's cluster size and footprint, with no phases yet.
   [[nodiscard]] Kernel grid_on(const GpuSpec& gpu) const;
   [[nodiscard]] Count ctas_on(const GpuSpec& gpu, const Machine& machine) const;
   [[nodiscard]] Demand work_on(const GpuSpec& gpu) const;
@@ -46,13 +49,14 @@ class AnchoredLaunch {
   Count waves_ = 0;      ///< likewise
   double memory_share_;  ///< of the CTAs' waits
 
-  // The anchor's unknowns. Each leaves its first value only if those before it are not enough.
+  // The unknowns, fitted in this order. Each keeps its initial value if the earlier ones already
+  // reach the measured time.
   double work_share_ = 1;
   double suspected_share_ = 0;
   double waiting_seconds_ = 0;
 };
 
-/// The times that a launch may take, whatever its missing counters are.
+/// The range of a launch's time, over the assumptions about its missing counters.
 struct TimeRange {
   double fastest = 0;
   double slowest = 0;

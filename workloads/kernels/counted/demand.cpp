@@ -11,9 +11,10 @@
 namespace warpline {
 namespace {
 
-/// A group's busiest unit is taken to be a counted one if that is nearly as busy.
+/// If a counted unit is within this factor of its group's busiest percentage, it is taken to be
+/// that busiest unit.
 constexpr double kSameUnit = 1.05;
-/// Percentages have two decimals, so a smaller one tells nothing of the time.
+/// Percentages have two decimals, so one below this is too coarse to derive a time from.
 constexpr double kLeastTellingPercent = 1;
 
 /// Every row of a profile names the same GPU, so a hardware file is read again only if it changed.
@@ -67,7 +68,8 @@ class CounterReader {
     return work;
   }
 
-  /// For one unit of work. A profiler's 100% of DRAM is the datasheet's bandwidth.
+  /// Seconds for one unit of work at the peak rate. For DRAM, a profiler's 100% is the datasheet's
+  /// bandwidth.
   [[nodiscard]] double peak_seconds(Resource resource, double clock_hz) const {
     if (resource == Resource::dram) return 1 / gpu_.dram.bandwidth;
     return busy_seconds({{resource, 1}}, clock_hz, machine_)[resource];
@@ -84,7 +86,8 @@ class CounterReader {
     return all > 0 ? kPercent * demand.known[resource] / all : 0;
   }
 
-  /// Work that keeps a resource busy for a quarter of a launch tells how long the launch was.
+  /// Derives the launch's time from counts and percentages. If the counted work takes t at the peak
+  /// rate and the resource was 25% busy, the launch took 4t.
   [[nodiscard]] double least_seconds(const CountedDemand& demand) const {
     double seconds = 0;
     for (const CountedResource& counted : kCountedResources) {
@@ -99,7 +102,8 @@ class CounterReader {
     return seconds;
   }
 
-  /// If no counted unit is as busy as the group's busiest, that is the likeliest uncounted one.
+  /// If no counted unit is as busy as the group's busiest percentage, gives that percentage to the
+  /// likeliest uncounted unit.
   void place_busiest(UnitGroup group, CountedDemand& demand) const {
     const std::optional<double> busiest = busiest_percent(launch_, group);
     std::optional<Resource> likeliest;
@@ -121,8 +125,9 @@ class CounterReader {
       demand.known[*likeliest] = work_at(*busiest, *likeliest, demand);
   }
 
-  /// All of DRAM's traffic passes through L2. L2's percentage is that of its busiest part, and in a
-  /// kernel that keeps DRAM busier still, that part is taken to be the path to DRAM.
+  /// All DRAM traffic passes through L2. A profiler's L2 percentage is that of L2's busiest
+  /// sub-unit. If DRAM's percentage is at least as high, that sub-unit is taken to be the path to
+  /// DRAM.
   void settle_l2(CountedDemand& demand) const {
     if (launch_.counts.contains(Resource::l2)) return;
     double& l2 = demand.known[Resource::l2];
@@ -177,7 +182,8 @@ CountedDemand counted_demand(const CountedKernel& launch, const Hardware& profil
   double highest_hz = machine.boost_hz * (at_boost.uses_tensor_cores ? machine.tensor_boost : 1);
   if (launch.profiled_mhz > 0) highest_hz = std::min(highest_hz, launch.profiled_mhz * kMega);
 
-  // A percentage is a share of the cycles, and power may have left fewer than that clock gives.
+  // A percentage is a share of the cycles, and the power limit may have lowered the clock. So solve
+  // for the clock at which the work stays within that limit.
   const double activity = tensor_activity(profiled.spec, tensor_type(launch));
   const auto excess_watts = [&](double clock_hz) {
     const CountedDemand demand = reader.at(clock_hz, seconds);

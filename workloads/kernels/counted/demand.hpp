@@ -1,4 +1,4 @@
-// A launch's counters as demand, on the GPU that they were counted on.
+// Converts a launch's counters to demand on the profiled GPU.
 #pragma once
 
 #include "workloads/kernels/counted/resources.hpp"

@@ -16,7 +16,7 @@ struct CountedKernel {
   std::string profiled_on;  ///< a built-in GPU or a hardware file
   double profiled_us = 0;
   double profiled_mhz = 0;
-  /// These two correct `profiled_on`, where that only stands in for the real GPU.
+  /// These two override `profiled_on`, where it only approximates the real GPU.
   Count profiled_sms = 0;
   double profiled_dram_bandwidth = 0;  ///< B/s at its peak
 
@@ -34,7 +34,7 @@ struct CountedKernel {
   /// The same for the busiest unit of the SM and of the memory system, whichever those were.
   std::optional<double> sm_pct;
   std::optional<double> memory_pct;
-  /// The percentage of the launch in which the mean SM had a warp.
+  /// The percentage of the launch's time in which the mean SM had an active warp.
   std::optional<double> active_pct;
   /// The percentage of the warps' stalls in which they waited for L2 or DRAM.
   std::optional<double> memory_stall_pct;

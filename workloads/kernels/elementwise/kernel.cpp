@@ -10,7 +10,7 @@ namespace warpline {
 
 namespace {
 
-/// Tensors of rows x columns in 16 bits that a kernel reads and writes.
+/// How many 16-bit tensors of rows x columns a kernel reads and writes.
 struct Tensors {
   double read = 0;
   double written = 0;
@@ -41,13 +41,13 @@ Tensors tensors_of(const Elementwise& problem) {
     case ElementwiseKind::combine:
       return backward ? Tensors{1 + topk, topk} : Tensors{topk, 1};
     case ElementwiseKind::optimizer:
-      return {8, 7};  // four FP32 tensors in; three, and the 16-bit weights, out
+      return {8, 7};  // reads four FP32 tensors; writes three, and the 16-bit weights
     default:
       return {1, 1};
   }
 }
 
-/// Special functions for an element: an exponential or a root, and most often a reciprocal.
+/// SFU operations per element: an exponential or a square root, and usually a reciprocal too.
 double special_functions(ElementwiseKind kind) {
   using enum ElementwiseKind;
   if (contains(std::array{activation, gated_activation, convolution, optimizer}, kind)) return 2;

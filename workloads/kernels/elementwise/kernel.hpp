@@ -16,13 +16,13 @@ enum class ElementwiseKind : std::uint8_t {
   gated_activation,  ///< as SwiGLU, whose input is twice as wide as its output
   residual,
   cast,           ///< to 8 bits
-  route,          ///< a softmax over the experts, and the choice of the best
-  scatter,        ///< a token to each of its experts
-  combine,        ///< the weighted sum of what they return
+  route,          ///< a softmax over the experts, and top-k
+  scatter,        ///< copies a token to each of its experts
+  combine,        ///< the weighted sum of the experts' results
   convolution,    ///< short, causal and depthwise, with its activation
   optimizer,      ///< Adam, on FP32 gradients, moments and master weights
   residual_norm,  ///< adds to the residual stream, and writes both that and its norm
-  mix_streams,    ///< hyper-connections: mixes `topk` residual streams with a part's output
+  mix_streams,    ///< hyper-connections: mixes `topk` residual streams with a sublayer's output
   count_
 };
 const Choices& choices_of(ElementwiseKind);

@@ -8,8 +8,8 @@
 namespace warpline {
 namespace {
 
-/// The solver's CTAs are all alike. So each stands for a whole channel, with the sender and the
-/// receiver as two lanes, and asks the shared resources for half of what the channel needs.
+/// The solver needs identical CTAs. So each CTA models a whole channel, with the sender and the
+/// receiver as two lanes, and puts half of the channel's demand on the shared resources.
 class ChannelSteps {
  public:
   ChannelSteps(const ExchangeContext& context, const Kernel& kernel)
@@ -49,7 +49,7 @@ class ChannelSteps {
     Step step{.lane = 1};
     add_traffic(step.work, {0, queued + stores.l2, stores.dram}, share_);
     if (context_.dispatches()) {
-      // Its port is not the sender's, so its stores are a wait in this lane.
+      // The receiver's SM has its own L2 port, so its stores are modelled as a wait in this lane.
       step.chain[Wait::cycle] = copies_ * bytes / context_.gpu.l2.port_write_bandwidth;
       step.chain[Wait::l2] = copies_ / warps_;
       return step;
@@ -70,7 +70,8 @@ class ChannelSteps {
   double share_;  ///< of the whole exchange, for one CTA and trip
 };
 
-/// Counts the tokens for each GPU and expert. A CTA takes a few experts, and reads every pick.
+/// Counts the tokens for each GPU and expert. A CTA takes a few experts, and reads all of the top-k
+/// indices.
 void add_layout_kernel(Kernels& kernels, const ExchangeContext& context) {
   constexpr Count kLayoutThreads = 256;
   constexpr Count kExpertsOfACta = 4;

@@ -8,7 +8,7 @@
 namespace warpline {
 namespace {
 
-/// The chance that `draws` draws, none put back, miss all of the `marked` among `all` items.
+/// The chance that `draws` draws without replacement miss all `marked` of `all` items.
 double chance_to_miss(double marked, double all, Count draws) {
   constexpr double kNever = 1e-12;
   double chance = 1;
@@ -23,10 +23,11 @@ double ways_to_choose(Count all, Count chosen) {
   return ways;
 }
 
-/// Estimates how many of a sender's tokens are behind its pairs for one run of GPUs. A traffic
-/// matrix does not say which pairs share a token, so they are taken to fall at random among the
-/// sender's picks. Real picks share a run less often than that, since a token never picks an expert
-/// twice, or more often, under a group limit. Even routing tells by how much.
+/// Estimates how many distinct tokens make up a sender's token-expert pairs for a set of
+/// consecutive GPUs. A traffic matrix does not say which pairs share a token, so they are first
+/// assumed to fall at random among the sender's picks. Real picks share GPUs less often, since a
+/// token never picks an expert twice, or more often under a group limit. The exact result for
+/// uniform routing gives the correction, `sharing_`.
 class TokensBehindPairs {
  public:
   TokensBehindPairs(const Exchange& problem, Count gpus) : topk_(problem.topk) {
@@ -38,7 +39,7 @@ class TokensBehindPairs {
     sharing_ = independent > kRounding ? std::max(true_sharing, 0.0) / independent : 0;
   }
 
-  /// `picks` is the sender's pairs for all GPUs.
+  /// `pairs` go to this set of GPUs, and `picks` is the sender's total over all GPUs.
   [[nodiscard]] double operator()(double pairs, double picks) const {
     if (pairs <= 1) return pairs;
     const double tokens = std::max(picks / real(topk_), 1.0);
@@ -99,7 +100,7 @@ double chance_to_reach(const Exchange& problem, Count gpus) {
   const Count groups = or_else(problem.groups, Count{1});
   const Count chosen = or_else(problem.topk_groups, groups);
   const double group_size = real(problem.experts) / real(groups);
-  // The run's experts lie in this many groups, of which the token picks from `open`.
+  // These GPUs' experts lie in `spanned` groups, of which the token selects `open`.
   const Count spanned = std::clamp<Count>(rounded(experts / group_size), 1, groups);
   double chance = 0;
   for (Count open = 1; open <= std::min(spanned, chosen); ++open) {

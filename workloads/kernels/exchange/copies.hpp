@@ -1,6 +1,6 @@
-// How many messages an exchange takes if a token goes to each GPU only once, however many of its
-// experts are there. It also crosses the network once for each domain: it lands on the GPU that has
-// the sender's place in that domain, which passes it on.
+// Counts an exchange's messages when a token is sent to each GPU only once, however many of its
+// experts are there. A token also crosses the network only once for each domain. It lands on the
+// GPU with the sender's local rank, which forwards it within the domain.
 #pragma once
 
 #include "models/interconnect.hpp"
@@ -8,7 +8,8 @@
 
 namespace warpline {
 
-/// The chance that a token with random picks has one on a given run of `gpus` GPUs.
+/// The chance that a randomly routed token picks an expert on a given set of `gpus` consecutive
+/// GPUs.
 double chance_to_reach(const Exchange& problem, Count gpus);
 
 /// The mean load, when tokens pick their experts at random.

@@ -9,7 +9,7 @@
 namespace warpline {
 namespace {
 
-/// The tokens of the GPU that has most.
+/// The most tokens on any one GPU.
 Count most_tokens_of(const Exchange& problem) {
   if (problem.traffic.empty() || std::ssize(problem.traffic) != problem.gpus * problem.gpus)
     return problem.tokens;
@@ -50,7 +50,8 @@ Case exchange_by(const ExchangeRecipe& recipe, Exchange problem) {
 }  // namespace
 
 Case as_engine_runs(const Exchange& problem, const Platform& platform) {
-  // An engine settles on a library before it sees the routing, so the rivals run on random picks.
+  // An engine picks its library before it sees the routing, so the candidates are timed on random
+  // routing.
   Exchange even = problem;
   even.tokens = most_tokens_of(problem);
   even.traffic.clear();

@@ -13,16 +13,16 @@ struct ExchangeContext {
   const Exchange& problem;
   const ExchangeRecipe& recipe;
   const GpuSpec& gpu;
-  LinkLoad pairs;     ///< of a token and an expert
-  LinkLoad messages;  ///< fewer, where a token goes to each GPU only once
+  LinkLoad pairs;     ///< token-expert pairs
+  LinkLoad messages;  ///< fewer than `pairs` if a token goes to each GPU only once
   Topology topology = topology_of(problem.gpus, gpu);
 
   [[nodiscard]] bool dispatches() const { return problem.phase == ExchangePhase::dispatch; }
   [[nodiscard]] const ExchangePhaseRecipe& phase() const { return recipe.of(problem.phase); }
-  /// Of the GPU that has most.
+  /// The most tokens on any one GPU.
   [[nodiscard]] double tokens() const { return pairs.sent / real(problem.topk); }
   [[nodiscard]] double elements() const { return tokens() * real(problem.hidden); }
-  /// A token with all that is sent along with it.
+  /// The size of one token with its scales, header and routing data.
   [[nodiscard]] double message_bytes() const;
   /// The chance that a message has left L2 when it is read.
   [[nodiscard]] double miss() const;
@@ -30,15 +30,16 @@ struct ExchangeContext {
   [[nodiscard]] Demand link_work() const;
   /// Instructions that cast the tokens for a dispatch; none if they travel in 16 bits.
   [[nodiscard]] double cast_instructions() const;
-  /// The wait for a flag, which follows the data once that has landed.
+  /// The wait for the completion flag, which is sent after the data has arrived.
   [[nodiscard]] Latency flag_wait() const;
   /// SMs that the kernel may use.
   [[nodiscard]] Count sms() const;
-  /// Starts a kernel of the recipe's CTAs, cut down to what an SM of this GPU holds.
+  /// Starts a kernel with the recipe's threads and shared memory, reduced if they do not fit this
+  /// GPU's SM.
   Kernel& add_kernel(Kernels& kernels, Count ctas) const;
 };
 
-/// These add the kernels of one ExchangeDesign each, and return the place of the one that moves the
+/// Each adds the kernels of one ExchangeDesign, and returns the index of the kernel that moves the
 /// tokens.
 std::size_t add_per_expert_kernels(Kernels& kernels, const ExchangeContext& context);
 std::size_t add_channel_kernels(Kernels& kernels, const ExchangeContext& context);

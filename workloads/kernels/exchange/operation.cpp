@@ -84,7 +84,7 @@ std::size_t add_exchange_kernels(Kernels& kernels, const ExchangeContext& contex
   }
 }
 
-/// What no measurement covers in this use of the library's kernels; empty if they all do.
+/// What no measurement covers in this use of the library's kernels; empty if all of it is covered.
 std::string_view unmeasured_use(const Exchange& problem, const ExchangeRecipe& recipe,
                                 const Topology& topology) {
   if (recipe.design == ExchangeDesign::one_sided) return "the one-sided kernels";
@@ -153,7 +153,7 @@ std::string describe_exchange_grid(const Lowered& lowered, const Machine& machin
   return describe_grid(sending, machine) + "; none while the network works";
 }
 
-/// The gradients of dispatched tokens are combined, and the other way round.
+/// The gradient of a dispatch is a combine, and the gradient of a combine is a dispatch.
 Gradient exchange_gradient(const Case& item, DataType /*wide*/) {
   Gradient result{item};
   ExchangePhase& phase = kExchangeOf(*result.input).phase;

@@ -1,5 +1,5 @@
-// DeepEP's low-latency kernels: send a message for each token and expert, wait for the flags, and
-// then pack or sum what came.
+// DeepEP's low-latency kernels. They send a message for each token-expert pair, wait for the flags,
+// and then pack or sum what arrived.
 #include <cmath>
 
 #include "workloads/kernels/exchange/kernel.hpp"
@@ -8,7 +8,8 @@
 namespace warpline {
 namespace {
 
-/// The CTAs divide the experts evenly. A combine takes more if that shortens its sums over tokens.
+/// The CTAs divide the experts evenly. A combine uses more CTAs if that shortens its sums over
+/// tokens.
 Count per_expert_ctas(const ExchangeContext& context) {
   const auto dividing = [&](Count items) {
     return ceil_div(items, ceil_div(items, context.sms()));
@@ -25,9 +26,9 @@ Kernel& add_resident_kernel(Kernels& kernels, const ExchangeContext& context) {
   return kernel;
 }
 
-/// A dispatch's CTA takes its tokens one after another. It casts one, claims its slots, and waits
-/// for its stores to land, and the links idle during that. Another warp meanwhile prepares every
-/// expert's counter. A combine signals every expert after its own work.
+/// In a dispatch, a CTA takes its tokens one after another. It casts each token, claims its slots,
+/// and waits for the stores to land; the links are idle meanwhile. Another warp prepares every
+/// expert's counter in parallel. In a combine, the experts are signalled afterwards instead.
 void add_sending(Kernel& kernel, const Demand& links, const ExchangeContext& context) {
   constexpr double kKibibyte = 1024;
   const ExchangePhaseRecipe& own = context.phase();
@@ -87,7 +88,7 @@ std::size_t add_per_expert_kernels(Kernels& kernels, const ExchangeContext& cont
     return first;
   }
 
-  // The adapter sends what was posted to it after the kernel has ended. That holds no SM.
+  // The NIC keeps sending after the kernel has ended, and that occupies no SM.
   const double later = left_to_the_network(links, context.gpu);
   links[Resource::network] -= later;
   add_sending(add_resident_kernel(kernels, context), links, context);

@@ -25,8 +25,8 @@ struct Exchange {
   Count topk_groups = 0;
   /// Sending and receiving are two launches, and the SMs are free while the network works.
   bool hook = false;
-  /// It starts from 16-bit tokens and ends with rows grouped by expert, or the reverse. A kernel
-  /// that does not cast, group and sum by itself then gets the kernels that do.
+  /// The exchange starts from 16-bit tokens and ends with rows grouped by expert, or the reverse.
+  /// Where the library's kernel does not cast, group or sum, extra kernels are added to do so.
   bool end_to_end = false;
 
   /// The size of one token, with its scales.

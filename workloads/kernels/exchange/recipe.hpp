@@ -15,12 +15,12 @@ const Choices& choices_of(ExchangeDesign);
 
 struct ExchangePhaseRecipe {
   double setup = 0;
-  double message = 0;       ///< for a warp to copy one KiB
+  double message = 0;       ///< delay for a warp to copy one KiB
   double network_hops = 0;  ///< network latencies per phase
   double nvlink_cost = 0;   ///< NVLink time per byte, relative to a ring
-  double expert = 0;        ///< to count or signal one expert
-  double token = 0;         ///< that a CTA spends on each of its tokens in turn
-  double copy = 0;          ///< that a channel spends on each message, besides storing it
+  double expert = 0;        ///< delay to count or signal one expert
+  double token = 0;         ///< delay for each of a CTA's tokens, in turn
+  double copy = 0;          ///< a channel's delay per message, besides storing it
   double chunk = 0;         ///< tokens that a channel sends before its receiver can start
 };
 
@@ -38,11 +38,11 @@ struct ExchangeRecipe {
   Count sms = 0;           ///< 0 for as many as the grid can use
   Count smem = 0;          ///< of a CTA
   double pick_bytes = 0;   ///< sent with a dispatched token for each of its experts
-  double sum_vector = 0;   ///< for a warp to sum one vector of a token, besides waiting for L2
-  double sum_copy = 0;     ///< what each GPU's result adds to that
-  Count most_tokens = 0;   ///< of a GPU, for which an engine sizes the buffers; 0 for no limit
-  Count least_tokens = 0;  ///< of a GPU, for which an engine takes it
-  Count least_domain = 0;  ///< smallest nvlink.domain on which an engine takes it
+  double sum_vector = 0;   ///< a warp's delay to sum one vector, besides waiting for L2
+  double sum_copy = 0;     ///< added to sum_vector for each GPU's result
+  Count most_tokens = 0;   ///< tokens per GPU that an engine's buffers hold; 0 for no limit
+  Count least_tokens = 0;  ///< fewest tokens per GPU for an engine to use this
+  Count least_domain = 0;  ///< smallest nvlink.domain for an engine to use this
 
   [[nodiscard]] const ExchangePhaseRecipe& of(ExchangePhase phase) const {
     return phase == ExchangePhase::dispatch ? dispatch : combine;

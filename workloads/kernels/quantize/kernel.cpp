@@ -70,7 +70,7 @@ class QuantizeKernels {
     return {.fma = instructions / 2, .alu = instructions / 2};
   }
 
-  /// It reads the whole input, which the kernel before it may have left in L2.
+  /// Adds a kernel that reads the whole input, which the previous kernel may have left in L2.
   Kernel& add_kernel(std::string_view name, double setup, double written, Instructions each,
                      bool transforms) {
     const Count ctas =
@@ -108,7 +108,7 @@ class QuantizeKernels {
     const double written = copies * elements_ * format_of(problem_.dtype).element_bytes +
                            scale_bytes_of(problem_, orientation);
     Kernel& kernel = add_kernel("cast", recipe_.cast_setup, written, each * copies, transforms);
-    if (orientation != Orientation::rows) {  // the tile is turned in shared memory
+    if (orientation != Orientation::rows) {  // the tile is transposed in shared memory
       kernel.phases[0].steps[0].work[Resource::smem] =
           (2 * problem_.input_bytes() + written) / real(kernel.ctas);
     }

@@ -62,7 +62,7 @@ struct QuantizeRecipe {
   }
 };
 
-/// Returns the place of the first kernel that casts, or else of the amax pass. `cold` is the share
+/// Returns the index of the first kernel that casts, or else of the amax pass. `cold` is the share
 /// of the input that comes from DRAM.
 std::size_t add_quantize_kernels(Kernels& kernels, const Quantize& problem, double cold,
                                  const QuantizeRecipe& recipe, const RngRecipe& generator,

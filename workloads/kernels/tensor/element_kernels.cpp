@@ -15,7 +15,7 @@ double operand_count(const TensorShape& shape) {
   return real(std::ssize(shape.reads) + std::ssize(shape.writes));
 }
 
-/// A kernel of `cta_elements` to a CTA, unless the problem says otherwise.
+/// A kernel with `cta_elements` elements per CTA, unless the problem overrides that.
 PlainKernel grid_of(const TensorContext& context, Count threads, double cta_elements) {
   const TensorKernel& problem = context.problem;
   if (problem.cta_elements > 0) cta_elements = real(problem.cta_elements);
@@ -28,8 +28,9 @@ double thread_elements(const PlainKernel& kernel, const TensorShape& shape) {
   return std::ceil(shape.elements / kernel.ctas / real(kernel.threads));
 }
 
-/// Adds every operand's bytes, where a warp takes `run` neighbouring elements at once. L1 merges a
-/// CTA's reads of a sector but not its writes, and L2 merges those of as many elements as it holds.
+/// Adds every operand's bytes, where a warp takes `run` adjacent elements at once. L1 merges a
+/// CTA's reads of one sector, but not its writes. L2 merges accesses across as many elements as it
+/// holds.
 void add_operand_bytes(PlainKernel& kernel, const TensorContext& context, double run) {
   const TensorShape& shape = context.shape;
   const double in_l2 = shape.elements * context.gpu.l2.size * context.gpu.l2.usable / shape.bytes();
@@ -67,7 +68,7 @@ void add_scalar_work(PlainKernel& kernel, const TensorContext& context) {
   kernel.trips = shape.reads.empty() ? 0 : thread_elements(kernel, shape);
 }
 
-/// OffsetCalculator.cuh: for each dim a division by multiplying, and a product for each operand.
+/// OffsetCalculator.cuh: for each dim, a division done as a multiply, and one multiply per operand.
 Instructions offset_instructions(const TensorContext& context, double rank) {
   const double division = context.recipe.stride_instructions;
   const Instructions for_dim{.alu = 0.3 * division,
@@ -159,7 +160,8 @@ void add_concat_kernel(const TensorContext& context) {
 }
 
 /// Indexing.cu, IndexKernel.cu and ScatterGatherKernel.cu. A gather's first input, or a scatter's
-/// output, is reached through indices, and so in runs of the dims after the indexed one.
+/// output, is accessed through indices. Each index selects one contiguous run, made of the dims
+/// after the indexed one.
 void add_indexing_kernel(const TensorContext& context) {
   constexpr double kLoopingCtasPerSm = 8;
   const TensorShape& shape = context.shape;
@@ -198,7 +200,7 @@ void add_indexing_kernel(const TensorContext& context) {
   context.add(kernel);
 }
 
-/// A thread divides to find its output's place, and then loops over its window, row by row.
+/// A thread divides to find its output's coordinates, and then loops over its window, row by row.
 void add_stencil_kernel(const TensorContext& context) {
   constexpr Count kThreads = 256;
   const TensorShape& shape = context.shape;
@@ -236,7 +238,7 @@ void add_fused_kernel(const TensorContext& context) {
   PlainKernel kernel = grid_of(context, recipe.threads,
                                reduces ? std::max(usual, context.shape.axis_elements()) : usual);
   add_vector_work(kernel, context);
-  // Its loops are tuned to keep several vectors in flight.
+  // A fused kernel's loops are tuned to keep several vectors in flight.
   kernel.trips =
       std::min(kernel.trips, std::ceil(thread_elements(kernel, context.shape) / kMostLoadedAtOnce));
   kernel.sums = reduces ? 1 : 0;

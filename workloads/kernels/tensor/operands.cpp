@@ -146,8 +146,8 @@ TensorShape::TensorShape(const TensorKernel& problem) {
   lay_out(writes, dims, order_);
 }
 
-/// As TensorIterator does: the first operand that tells two dims apart decides which is faster,
-/// and outputs are asked first.
+/// Orders the dims as TensorIterator does. The first operand whose strides differ in two dims
+/// decides which is faster. Outputs are checked before inputs.
 void TensorShape::order_dims() {
   const auto compare = [&](std::size_t one, std::size_t other) {
     for (const auto* list : {&writes, &reads}) {

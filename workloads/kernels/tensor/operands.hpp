@@ -34,7 +34,7 @@ class TensorShape {
   std::vector<Operand> writes;
   Counts axes;
 
-  /// Dimensions that are left when those that every operand steps through as one are merged.
+  /// The number of dims after merging those that are contiguous in every operand.
   [[nodiscard]] Count merged_rank() const;
   /// Whether every operand is one run of memory, in the order of the walk.
   [[nodiscard]] bool is_dense() const;
@@ -42,9 +42,10 @@ class TensorShape {
   [[nodiscard]] Count fastest_axis() const { return order_.empty() ? 0 : Count(order_.front()); }
   /// The product of the dims in `axes`.
   [[nodiscard]] double axis_elements() const;
-  /// Bytes of the `granule`s that a run of the walk touches, summed over all runs of that length.
+  /// Cuts the walk into runs of `run` elements, and sums the bytes that each run touches, in units
+  /// of `granule` bytes (such as a sector or a line).
   [[nodiscard]] double touched_bytes(const Operand& operand, double run, double granule) const;
-  /// Of all operands, each byte once.
+  /// The size of all operands, counting each byte once.
   [[nodiscard]] double bytes() const;
 
  private:

@@ -66,7 +66,7 @@ std::string describe_tensor(const Case& item) {
   const TensorShape shape(problem);
   const bool maps = problem.function == TensorFunction::map;
   std::string_view what = maps ? name(problem.functor) : name(problem.function);
-  if (maps && problem.functor == Functor::add) what = "elementwise";  // it stands for many
+  if (maps && problem.functor == Functor::add) what = "elementwise";  // `add` covers many ops
   if (maps && shape.reads.empty()) what = "fill";
   return fmt::format("{}{}{} {}", maps && !shape.is_dense() ? "strided " : "", what,
                      problem.pass == Pass::backward ? " backward" : "", problem.dims);

@@ -69,14 +69,14 @@ void PlainContext::add(const PlainKernel& plain) const {
   Kernel& kernel = add_stream_kernel(kernels, plain.name, static_cast<Count>(ctas), threads);
   kernel.footprint.registers = threads * plain.registers;
   kernel.launches = plain.launches;
-  kernel.cold_code = 1;  // a step runs many kernels between two calls of one
+  kernel.cold_code = 1;  // many other kernels run between two calls of this one
 
   const double share = 1 / (ctas * real(plain.launches));
   const Instructions mix = plain.instructions * share +
                            Instructions{.other = recipe.thread_instructions * real(threads)};
   Step& step = kernel.add_phase(plain.name, Cadence::every_wave).steps.add();
   step.work = demand_of(mix);
-  // L1 shares its banks with shared memory, and gives one line a cycle.
+  // L1 shares its banks with shared memory, and delivers one line per cycle.
   step.work[Resource::smem] = (plain.read.l1 + plain.written.l1) * share;
   step.work[Resource::dispatch] = 1;
   add_traffic(step.work, writes(plain.written.l2, 0, gpu.l2), share);

@@ -9,7 +9,7 @@ namespace warpline {
 
 /// Bytes that a whole grid reads or writes, at each level.
 struct MovedBytes {
-  double l1 = 0;  ///< in the whole lines that each warp's access takes
+  double l1 = 0;  ///< counted in the whole cache lines that each warp touches
   double l2 = 0;
   double memory = 0;  ///< what DRAM would move if L2 held none of it
 
@@ -25,10 +25,10 @@ struct PlainKernel {
   std::string_view name;
   double ctas = 1;  ///< rounded up
   Count threads = 0;
-  Count registers = 32;     ///< of a thread; these many leave room for all of an SM's threads
+  Count registers = 32;     ///< per thread; 32 leaves room for all of an SM's threads
   double trips = 1;         ///< times that a thread waits for data that may be in DRAM
-  double cached_trips = 0;  ///< and for data that is in L2
-  double sums = 0;          ///< over a CTA, one after another
+  double cached_trips = 0;  ///< times that it waits for data that is in L2
+  double sums = 0;          ///< CTA-wide reductions, one after another
   MovedBytes read;
   MovedBytes written;
   Instructions instructions;  ///< of the whole grid, besides each thread's start and end
@@ -45,11 +45,11 @@ struct PlainContext {
   [[nodiscard]] double resident_ctas(Count threads) const;
   /// The functor's instructions for so many elements.
   [[nodiscard]] Instructions arithmetic(Functor functor, double elements) const;
-  /// Those to move so many elements one at a time.
+  /// Instructions to move that many elements one at a time.
   [[nodiscard]] Instructions scalar_accesses(double elements) const;
-  /// Those to move them in vectors, and to widen or round them.
+  /// Instructions to move them in vectors, and to widen or round them.
   [[nodiscard]] static Instructions vector_accesses(double elements, double element_bytes);
-  /// Those of so many plain integer divisions.
+  /// Instructions for `count` plain integer divisions.
   [[nodiscard]] Instructions divisions(double count) const;
 
   void add(const PlainKernel& plain) const;
@@ -59,8 +59,8 @@ struct PlainContext {
 
 Instructions operator+(const Instructions& one, const Instructions& other);
 
-/// The share of `bytes` that comes from or goes to DRAM. A `warm` operator finds its input where
-/// the kernel before it left it, and about as many bytes have passed since as it moves itself.
+/// The share of `bytes` that comes from or goes to DRAM. A `warm` operator's input was just written
+/// by the previous kernel, and its reuse distance in L2 is taken to be `bytes`.
 double cold_share_of(double bytes, bool warm, Count replay_copies, const L2Spec& l2);
 
 }  // namespace warpline

@@ -29,7 +29,7 @@ struct TensorKernel {
   Counts axes;         ///< of `dims`, that are reduced or normalised; default the last
   Count taps = 1;      ///< elements of the input that each output is made from
   Pass pass = Pass::forward;
-  bool warm = false;  ///< its neighbours leave its operands in L2, as far as those fit
+  bool warm = false;  ///< neighbouring kernels leave the operands in L2, if they fit
   // The launch. What is not given follows the recipe.
   std::optional<TensorAccess> access;
   Count cta_threads = 0;

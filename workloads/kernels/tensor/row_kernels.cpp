@@ -36,7 +36,7 @@ struct WholeTensors {
   double written_bytes;
 };
 
-/// Adds `passes` more reads of the inputs, each when `distance_bytes` have passed since the last.
+/// Adds `passes` more reads of the inputs, each at a reuse distance of `distance_bytes` in L2.
 void add_rereads(PlainKernel& kernel, const TensorContext& context, double passes,
                  double distance_bytes) {
   const double bytes = passes * WholeTensors(context).read_bytes;
@@ -53,7 +53,8 @@ Instructions moments_of(const TensorContext& context) {
          Instructions{.fma = 3 * context.shape.elements};
 }
 
-/// A CTA sums each of `rows` rows, with `in_flight` elements of each input to a thread at a time.
+/// One CTA reduces each of `rows` rows. A thread loads `in_flight` elements of each input at a
+/// time.
 PlainKernel statistics_kernel(const TensorContext& context, double rows, double in_flight) {
   const WholeTensors whole(context);
   const double row = whole.elements / rows;
@@ -68,7 +69,7 @@ PlainKernel statistics_kernel(const TensorContext& context, double rows, double 
       .instructions = moments_of(context) + context.scalar_accesses(whole.inputs * whole.elements)};
 }
 
-/// Scales and shifts every element, with `in_flight` elements of each input to a thread at a time.
+/// Scales and shifts every element. A thread loads `in_flight` elements of each input at a time.
 PlainKernel normalising_kernel(const TensorContext& context, Count threads, double in_flight) {
   const WholeTensors whole(context);
   return {.name = "normalise",
@@ -172,7 +173,7 @@ void add_softmax_kernel(const TensorContext& context) {
 /// layer_norm_kernel.cu. A CTA reads its row for the statistics, and again for the result.
 /// Backward, a second kernel sums the weights' gradients down strips of 32 columns.
 void add_row_norm_kernels(const TensorContext& context) {
-  constexpr double kStripRows = 256;  ///< that a CTA of that kernel loads at once
+  constexpr double kStripRows = 256;  ///< rows that a weight-gradient CTA loads at once
   constexpr double kMostRowsInStrip = 65536;
   constexpr Count kRegisters = 40;
   const WholeTensors whole(context);
@@ -208,8 +209,8 @@ void add_row_norm_kernels(const TensorContext& context) {
                .instructions = moments_of(context) + context.scalar_accesses(2 * whole.elements)});
 }
 
-/// group_norm_kernel.cu. Forward sums each group, and backward each channel, an element at a time.
-/// A small kernel makes a scale and a shift of the sums, and a strided one applies them.
+/// group_norm_kernel.cu. Forward reduces each group, and backward each channel, an element at a
+/// time. A small kernel turns the sums into a scale and a shift, and a strided kernel applies them.
 void add_group_norm_kernels(const TensorContext& context) {
   const Counts& dims = context.shape.dims;
   const bool forward = context.problem.pass == Pass::forward;
@@ -222,8 +223,8 @@ void add_group_norm_kernels(const TensorContext& context) {
   context.add(apply);
 }
 
-/// Normalization.cuh, and cuDNN likewise. With channels first, each channel has one CTA for its
-/// sums. With channels last, the whole GPU shares them.
+/// Normalization.cuh, and cuDNN likewise. With channels first, one CTA reduces each channel. With
+/// channels last, the reduction is spread over the whole GPU.
 void add_batch_norm_kernels(const TensorContext& context) {
   const TensorShape& shape = context.shape;
   const double channels = shape.dims.size() > 1 ? real(shape.dims[1]) : 1;

@@ -22,7 +22,7 @@ struct KernelConstants {
   static KernelConstants load(std::string_view path, GpuFile& gpu);
 };
 
-/// The path that its constants are named after; empty if it has no constants or no file.
+/// The path that the kernel's constants are named after; empty if it has no constants or no file.
 std::string constants_path(const UserKernel& kernel);
 void prepare_constants(const UserKernel& kernel, Platform& platform);
 

@@ -14,7 +14,8 @@ namespace {
 constexpr std::size_t kMostKernelEntries = 4096;
 constexpr std::size_t kLongestKernelLine = 8192;
 
-/// The TOML library recurses once for each part of a dotted key, so lines are held short first.
+/// The TOML library recurses once for each part of a dotted key, so the lines' length is checked
+/// first.
 std::vector<Entry> kernel_entries(std::string_view text, const std::string& path) {
   if (text.size() > kLongestKernelFile) throw InputError(path + ": it is over the limit of 1 MiB");
   for (std::size_t number = 1; const std::string_view line : split(text, '\n')) {
@@ -72,7 +73,7 @@ class DescriptionReader {
             place};
   }
 
-  /// A name with a dot is the GPU's, and gets its slot when it is first read.
+  /// A name with a dot is a GpuValue, and gets its slot when it is first used.
   std::size_t slot_of(std::string_view name) {
     std::vector<std::string>& names = kernel_.names;
     const auto slot = as_size(std::ranges::find(names, name) - names.begin());
@@ -118,7 +119,7 @@ class DescriptionReader {
     return kernel_.names.size() - 1;
   }
 
-  /// Those under [constants.wgmma] and the like hold only on GPUs of that family.
+  /// Constants under [constants.wgmma] and the like apply only to GPUs of that family.
   void read_constants(std::span<const TomlSection> constants) {
     const Names& families = choices_of(MmaKind{}).names;
     for (const TomlSection& constant : constants) {

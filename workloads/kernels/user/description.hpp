@@ -1,5 +1,5 @@
-// A kernel's file as it was read: formulas, which have no values yet. docs/own-kernels.md says what
-// each key means, and the members here have the keys' names.
+// A parsed kernel file, whose formulas are not evaluated yet. The members have the names of the
+// file's keys, which docs/kernel-files.md explains.
 #pragma once
 
 #include <array>
@@ -143,7 +143,8 @@ struct PhaseFormulas {
 
 /// A lane for each role, and one for the pipelined copies.
 inline constexpr std::size_t kMostRoles = kMaxLanes - 1;
-/// The solver takes a kernel's phases a few at a time, and a phase and its follower stay together.
+/// The solver takes only a few phases at a time, and a trailing or between phase must stay with the
+/// phase before it.
 inline constexpr std::size_t kMostPhases = 2 * kMaxKernels;
 inline constexpr std::size_t kLongestKernelFile = std::size_t{1} << 20U;
 
@@ -152,7 +153,7 @@ class KernelDescription {
   /// `source` is the file's path, or what else errors should call the text. Throws InputError.
   KernelDescription(std::string toml, std::string source);
 
-  /// Nothing if the file has no such size.
+  /// Null if the file has no such size.
   [[nodiscard]] const NamedFormula* size(std::string_view name) const;
   [[nodiscard]] Names size_names() const;
 

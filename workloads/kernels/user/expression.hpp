@@ -17,7 +17,7 @@ inline constexpr std::size_t kDeepestExpression = 32;    ///< levels of brackets
 
 class Expression {
  public:
-  /// A name's place among the values. It throws InputError if there is no such name.
+  /// Maps a name to its slot among the values. It throws InputError if there is no such name.
   using Resolver = std::function<std::size_t(std::string_view name)>;
 
   /// An operator or a function. It returns NaN where it has no value.
@@ -31,7 +31,7 @@ class Expression {
     double number = 0;
     std::size_t slot = 0;
     Function function;
-    std::array<std::size_t, 3> operands{};  ///< a function of one has the same one twice
+    std::array<std::size_t, 3> operands{};  ///< a unary function has the same operand twice
   };
 
   /// A plain number.
@@ -46,9 +46,10 @@ class Expression {
   [[nodiscard]] std::optional<double> number() const {
     return nodes_.empty() ? std::optional(number_) : std::nullopt;
   }
-  /// The places of the names that it reads, each once.
+  /// The slots of the names that the expression reads, each once.
   [[nodiscard]] std::vector<std::size_t> slots() const;
-  /// If a function has no value, or a name's value is NaN, `fault` then says so.
+  /// Evaluates the expression. Sets `fault` if a function has no value, or if a name's value is
+  /// NaN.
   double value(std::span<const double> values, std::string_view& fault) const {
     return nodes_.empty() ? number_ : value_of(nodes_.size() - 1, values, fault);
   }

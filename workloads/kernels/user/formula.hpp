@@ -8,7 +8,7 @@
 
 namespace warpline {
 
-/// One with no text stands for a key's default.
+/// A formula with no text holds the default of a key that the file leaves out.
 struct Formula {
   Expression expression;
   std::string text;

@@ -24,7 +24,8 @@ struct LaunchedGrid {
   [[nodiscard]] Count ctas() const { return rows * columns * batches; }
 };
 
-/// Gives `kernel` all but its phases. Throws an InputError with the line of whatever does not fit.
+/// Fills in all of `kernel` except its phases. If the kernel does not fit, throws an InputError
+/// that gives the line at fault.
 LaunchedGrid place_described_kernel(Kernel& kernel, const KernelDescription& description,
                                     const Calculator& values, const Platform& platform);
 

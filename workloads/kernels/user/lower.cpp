@@ -24,8 +24,8 @@ struct MmaTotals {
   Demand pipe_work;                ///< `flop` in the unit of the pipe that runs it
   double active_work = 0;          ///< tensor work, weighted by its type's energy
   double issued = 0;               ///< tensor work, with padding
-  double largest = 0;              ///< the FLOP of the MMA that has most
-  DataType type = DataType::fp32;  ///< of that one
+  double largest = 0;              ///< FLOP of the largest MMA
+  DataType type = DataType::fp32;  ///< of the largest MMA
 };
 
 class DescribedLowering {
@@ -58,8 +58,9 @@ class DescribedLowering {
     return values_.within(formula, 0, kLargestAmount);
   }
 
-  /// Phases that the solver cannot take at once go on in a further part of the same launch. So does
-  /// a second uneven loop, since a kernel describes only one.
+  /// If the current Kernel has no room for the phase, continues in a new Kernel that is fused to
+  /// the same launch. A second uneven loop (one whose CTAs differ in length) needs a new Kernel
+  /// too.
   void make_room(const PhaseFormulas& phase) {
     const bool is_last = &phase == &description_.phases.back();
     const Cadence next = is_last ? Cadence::once : (&phase + 1)->cadence;
@@ -88,7 +89,7 @@ class DescribedLowering {
       if (cadence == Cadence::trailing)
         values_.refuse(formulas.trips,
                        "after an uneven loop, cadence may be between but not trailing");
-      kernel_->phases.truncate(kernel_->phases.size() - 1);  // the empty one, which this replaces
+      kernel_->phases.truncate(kernel_->phases.size() - 1);  // drop describe_loop()'s empty phase
     }
     Phase& phase = kernel_->add_phase(formulas.name, cadence, trips);
     double groups = 1;
@@ -148,7 +149,7 @@ class DescribedLowering {
                                        ? in_order(mix, gpu_.sm)
                                        : std::pair(demand_of(mix), Demand());
 
-    // Work is the whole CTA's, but each group of a role makes the waits for itself.
+    // Work is given for the whole CTA, but each of a role's warp groups waits separately.
     const double stages =
         formulas.stages.is_given() ? values_.within(formulas.stages, 1, kLargestAmount) : 1;
     const bool is_pipelined = stages > 1;

@@ -5,7 +5,7 @@
 
 namespace warpline {
 
-/// What stands for the library in a described kernel's rows.
+/// The `impl` that a described kernel's results report.
 inline constexpr std::string_view kOwnImpl = "custom";
 
 /// Throws an InputError that gives the line at fault, and the values that it read.

@@ -1,4 +1,4 @@
-// A kernel that the user describes in a file. docs/own-kernels.md has the format.
+// A kernel that the user describes in a file. docs/kernel-files.md has the format.
 #pragma once
 
 #include <memory>

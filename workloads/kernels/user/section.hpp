@@ -1,4 +1,4 @@
-// A TOML document's flat entries as a tree again.
+// Rebuilds a TOML document's tree from its flat list of entries.
 #pragma once
 
 #include <span>
@@ -22,12 +22,12 @@ struct TomlSection {
   [[nodiscard]] std::span<const TomlSection> members(std::string_view key) const;
   /// The tables of the array of that name. A lone table counts as an array of one.
   [[nodiscard]] std::span<const TomlSection> tables(std::string_view key) const;
-  /// This must be a table, with no other keys.
+  /// Throws unless this is a table whose keys are all in `keys`.
   void allow_only(const Names& keys) const;
-  /// This must be a value, or an array of that many at most.
+  /// Throws unless this is one value, or an array of at most `most`.
   [[nodiscard]] std::span<const std::string> items(std::size_t most) const;
   [[nodiscard]] const std::string& text() const { return items(1).front(); }
-  /// The place of this value among the choices.
+  /// The index of this value in `choices`.
   [[nodiscard]] std::size_t choice(const Names& choices) const;
   [[noreturn]] void refuse(std::string_view complaint) const;
 };

@@ -9,7 +9,7 @@ namespace warpline {
 
 class Platform;
 
-/// What comes before a size's name in a column, where JSON had "sizes": {"m": 64}.
+/// The prefix of a size's column name: JSON's "sizes": {"m": 64} becomes the column "sizes.m".
 inline constexpr std::string_view kSizesPrefix = "sizes.";
 
 /// The files of examples/kernels, which are compiled in and go by their stems.
@@ -17,7 +17,7 @@ Names example_kernels();
 /// Whether the text is the path of a TOML file, or an example's name.
 bool is_kernel_reference(std::string_view text);
 
-/// Reads a file or an example, and parses it unless its text is as it was the last time.
+/// Reads a file or an example. If its text is unchanged, the previous parse is reused.
 std::shared_ptr<const KernelDescription> description_at(const std::string& path);
 /// A relative path is looked for in `folder` first.
 void load_kernel_file(UserKernel& kernel, const std::string& reference,
@@ -33,10 +33,12 @@ Names size_names(const UserKernel& kernel);
 void set_size(UserKernel& kernel, const FieldInfo& field, const Value& value);
 /// What was given, or else the file's default. It is Unset if that is an expression.
 Value get_size(const UserKernel& kernel, const FieldInfo& field);
-/// What a prediction on that GPU takes for each of the fields; Unset for one that the file lacks.
+/// The value that a prediction on this GPU uses for each field; Unset for a size that the file
+/// lacks.
 std::vector<Value> used_sizes(const UserKernel& kernel, std::span<const FieldInfo> fields,
                               const Platform& platform);
-/// A formula's value as one of the field's.
+/// Converts a formula's result to a Value of the field's kind; Unset if it is not valid for that
+/// kind.
 Value size_value(const FieldInfo& field, double number);
 
 /// The names and texts in "m=64,n=8K". An item with no = is one more value of a sweep's list.

@@ -49,7 +49,8 @@ void KernelTraffic::measure(Flow& flow) const {
   flow.distinct = std::min(flow.panel / flow.sharers, flow.moved) * ctas_ * (1 - flow.hit);
 }
 
-/// Of the tensors that are read with that sharing. With none, it counts what is written too.
+/// One CTA's bytes of the tensors that are read with that sharing. Sharing::none also counts all
+/// writes.
 double KernelTraffic::panel_bytes(Sharing sharing) const {
   double bytes = 0;
   for (const Flow& flow : flows_) {
@@ -97,7 +98,8 @@ double KernelTraffic::reread_panels() const {
   return real(grid_.batches) * reread_bytes(grid, gpu_.l2);
 }
 
-/// What a whole batch, or the whole grid, shares is the panel of one tall column.
+/// Data that a whole batch, or the whole grid, shares is modelled as the panel of one tall column
+/// of tiles.
 double KernelTraffic::reread_whole(Sharing sharing) const {
   const double sharers = sharers_of(sharing);
   const PanelGrid grid{.rows = sharers,
@@ -179,7 +181,7 @@ void KernelTraffic::charge(Count replay_copies) {
     measure(flow);
     (flow.is_store ? written_bytes_ : read_bytes_) += flow.distinct;
   }
-  // The copies in a graph have their own operands, and take turns in one buffer for their results.
+  // The copies in a benchmark's CUDA graph each have their own inputs, but share one output buffer.
   const double own_bytes = read_bytes_ + written_bytes_ / real(std::max<Count>(replay_copies, 1));
   cold_ = own_bytes > 0 ? cold_share(own_bytes, replay_copies, gpu_.l2) : 0;
   add_misses();

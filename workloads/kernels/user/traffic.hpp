@@ -1,5 +1,5 @@
-// What a described kernel's loads and stores ask of L2 and DRAM. That depends on all of them
-// together, so they are listed first and charged to their steps at the end.
+// The L2 and DRAM demand of a described kernel's loads and stores. Hit rates depend on all
+// transfers together, so the transfers are collected first, and charged to their steps at the end.
 #pragma once
 
 #include "models/memory.hpp"
@@ -18,13 +18,13 @@ class KernelTraffic {
     const TransferFormulas* formulas = nullptr;
     double bytes = 0;  ///< in each trip
     double trips = 0;  ///< of the mean CTA
-    double waits = 0;  ///< that its step makes for its loads in each trip
+    double waits = 0;  ///< times per trip that the step waits for its loads
   };
 
   KernelTraffic(const KernelDescription& description, const LaunchedGrid& grid,
                 const Calculator& values, const GpuSpec& gpu);
 
-  /// Those of one step must come one after another.
+  /// The transfers of one step must be added consecutively.
   void add(const Transfer& transfer);
   /// Adds the traffic and the waits to the steps. Throws InputError.
   void charge(Count replay_copies);
@@ -40,7 +40,7 @@ class KernelTraffic {
     const TensorFormulas* tensor = nullptr;  ///< none for a transfer that names no tensor
     bool is_store = false;
     double hit = 0;    ///< the share that the file says L2 has
-    double asked = 0;  ///< with what lies past the tensor's edge
+    double asked = 0;  ///< requested, including bytes past the tensor's edge
     double moved = 0;
     double panel = 0;     ///< the part of the tensor that the CTA covers
     double sharers = 1;   ///< CTAs that cover the same part
@@ -68,7 +68,7 @@ class KernelTraffic {
   const GpuSpec& gpu_;
   double ctas_;
   std::vector<Flow> flows_;  ///< each tensor's reads and writes, and then the transfers with none
-  std::vector<std::pair<Transfer, std::size_t>> transfers_;  ///< each with its flow's place
+  std::vector<std::pair<Transfer, std::size_t>> transfers_;  ///< each with its flow's index
   double loop_trips_ = 1;                                    ///< of the load that moves most
   double most_loaded_ = 0;
   double read_bytes_ = 0;

@@ -9,7 +9,8 @@
 namespace warpline {
 namespace {
 
-/// The platform's, which --set and calibration may have changed; or else the file's own.
+/// Uses the platform's copy of the constants, which --set and calibration may have changed, or else
+/// the file's own values.
 void assign_constants(Calculator& values, const KernelDescription& description,
                       const Platform& platform) {
   if (description.constants.empty()) return;
