@@ -1,4 +1,4 @@
-// Attention dropout in a whole step, in the three ways of plan/dropout.hpp.
+// Attention dropout in a training step. plan/dropout.hpp describes the three ways to make the mask.
 #include <limits>
 
 #include "workloads/plan/schedule.hpp"
@@ -15,7 +15,8 @@ bool is_fused_attention(const Node& node) {
 }
 bool draws_mask(const Node& node) { return is_fused_attention(node) && !node.backward; }
 
-/// A mask has one bit for each score, and is kept for the backward pass unless it is made again.
+/// A mask has one bit for each score. It is saved for the backward pass, unless attention is
+/// recomputed.
 Node stored_mask(const Node& attention) {
   Node mask = mask_node(attention);
   const AttentionShape shape(std::get<Attention>(attention.item.problem));
@@ -24,7 +25,7 @@ Node stored_mask(const Node& attention) {
   return mask;
 }
 
-/// Each SM leaves the generator as much room as makes the graph fastest, which may be none.
+/// Tries reserving room on each SM for 0 to 4 CTAs of the RNG kernel, and keeps the fastest.
 void leave_best_room(OperationGraph& graph, const Platform& platform) {
   OperationGraph best;
   double least = std::numeric_limits<double>::infinity();
@@ -45,8 +46,9 @@ void leave_best_room(OperationGraph& graph, const Platform& platform) {
   graph = std::move(best);
 }
 
-/// In a chain of like layers, a mask can be made from the end of the attention before. So the list
-/// is rotated to end with attention, and the generator starts with it.
+/// Among identical layers, a layer's mask can be generated as soon as the previous layer's
+/// attention ends. So the list is rotated to end with attention, and the RNG kernel starts with the
+/// list's first node.
 void link_with_overlapped_masks(OperationGraph& list, const Platform& platform) {
   const auto after_attention = std::find_if(list.rbegin(), list.rend(), draws_mask).base();
   std::rotate(list.begin(), after_attention, list.end());

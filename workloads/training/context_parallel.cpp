@@ -8,7 +8,7 @@
 namespace warpline {
 namespace {
 
-/// Of the keys and values of the problem's own tokens, in 16 bits.
+/// Bytes of K and V for the problem's q_len tokens, in 16 bits.
 double own_kv_bytes(const Attention& problem) {
   return real(problem.batch) * real(problem.q_len) * real(problem.kv_heads) *
          real(problem.head_dim + problem.v_head_dim) * kHalfBytes;
@@ -26,7 +26,8 @@ void add_trade(const Node& origin, double bytes, const TrainingLayout& layout,
   }
 }
 
-/// The GPUs trade tokens for heads before the node, and back after it.
+/// Ulysses: an all-to-all before the node turns a split by tokens into a split by heads, and
+/// another turns it back.
 void add_between_trades(Node& node, const TrainingLayout& layout, OperationGraph& out) {
   if (auto* attention = std::get_if<Attention>(&node.item.problem)) {
     attention->heads /= layout.cp;
@@ -37,8 +38,8 @@ void add_between_trades(Node& node, const TrainingLayout& layout, OperationGraph
     out.push_back(node);
     return add_trade(node, rows * real(attention->v_head_dim) * kHalfBytes, layout, out);
   }
-  // A recurrence or a sparse attention does as much work for a share of the heads as for a share
-  // of the tokens. What it saves stands for its operands, half of them going each way.
+  // For a recurrence or sparse attention, splitting the tokens stands in for splitting the heads.
+  // The bytes that it saves for backward estimate its operands; each all-to-all moves half.
   divide_tokens(node, layout.cp);
   const double bytes = operation_of(node.item).gradient(node.item, DataType::bf16).saved_bytes / 2;
   add_trade(node, bytes, layout, out);
@@ -68,7 +69,7 @@ class ContextAttention {
     return node_for(node_, "send", send_of(bytes, leaves_domain_));
   }
 
-  /// A window reaches only into the tokens of the GPU before.
+  /// A short sliding window needs keys and values only from the previous GPU.
   void add_window() {
     out_.push_back(send(real(own_.window) / real(own_.q_len)));
     out_.push_back(node_);
@@ -87,7 +88,7 @@ class ContextAttention {
     if (node_.backward) among_all(CollectiveKind::reduce_scatter);
   }
 
-  /// With the same pieces, a GPU runs one causal block, and then half a block for each peer.
+  /// With that same split, a GPU runs one causal block, and then half a block for each peer.
   void add_ring() {
     Node block = node_;
     block.kept = {};

@@ -21,7 +21,7 @@ void add_among(OperationGraph& graph, CollectiveKind kind, Count gpus, double by
                    .part = StepPart::update});
 }
 
-/// PyTorch's AdamW makes a pass over lists of FP32 tensors for each term.
+/// PyTorch's unfused AdamW runs one multi-tensor FP32 kernel for each term of the update.
 void add_unfused_adam(OperationGraph& graph, double parameters) {
   for (const auto& [term, reads] : {std::pair("weight decay", "fp32"),
                                     {"first moment", "fp32+fp32"},

@@ -1,5 +1,5 @@
-// Expert parallelism. Each GPU routes its own tokens, and runs its own experts for the tokens of
-// the whole group. The group meets at each exchange, so the plan follows its fullest GPU.
+// Expert parallelism. Each GPU routes its own tokens, and runs its own experts for the whole
+// group's tokens. Dispatch and combine synchronise the group, so the plan models its busiest GPU.
 #include "workloads/training/expert_parallel.hpp"
 
 #include <numeric>
@@ -19,7 +19,8 @@ bool is_kind(const Node& node, ElementwiseKind kind) {
   return problem != nullptr && problem->kind == kind;
 }
 
-/// With `sp`, routed experts take each GPU's own tokens, and only shared experts need them all.
+/// With `sp`, routed experts work on each GPU's own tokens and need no tensor-parallel transfers.
+/// So the all-gather moves from the router to the shared experts, if there are any.
 void move_tensor_transfers(OperationGraph& graph) {
   bool router_was_first = false;
   for (Node& node : graph) {
@@ -36,7 +37,7 @@ void add_exchange(const Node& permute, ExchangePhase phase, const TrainingJob& j
                   OperationGraph& out) {
   const auto& own = std::get<Elementwise>(permute.item.problem);
   const Count ep = job.layout.ep;
-  const Count tokens = rounded(real(own.rows) * job.imbalance);  // as the fullest GPU receives them
+  const Count tokens = rounded(real(own.rows) * job.imbalance);  // received by the busiest GPU
   std::vector<Node> nodes;
   if (job.framework.fuse_exchange) {
     const Model& model = job.model;

@@ -6,8 +6,8 @@
 
 namespace warpline {
 
-/// The tokens of the fullest GPU over the mean GPU's, averaged over some layers. Each GPU holds a
-/// run of neighbouring experts, and each layer draws one pass's tokens from its load.
+/// The ratio of the busiest GPU's tokens to the mean, averaged over up to 8 layers. Each GPU holds
+/// consecutive experts. One micro-batch is drawn from each layer's load.
 double expert_imbalance(const ExpertLoad& load, const Model& model, const TrainingLayout& layout,
                         Count seed);
 

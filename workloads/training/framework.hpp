@@ -15,10 +15,10 @@ enum class Selective : std::uint8_t {
 };
 const Choices& choices_of(Selective);
 
-/// How layers are dealt out to a pipeline's chunks.
+/// How layers are divided among a pipeline's chunks.
 enum class StageCut : std::uint8_t {
-  layers,   ///< equally many. If some chunks get fewer, those with the head and the embedding do.
-  weights,  ///< about equally many weights, counting the head and not the embedding
+  layers,   ///< equal counts; the chunks with the head and the embedding are first to get fewer
+  weights,  ///< about equal parameter counts, including the head but not the embedding
 };
 const Choices& choices_of(StageCut);
 
@@ -36,9 +36,9 @@ struct Framework {
 
   // Host seconds.
   double launch = 0;     ///< for each operation
-  double transfer = 0;   ///< further, for each collective or send
+  double transfer = 0;   ///< extra, for each collective or send
   double step = 0;       ///< in each step, with the GPU idle
-  bool graphed = false;  ///< a layer is one launch, but for its routed experts
+  bool graphed = false;  ///< CUDA graphs: one launch for a layer, apart from its MoE block
 
   /// The job runs for long enough to heat its GPUs, and each step waits for the slowest of them.
   bool runs_hot = false;
@@ -49,25 +49,25 @@ struct Framework {
   bool fuse_loss = true;
   bool fuse_accumulation = true;  ///< a weight gradient's GEMM adds to the step's sum
   bool fuse_optimizer = true;
-  bool fuse_amax = true;      ///< the kernel that writes a tensor finds its largest value for FP8
+  bool fuse_amax = true;      ///< FP8: the kernel that writes a tensor also finds its amax
   bool fuse_swizzle = true;   ///< a cast writes block scales in the order that the GEMM reads
   bool fuse_exchange = true;  ///< experts' tokens travel by DeepEP or the like, and not by NCCL
   bool clips = false;         ///< gradients are clipped by their norm, and zeroed for the next step
   bool autograd = false;      ///< each weight has a 16-bit gradient in flight, the embedding too
 
-  bool overlap_tensor_backward = false;  ///< a column-split layer's transfers, beside its gradients
-  bool overlap_tensor = false;           ///< the other tensor-parallel transfers, piece by piece
+  bool overlap_tensor_backward = false;  ///< column-parallel transfers overlap dgrad and wgrad
+  bool overlap_tensor = false;           ///< the other TP transfers overlap their GEMMs, in pieces
   bool overlap_all_reduce = true;        ///< of the gradients, with `zero` 0
   bool overlap_sharded = true;           ///< the reduction and the gather, with `zero` 1
   bool overlap_sends = false;            ///< between the stages of an interleaved pipeline
-  bool prefetch_backward = true;  ///< with `zero` 3, a layer is gathered beside the one before
+  bool prefetch_backward = true;  ///< `zero` 3: a layer's gather overlaps the previous backward
 
-  DataType gradient_dtype = DataType::fp32;  ///< in which the passes' gradients are summed
-  DataType reduce_dtype = DataType::fp32;    ///< in which they travel
+  DataType gradient_dtype = DataType::fp32;  ///< in which micro-batches' gradients are summed
+  DataType reduce_dtype = DataType::fp32;    ///< in which gradients are reduced
   bool gather_fp8 = false;                   ///< weights in `fp8` travel as one byte each
   bool reduce_whole = false;  ///< with `zero` 1, gradients are all-reduced and not scattered
 
-  bool recompute_stops_early = false;  ///< before a layer's last GEMM, whose result nothing saves
+  bool recompute_stops_early = false;  ///< skips a layer's last GEMM, whose output is not saved
   Selective selective = Selective::attention;
   StageCut stage_cut = StageCut::layers;
   double allocator_slack = 0;  ///< what the allocator reserves beyond its tensors, as a share

@@ -1,5 +1,5 @@
-// How a training job is divided among GPUs. Ranks count through the tensor, context, data and
-// pipeline groups in that order, as in Megatron-Core, and fill NVLink domains in that order too.
+// How a training job is divided among GPUs. As in Megatron-Core, ranks are numbered with tp varying
+// fastest, then cp, dp and pp. Consecutive ranks fill an NVLink domain.
 #pragma once
 
 #include "workloads/transformer/model.hpp"
@@ -38,17 +38,17 @@ struct TrainingLayout {
   Count pp = 1;     ///< pipeline stages
   Count vpp = 1;    ///< chunks of layers on each stage
   Count ep = 1;     ///< GPUs of a stage that divide a layer's experts
-  bool sp = false;  ///< tp's GPUs also divide the norms and residuals, by tokens
-  /// What the replicas divide: 0 nothing, 1 the optimiser's state, 2 gradients too, 3 weights too.
+  bool sp = false;  ///< sequence parallelism: norms and residuals are split by tokens too
+  /// The ZeRO stage. It shards: 0 nothing, 1 the optimiser's state, 2 gradients too, 3 weights too.
   Count zero = 1;
-  Count shard_group = 0;  ///< replicas that divide those, if not all of them (hybrid sharding)
+  Count shard_group = 0;  ///< hybrid sharding: replicas that share the shards; 0 for all
   Recompute recompute = Recompute::none;
   ContextExchange cp_comm = ContextExchange::p2p;
   PipelineSchedule schedule = PipelineSchedule::one_f_one_b;
   Counts stage_layers;  ///< layers in each chunk; empty for the framework's rule
   Count seq_len = 0;
-  Count micro_batch = 1;  ///< sequences in one pass
-  Count passes = 1;       ///< of each replica in a step
+  Count micro_batch = 1;  ///< sequences in one pass (a forward and its backward)
+  Count passes = 1;       ///< micro-batches that each replica runs in a step
 
   [[nodiscard]] Count stage_gpus() const { return tp * cp * dp; }
   [[nodiscard]] Count gpus() const { return stage_gpus() * pp; }
@@ -62,7 +62,7 @@ struct TrainingLayout {
   void check(const Model& model) const;
 };
 
-/// Such as "4 or 8": the nearest values below and above `value`, up to `most`, that `works` for.
+/// The nearest values below and above `value`, up to `most`, that pass `works`; as in "4 or 8".
 std::string nearest_that_work(Count value, Count most, const std::function<bool(Count)>& works);
 
 }  // namespace warpline

@@ -1,4 +1,4 @@
-// The passes that lower_step() applies, in the order in which they are declared here.
+// The graph transformations that lower_step() applies, roughly in the order declared here.
 #pragma once
 
 #include "workloads/training/step_plan.hpp"
@@ -20,7 +20,8 @@ void choose_recomputed(OperationGraph& graph, const TrainingJob& job);
 
 // On a unit, whose graphs are lists in the form that chain.hpp describes.
 
-/// Repeats the chosen nodes at the start of the backward pass, which then keeps what they save.
+/// Repeats the chosen nodes at the start of the backward pass. Their results then count as the
+/// backward pass's memory, and no longer as saved activations.
 void add_recomputation(Unit& unit, const TrainingJob& job);
 void add_ring_attention(OperationGraph& list, const TrainingJob& job);
 void unfuse_attention(OperationGraph& list, const TrainingJob& job);
@@ -29,7 +30,7 @@ void unfuse_elementwise(Unit& unit, const TrainingJob& job);
 void add_tensor_transfers(OperationGraph& list, const TrainingJob& job);
 /// Gives the unit its `gather` and its `reduce`.
 void add_replica_transfers(Unit& unit, const TrainingJob& job);
-/// It also links the list into a graph. The backward pass reads the forward pass's stored mask.
+/// Adds any attention dropout, and calls link(). The backward pass reuses the forward pass's mask.
 void link_with_dropout(OperationGraph& list, const TrainingJob& job);
 
 // For a pipeline stage.

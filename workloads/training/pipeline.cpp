@@ -3,8 +3,8 @@
 namespace warpline {
 namespace {
 
-/// The chunk with the head gives up a layer first, then the one with the embedding, and then the
-/// others from the end.
+/// If the layers do not divide evenly, the head's chunk is the first to get one fewer, then the
+/// embedding's, and then the others from last to first.
 Counts equal_layers(Count layers, Count chunks) {
   Counts counts(as_size(chunks), ceil_div(layers, chunks));
   const Count too_many = counts.front() * chunks - layers;
@@ -75,7 +75,8 @@ std::vector<ChunkPass> stage_order(Count stage, Count passes, const TrainingLayo
   const std::vector<ChunkPass> backwards = in_groups(Direction::backward, stage, passes, layout);
   const std::size_t count = forwards.size();
   const std::size_t ahead = std::min(as_size(warm_up(stage, passes, layout)), count);
-  // A later stage holds fewer passes, so it can afford to put off that many weight gradients.
+  // Stage N has N fewer micro-batches in flight than stage 0, so it has the memory to defer N
+  // weight gradients.
   const bool puts_off = layout.schedule == PipelineSchedule::zero_bubble;
   const std::size_t lag = as_size(stage);
 

@@ -13,7 +13,7 @@ bool cut_leaves_domain(Count chunk, const TrainingLayout& layout, const GpuSpec&
 
 enum class Direction : std::uint8_t { forward, backward, weights };
 
-/// One chunk's work on one pass.
+/// One chunk's work on one micro-batch. Direction::weights is the deferred weight gradients.
 struct ChunkPass {
   Direction direction = Direction::forward;
   Count chunk = 0;
@@ -22,11 +22,11 @@ struct ChunkPass {
   bool operator==(const ChunkPass&) const = default;
 };
 
-/// What a stage runs, in order, if a step has that many passes. It follows Megatron-Core's
+/// The order of a stage's work in a step of `passes` micro-batches. It follows Megatron-Core's
 /// pipeline_parallel/schedules.py.
 std::vector<ChunkPass> stage_order(Count stage, Count passes, const TrainingLayout& layout);
 
-/// The fewest passes after which every stage has reached its steady state and left it again.
+/// Enough micro-batches for every stage to warm up, reach its steady state and drain.
 inline Count passes_to_settle(const TrainingLayout& layout) { return 4 * layout.pp; }
 
 }  // namespace warpline

@@ -12,7 +12,7 @@ bool is_norm_or_activation(const Node& node) {
          contains(std::array{norm, activation, gated_activation}, problem->kind);
 }
 
-/// `gemms` counts the layer's GEMMs up to and with this node.
+/// `gemms` counts the layer's GEMMs up to and including this node.
 bool is_selected(const Node& node, Selective rule, Count gemms) {
   if (rule == Selective::attention) return node.category() == Category::attention;
   if (rule == Selective::elementwise) return is_norm_or_activation(node);
@@ -20,8 +20,9 @@ bool is_selected(const Node& node, Selective rule, Count gemms) {
   return node.category() == Category::other;
 }
 
-/// PyTorch's checkpoints stop as soon as every saved tensor is there again. The last of those is
-/// the input of the layer's last GEMM, unless a later node saves its result, as routed experts do.
+/// torch.utils.checkpoint stops as soon as it has rebuilt every saved tensor. The last one is the
+/// input of the layer's last GEMM, unless a later node saves that GEMM's output, as in an MoE
+/// layer.
 void drop_last_gemm(OperationGraph& repeated) {
   while (repeated.size() > 1 && repeated.back().kept.activation_bytes == 0) repeated.pop_back();
   if (repeated.size() < 2 || repeated.back().category() != Category::gemm) return;
@@ -43,7 +44,7 @@ void choose_recomputed(OperationGraph& graph, const TrainingJob& job) {
   }
 }
 
-// A node saves its input, so those bytes can go if the node before it is recomputed.
+// A node saves its input for backward. It need not, if the node that produces it is recomputed.
 void add_recomputation(Unit& unit, const TrainingJob& job) {
   OperationGraph repeated;
   bool input_is_rebuilt = false;

@@ -35,7 +35,8 @@ class LaneBuilder {
     for (const auto& [receiver, send] : receives_)
       lanes_.activities[receiver].after.add(sends_[send]);
 
-    // Clipping needs the norm of all stages' gradients. A lane of its own waits for each in turn.
+    // Clipping needs the norm of all stages' gradients. stage_ is now pp, so these waits go on an
+    // extra lane, where they wait for each stage in turn.
     ActivityId all_ready = kNoActivity;
     for (const ActivityId ready : gradients_ready) all_ready = add(StageLane::compute, {}, ready);
     for (stage_ = 0; stage_ < layout_.pp; ++stage_) add_update(all_ready);
@@ -63,7 +64,7 @@ class LaneBuilder {
     return id;
   }
 
-  /// The place in `sends_` of what a chunk sends on in that pass.
+  /// The index in `sends_` of the send that follows this work.
   [[nodiscard]] std::size_t send_place(const ChunkPass& from) const {
     const Count backward = from.direction == Direction::backward ? 1 : 0;
     return as_size(2 * (from.pass * layout_.chunks() + from.chunk) + backward);
@@ -100,7 +101,8 @@ class LaneBuilder {
            overlaps_replicas(job_) && (layout_.shards_each_pass() || own.pass == passes_ - 1);
   }
 
-  /// A pass is one activity, unless something must happen between its units.
+  /// A chunk's forward or backward is one activity, unless casts or transfers come between its
+  /// units.
   void add_compute(const ChunkPass& own) {
     const bool is_first_forward = own.direction == Direction::forward && own.pass == 0;
     if (is_first_forward || gathers(own) || reduces(own)) return add_unit_by_unit(own);
@@ -110,8 +112,9 @@ class LaneBuilder {
          own.direction == Direction::weights ? nullptr : &chunk.send_drag});
   }
 
-  /// Gathers and reductions queue on one lane. FSDP gathers a unit while the one before it runs,
-  /// and then reduces that one. Without FSDP, all gathers are issued at the start of the step.
+  /// Gathers and reductions queue on one lane. While a unit runs, FSDP gathers the next unit's
+  /// weights, and afterwards it reduces the finished unit's gradients. Without FSDP, all gathers
+  /// are issued at the start of the step.
   void add_unit_by_unit(const ChunkPass& own) {
     const bool is_forward = own.direction == Direction::forward;
     std::vector<std::size_t> order = plan_.chunks[as_size(own.chunk)].units;
@@ -158,7 +161,8 @@ class LaneBuilder {
     return add(StageLane::compute, {}, std::exchange(last_replica_transfer_, kNoActivity));
   }
 
-  /// Runs one of each unit's transfers in the compute lane, with nothing beside it.
+  /// If the framework does not overlap them, runs every unit's gather or reduce in the compute
+  /// lane.
   void add_exposed(WorkKind kind, LaunchedCost UnitCosts::*transfer) {
     if (overlaps_replicas(job_)) return;
     for (const Unit* unit : plan_.units_of(stage_, layout_.pp)) {
@@ -191,7 +195,7 @@ class LaneBuilder {
   std::vector<ActivityId> sends_;
   std::vector<std::pair<ActivityId, std::size_t>> receives_;  ///< each with its place in sends_
 
-  // Of the stage in hand.
+  // State of the stage that is being laid out.
   Count stage_ = 0;
   ActivityId last_compute_ = kNoActivity;
   ActivityId before_last_compute_ = kNoActivity;
@@ -210,7 +214,8 @@ const Choices& choices_of(WorkKind /*tag*/) {
 StepCosts::StepCosts(const StepPlan& plan, std::vector<UnitCosts> unit_costs,
                      const TrainingJob& job)
     : units(std::move(unit_costs)) {
-  // Sends differ only in whether they leave the NVLink domain. The commonest layer is beside them.
+  // Sends differ only in whether they leave the NVLink domain. Their drag is timed against the
+  // commonest layer, which is the last unit before the embedding and the head.
   const std::size_t usual = plan.units.size() - 3;
   std::map<Count, OfChunk> by_stride;
   for (const Chunk& chunk : plan.chunks) {

@@ -1,5 +1,5 @@
-// Lays a training step out on lanes: for each pipeline stage its compute, its sends in each
-// direction, and its transfers among replicas. One GPU stands for all of a stage.
+// Builds a training step's timeline. Each pipeline stage has four lanes: compute, sends forward,
+// sends backward, and data-parallel transfers. One GPU stands for all of a stage's GPUs.
 #pragma once
 
 #include "sim/lanes.hpp"
@@ -18,7 +18,7 @@ enum class WorkKind : std::uint8_t {
   gather,
   reduce,
   update,
-  wait,  ///< no work: its stage's gradients are ready, or those of all stages
+  wait,  ///< no work; it waits for a pipeline send, or for gradients to be reduced
   count_
 };
 const Choices& choices_of(WorkKind);
@@ -28,11 +28,11 @@ struct LaneWork {
   WorkKind kind = WorkKind::wait;
   Count stage = 0;
   ChunkPass of;
-  const LaunchedCost* cost = nullptr;  ///< with the GPU to itself; none for a wait
-  const LaunchedCost* drag = nullptr;  ///< from the transfers beside it, if any
+  const LaunchedCost* cost = nullptr;  ///< when run alone; null for a wait
+  const LaunchedCost* drag = nullptr;  ///< time lost to overlapping transfers, if any
 };
 
-/// The scheduler's answers for one plan, which hold for any count of passes.
+/// The times of a plan's pieces. They do not depend on the number of micro-batches.
 struct StepCosts {
   StepCosts(const StepPlan& plan, std::vector<UnitCosts> unit_costs, const TrainingJob& job);
   StepCosts(const StepPlan& plan, const TrainingJob& job)
@@ -41,14 +41,14 @@ struct StepCosts {
   struct OfChunk {
     std::array<LaunchedCost, 3> whole;  ///< by Direction
     LaunchedCost send;
-    LaunchedCost send_drag;  ///< on each of its passes, if sends run beside compute
+    LaunchedCost send_drag;  ///< added to each forward and backward, if sends overlap compute
   };
   std::vector<UnitCosts> units;
   std::vector<OfChunk> chunks;
   std::vector<LaunchedCost> updates;  ///< for each stage
 };
 
-/// It points into the StepCosts that it was made from.
+/// Holds pointers into the StepCosts that it was made from.
 struct StepLanes {
   std::vector<LaneActivity> activities;
   std::vector<LaneWork> work;  ///< for each activity

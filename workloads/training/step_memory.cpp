@@ -11,7 +11,8 @@ double kept_bytes(const OperationGraph& graph) {
   return bytes;
 }
 
-/// The gradient that a backward node writes. The loss writes its own over the logits.
+/// Bytes of the input gradient that a backward node writes. The loss overwrites the logits in
+/// place.
 double gradient_bytes(const Node& node) {
   if (!node.backward || node.marks.weight_gradient) return 0;
   if (const auto* gemm = std::get_if<Gemm>(&node.item.problem))
@@ -21,7 +22,7 @@ double gradient_bytes(const Node& node) {
   return writes ? elementwise->write_bytes() : 0;
 }
 
-/// What is recomputed, and the largest gradient with the one that it is made from.
+/// The recomputed activations, plus the largest pair of consecutive gradients.
 double working_bytes(const Unit& unit) {
   double most = 0;
   double before = 0;
@@ -32,7 +33,7 @@ double working_bytes(const Unit& unit) {
   return most + kept_bytes(unit.backward);
 }
 
-/// What a unit's weights take for the whole step.
+/// A unit's weights, gradients and optimiser state, which last for the whole step.
 MemoryBytes state_of(const Unit& unit, const TrainingJob& job) {
   const double gradient = format_of(job.framework.gradient_dtype).element_bytes;
   MemoryBytes bytes;

@@ -22,15 +22,15 @@ class StageMemory {
  public:
   StageMemory(const StepPlan& plan, const TrainingJob& job, Count stage);
 
-  /// What it holds between passes.
+  /// The memory that is in use between calls of run().
   [[nodiscard]] const MemoryBytes& held() const { return held_; }
-  /// Returns the most that it holds meanwhile.
+  /// Advances past `next`, and returns the peak memory during it.
   MemoryBytes run(const ChunkPass& next);
 
  private:
   struct ChunkBytes {
     MemoryBytes saved;  ///< from its forward pass to the end of its backward pass
-    MemoryBytes most;   ///< at the fullest point of its backward pass, the saved ones included
+    MemoryBytes most;   ///< the peak during its backward pass, including `saved`
   };
 
   MemoryBytes held_;
@@ -41,7 +41,7 @@ class StageMemory {
 
 struct StepMemory {
   MemoryBytes peak;
-  Count stage = 0;  ///< the fullest
+  Count stage = 0;  ///< the stage with that peak
 };
 
 StepMemory step_memory(const StepPlan& plan, const TrainingJob& job);

@@ -12,7 +12,7 @@
 namespace warpline {
 namespace {
 
-/// Moves the nodes that `goes` holds for into a list of their own.
+/// Removes the nodes for which `goes` is true, and returns them.
 template <class Predicate>
 OperationGraph take_nodes(OperationGraph& list, Predicate goes) {
   OperationGraph taken;
@@ -23,7 +23,8 @@ OperationGraph take_nodes(OperationGraph& list, Predicate goes) {
 }
 
 /// The embedding and the head may be on different stages, so each becomes a segment. Tied weights
-/// are needed first and have their gradient last in the embedding, and two stages hold a copy each.
+/// count as the embedding's, since it needs them first and finishes their gradient last. In a
+/// pipeline, the head's stage holds a second copy.
 void separate_ends(Plan& plan, const TrainingJob& job) {
   Segment head{.types = plan.segments.back().types};
   OperationGraph& embedding = plan.segments.back().graph;
@@ -40,7 +41,7 @@ void separate_ends(Plan& plan, const TrainingJob& job) {
   plan.segments.push_back(std::move(head));
 }
 
-/// One GPU's forward pass, with the transfers whose gradients mirror them.
+/// One GPU's forward pass, including those transfers that add_backward() can simply mirror.
 Plan forward_plan(const TrainingJob& job) {
   const TrainingLayout& layout = job.layout;
   Libraries libraries = job.libraries;
@@ -64,7 +65,7 @@ Plan forward_plan(const TrainingJob& job) {
   return plan;
 }
 
-/// Context-parallel GPUs hold the same dense weights. Experts regroup all of a stage's GPUs.
+/// Dense weights are replicated over cp x dp GPUs, and experts over the stage's GPUs / ep.
 std::vector<ReplicatedWeights> replicated_weights(const OperationGraph& graph,
                                                   const TrainingLayout& layout) {
   std::vector<ReplicatedWeights> all{{0, layout.cp * layout.dp, layout.tp},

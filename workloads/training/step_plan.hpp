@@ -1,5 +1,5 @@
-// One optimiser step as demand. The passes in this folder make it from a model's forward plan.
-// step_schedule.hpp alone turns it into time, and step_memory.hpp into memory.
+// The work of one optimiser step, with no times yet. passes.hpp builds it from a model's forward
+// plan. step_schedule.hpp turns it into time, and step_memory.hpp into memory.
 #pragma once
 
 #include "workloads/plan/dropout.hpp"
@@ -13,7 +13,7 @@ namespace warpline {
 /// The value of `attention_impl` for two batched GEMMs with a softmax between them.
 inline constexpr std::string_view kUnfusedAttention = "unfused";
 
-/// What it refers to must outlive it.
+/// The model, platform and framework must outlive the job.
 struct TrainingJob {
   const Model& model;
   const Platform& platform;
@@ -24,7 +24,7 @@ struct TrainingJob {
   TrainingRecipe recipe;
   std::string quantize_impl;
   DropoutWay dropout = DropoutWay::none;
-  /// The tokens of the fullest expert-parallel GPU, over the mean GPU's; see expert_imbalance().
+  /// The ratio of the busiest expert-parallel GPU's tokens to the mean; see expert_imbalance().
   double imbalance = 1;
   /// The GPU that sets the pace, if it is slower than `platform`'s; see models/long_run.hpp.
   std::shared_ptr<const Platform> slowest;
@@ -32,13 +32,13 @@ struct TrainingJob {
   /// What the step's kernels are timed on.
   [[nodiscard]] const Platform& pace() const { return slowest ? *slowest : platform; }
 
-  /// One pass's 16-bit activations between two layers, over a tensor-parallel group.
+  /// Bytes of one micro-batch's 16-bit activations between layers, before any split by `sp`.
   [[nodiscard]] double activation_bytes() const {
     return real(layout.tokens()) * real(model.hidden) * kHalfBytes;
   }
 };
 
-/// Weights that the same GPUs hold copies of.
+/// Weights that are replicated over the same group of GPUs.
 struct ReplicatedWeights {
   double parameters = 0;  ///< of one copy
   Count replicas = 1;
@@ -50,18 +50,18 @@ struct ReplicatedWeights {
 struct Unit {
   Counts layers;  ///< empty for the embedding and the head
 
-  // In each pass. What a forward node keeps lasts until the pass's backward half. What a backward
-  // node keeps lasts only while this unit runs.
+  // These run for each micro-batch. A forward node's kept bytes last until that micro-batch's
+  // backward. A backward node's last only while this unit runs.
   OperationGraph forward;
   OperationGraph backward;          ///< with whatever it recomputes
-  OperationGraph weight_gradients;  ///< a part of `backward`, unless the schedule puts them off
+  OperationGraph weight_gradients;  ///< with zero_bubble only; otherwise they are in `backward`
 
   OperationGraph weight_casts;  ///< once in a step
-  OperationGraph gather;        ///< of its weights, from the replicas that divide them
+  OperationGraph gather;        ///< all-gather of its sharded weights
   OperationGraph reduce;        ///< of its gradients, among the replicas
 
   std::vector<ReplicatedWeights> weights;  ///< the dense ones, and any experts'
-  double quantized_bytes = 0;              ///< of the weights' narrow copies
+  double quantized_bytes = 0;              ///< of the weights' quantised copies
 
   [[nodiscard]] double parameters() const;
 };
@@ -69,7 +69,7 @@ struct Unit {
 /// A run of layers on one pipeline stage. Chunk N is on stage N % pp.
 struct Chunk {
   std::vector<std::size_t> units;  ///< places in StepPlan::units, in the forward pass's order
-  OperationGraph send;             ///< of one pass's activations, or gradients, across its end
+  OperationGraph send;             ///< to the next chunk; gradients come back at the same cost
 };
 
 struct StepPlan {
@@ -85,8 +85,8 @@ struct StepPlan {
 /// Throws InputError if the model cannot be divided so.
 StepPlan lower_step(const TrainingJob& job);
 
-/// The two halves of that, for a search. The units do not depend on `vpp`, and add_stages()
-/// replaces any chunks and updates that the plan has.
+/// lower_step() in two parts, so that a search can reuse the units, which do not depend on `vpp`.
+/// add_stages() replaces any chunks and updates that the plan has.
 StepPlan lower_units(const TrainingJob& job);
 void add_stages(StepPlan& plan, const TrainingJob& job);
 

@@ -1,5 +1,5 @@
-// Tensor and sequence parallelism. A sublayer's first GEMM is split by columns and needs every
-// token; its last node leaves each GPU a term of a sum. The backward pass mirrors that.
+// Tensor and sequence parallelism. A sublayer's first GEMM is column-parallel and needs every
+// token. Its last node leaves each GPU a partial sum. The backward pass mirrors both.
 #include "workloads/training/chain.hpp"
 #include "workloads/training/passes.hpp"
 
@@ -41,7 +41,8 @@ class TensorTransfers {
     return node;
   }
 
-  /// `copies` counts the orientations of a block-scaled tensor. One scale serves both.
+  /// `copies` is 2 if a block-scaled tensor is needed in both row and column orientations. With
+  /// per-tensor scaling, one copy serves both.
   [[nodiscard]] Node gather(const Node& origin, double share = 1, double copies = 1) const {
     double bytes = job_.activation_bytes() * share;
     if (const auto* gemm = std::get_if<Gemm>(&origin.item.problem)) {
@@ -60,7 +61,7 @@ class TensorTransfers {
                                   tp_, job_.activation_bytes() * share));
   }
 
-  /// The share of a transfer that can alternate with the node's GEMM: all but one piece in tp.
+  /// The share of a transfer that overlaps the node's GEMM. Of its tp pieces, one stays exposed.
   [[nodiscard]] double share_beside(const Node& node) const {
     const auto* gemm = std::get_if<Gemm>(&node.item.problem);
     const bool overlaps = job_.framework.overlap_tensor && sp_ && gemm != nullptr &&
@@ -69,11 +70,11 @@ class TensorTransfers {
   }
 
   void add_gathered(Node& node, OperationGraph& out) const {
-    const double copies = node.backward ? 2 : 1;  // the weight gradient reads the other
+    const double copies = node.backward ? 2 : 1;  // wgrad needs the transposed copy
     const double beside = share_beside(node);
     out.push_back(gather(node, 1 - beside, copies));
     if (beside > 0) out.push_back(beside_next(gather(node, beside, copies)));
-    if (!node.backward) node.kept.activation_bytes /= real(tp_);  // the rest is gathered again
+    if (!node.backward) node.kept.activation_bytes /= real(tp_);  // backward gathers the rest
     out.push_back(std::move(node));
   }
 
@@ -84,8 +85,8 @@ class TensorTransfers {
     out.push_back(reduce(node, 1 - beside));
   }
 
-  /// The input's gradient must be reduced, and with `sp` the weights' needs the input again. Each
-  /// transfer can run beside the other gradient's GEMM.
+  /// In a column-parallel layer, dgrad's result must be reduced, and with `sp` wgrad needs the
+  /// input gathered again. The gather can overlap dgrad, and the reduction can overlap wgrad.
   void add_column_gradient(const Node& node, OperationGraph& out) const {
     const bool of_weights = node.marks.weight_gradient;
     if (job_.framework.overlap_tensor_backward && !puts_off_weights_) {

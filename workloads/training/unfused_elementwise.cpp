@@ -31,7 +31,7 @@ constexpr std::array kLossForward{
 constexpr std::array kLossBackward{EagerStep{"scale", "fp32", "fp32"},
                                    EagerStep{"cast", "fp32", "bf16", Functor::copy}};
 
-/// The last of the steps keeps what the node did, and `extra_bytes` more for each element.
+/// The last step takes over the node's kept bytes, plus `extra_bytes` for each element.
 void add_steps(const Node& node, std::span<const EagerStep> steps, double extra_bytes,
                OperationGraph& out) {
   const auto& fused = std::get<Elementwise>(node.item.problem);
@@ -63,7 +63,8 @@ void add_weight_gradient(Node& node, const TrainingJob& job, OperationGraph& out
     out.push_back(accumulation(node, real(gemm.batch) * real(gemm.m) * real(gemm.n), job));
 }
 
-/// Before each GEMM, a kernel for each operand moves its microscales into the tensor cores' order.
+/// Before each GEMM, one kernel for each operand swizzles its block scales into the tensor cores'
+/// layout.
 void add_swizzles(const Node& node, const Gemm& gemm, OperationGraph& out) {
   const Format& format = format_of(gemm.dtype);
   for (const Count rows : {gemm.m * gemm.batch, gemm.n * gemm.batch * gemm.groups}) {

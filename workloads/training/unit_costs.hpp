@@ -1,4 +1,4 @@
-// What each piece of a training step takes on one GPU, from the scheduler of kernels.
+// The time that each piece of a training step takes on one GPU, from the kernel scheduler.
 #pragma once
 
 #include "workloads/plan/schedule.hpp"
@@ -6,16 +6,16 @@
 
 namespace warpline {
 
-/// Some graphs that run in turn. Their joules are one GPU's.
+/// A Cost for one GPU, with the host's time to launch the work.
 struct LaunchedCost : Cost {
-  double launch_seconds = 0;  ///< of the host, which runs meanwhile
+  double launch_seconds = 0;  ///< host time, which can overlap the GPU's
 
   void add(const LaunchedCost& other, double times = 1);
 };
 
 LaunchedCost launched_cost(const OperationGraph& graph, const TrainingJob& job);
 
-/// What some compute and some transfers do to each other, if they start together.
+/// How compute and transfers slow each other down, if they start together.
 struct Interference {
   LaunchedCost drag;    ///< what the compute loses to the transfers' SMs and bandwidth
   double slowdown = 1;  ///< of the transfers
@@ -34,7 +34,7 @@ struct UnitCosts {
   LaunchedCost weight_casts;
   LaunchedCost gather;
   LaunchedCost reduce;
-  /// With the replicas' transfers, where the framework overlaps them.
+  /// Interference with the data-parallel gather and reduce, if the framework overlaps them.
   Interference in_forward;
   Interference in_backward;
 };
