@@ -29,14 +29,14 @@ std::string parameter_text(const FieldInfo& field, const Table& table, std::stri
   return at_key(field.name, [&] { return table.plain_number(cell, field.kind == Kind::count); });
 }
 
-/// What tells the files that the case loads into its platform from others; empty if it loads none.
+/// A cache key for the files that the case loads into its platform; empty if it loads none.
 std::string recipe_files_of(const Case& item) {
   if (const auto* kernel = std::get_if<UserKernel>(&item.problem)) return constants_path(*kernel);
   return is_path(item.impl) ? fmt::format("{} {}", operation_of(item).name, item.impl) : "";
 }
 
-/// The kernels' parameters, but for those of a user's kernel: `file` is too common a title to say
-/// anything about another operation.
+/// The parameters whose columns get a warning if another operation ignores them. Those of a user's
+/// kernel are left out, since `file` is too common a title.
 const Names& telling_parameters() {
   static const Names names = [] {
     Names all = case_columns();

@@ -33,8 +33,7 @@ struct BoundCase {
   std::optional<Case> beside;  ///< starts with it, on a second stream
 };
 
-/// With a case beside it, the time and the energy are those of both; the rest is the first's,
-/// alone.
+/// With a `beside` case, the time and the energy cover both. The rest describes the first alone.
 Prediction predict_on(const Platform& platform, const BoundCase& bound);
 inline Prediction predict(const BoundCase& bound) { return predict_on(*bound.platform, bound); }
 
@@ -68,7 +67,7 @@ class CaseReader {
   /// Throws an InputError that gives the row's place.
   BoundCase read(const Table& table, const TableRow& row);
 
-  /// Without its platform, and without the place in an error.
+  /// As read(), but it loads no platform, and its errors do not give the row's place.
   [[nodiscard]] Case read_case(const Table& table, const TableRow& row) const;
 
   /// A parameter's text for the row: the flag's, or else the cell's. It is empty if there is none.
@@ -79,13 +78,14 @@ class CaseReader {
   std::shared_ptr<Platform> platform_for(const Table& table, const TableRow& row,
                                          const std::string& files,
                                          const std::function<void(Platform&)>& prepare);
-  /// Has the next row read its hardware and recipe files anew.
+  /// Makes the next row reload its hardware and recipe files.
   void forget_files();
 
   /// A warning for each cell of a kernel's row that may describe the work, and is not read. The
   /// texts last until the reader is given other columns.
   [[nodiscard]] Names unread_cells(const Table& table, const TableRow& row) const;
-  /// Those of every row, each once and with its place, after those of misspelt_columns().
+  /// The warnings of misspelt_columns(), then every row's unread_cells(), each once and with its
+  /// place.
   [[nodiscard]] std::vector<std::string> column_warnings(const Table& table,
                                                          const Names& also_read = {}) const;
   /// The same, where no flag overrides a cell.

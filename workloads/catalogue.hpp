@@ -30,7 +30,7 @@
 
 namespace warpline {
 
-/// One operation, and how it is run. The problem's alternative is its place in the catalogue.
+/// One operation, and how it is run. The variant's index is the operation's index in operations().
 struct Case {
   std::variant<Gemm, Attention, MlaDecode, Elementwise, Rng, Experts, Collective, Exchange,
                Quantize, Scan, LinearAttention, SparseAttention, UserKernel, CountedKernel,
@@ -43,7 +43,7 @@ struct Case {
   bool is_partly_read = false;
 };
 
-/// A case as demand.
+/// A case as kernels that state their use of resources, ready for the solver.
 struct Lowered {
   Kernels kernels;
   std::size_t main = 0;  ///< the kernel that does the roofline's work
@@ -108,7 +108,7 @@ struct Gradient {
   std::optional<Case> weights;     ///< gives its weights' gradient
   double saved_bytes = 0;          ///< that the forward pass keeps for those two
   bool saves_output = false;       ///< the saved bytes include its output
-  bool saves_input_as_is = false;  ///< they are its input alone, and not a quantised copy
+  bool saves_input_as_is = false;  ///< the saved bytes are just its input, unquantised
 };
 
 /// Of a kernel with no tile to choose: its CTAs and waves.

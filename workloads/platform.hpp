@@ -11,13 +11,13 @@
 
 namespace warpline {
 
-/// A GPU's values, and the same as the solver reads them.
+/// A GPU's spec, and the Machine that the solver reads, which is derived from it.
 struct Hardware {
   explicit Hardware(const GpuSpec& gpu, std::shared_ptr<const Hardware> changed_from = {});
 
   GpuSpec spec;
   Machine machine;
-  std::shared_ptr<const Hardware> base;  ///< the GPU that this one is a change to, if any
+  std::shared_ptr<const Hardware> base;  ///< the GPU that this one modifies, if any
 };
 
 class Platform {
@@ -43,14 +43,16 @@ class Platform {
 
   /// A built-in GPU's name, or the file's path.
   [[nodiscard]] const std::string& name() const { return name_; }
-  /// With every change made since it was loaded. That takes a copy, which loaded_file() spares.
+  /// The GPU's file, with every change since it was loaded. That needs a copy; loaded_file() does
+  /// not.
   [[nodiscard]] const GpuFile& file() const;
   [[nodiscard]] const GpuFile& loaded_file() const { return *file_; }
   [[nodiscard]] const GpuSpec& gpu() const { return hardware_.spec; }
   [[nodiscard]] const Machine& machine() const { return hardware_.machine; }
   /// Whether this is a built-in GPU with no value changed.
   [[nodiscard]] bool is_stock() const { return file_->builtin && is_as_loaded_; }
-  /// The GPU that this one is a change to: the one that was loaded, or else its file's base.
+  /// The GPU that this one modifies: the GPU as loaded if a hardware key has changed, or else its
+  /// file's base.
   [[nodiscard]] const Hardware* base() const { return hardware_.base.get(); }
   /// The same recipes on other hardware, for lowering alone: it has no record of its changes.
   [[nodiscard]] Platform on(const Hardware& hardware) const { return {*this, hardware}; }
@@ -87,7 +89,7 @@ class Platform {
     if (!contains(recipe->types, type)) refuse_type(recipe->name, type, recipe->types);
     return *recipe;
   }
-  /// The first recipe of its kind that `wanted` holds for, or nothing.
+  /// The first recipe of this kind for which `wanted` is true, or null.
   template <class Recipe, class Predicate>
   [[nodiscard]] const Recipe* find_recipe(Predicate wanted) const {
     static const std::size_t kind = kind_of(Recipe::family());
@@ -135,7 +137,7 @@ class Platform {
   /// These two load the kind's built-in recipes on first use, safely from any thread.
   [[nodiscard]] const Recipes& of_kind(std::size_t kind) const;
   [[nodiscard]] const RecipeList& list_of(std::size_t kind) const;
-  /// It first makes a copy, if other platforms share the original.
+  /// For writing. It first copies the recipes, if other platforms share them.
   Recipes& own_recipes(std::size_t kind);
   void load_into(Recipes& recipes, const Names& references) const;
   void load_recipe_file(std::size_t kind, std::string_view path);

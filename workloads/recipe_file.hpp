@@ -39,7 +39,7 @@ void set_constant(Recipe& recipe, std::string_view key, const Entry& entry, GpuF
   record(gpu.provenances, Recipe::family().prefix(recipe.name).append(key), entry.provenance);
 }
 
-/// Applies what the GPU's own file says of one of the recipe's layers.
+/// Applies the GPU file's overrides for one file in the recipe's chain of inheritance.
 template <class Recipe>
 void set_gpu_constants(Recipe& recipe, const Layer& layer, GpuFile& gpu) {
   const std::string prefix = Recipe::family().prefix(layer.builtin ? layer.name : layer.path);

@@ -10,7 +10,7 @@
 
 namespace warpline {
 
-/// Whether a column names a hardware or recipe key, or a slip for one in a known section.
+/// Whether a column's name starts like a hardware or recipe key, even if the rest is misspelt.
 bool is_setting(std::string_view column);
 
 /// The column that holds a hardware key's plain numbers: "dram.bandwidth_bytes_per_s".

@@ -1,4 +1,5 @@
-// A row from a trace names the kernel that a library chose on the traced GPU.
+// A row from a trace names the kernel that a library chose on the traced GPU. That choice may not
+// suit another GPU.
 #pragma once
 
 #include "workloads/case_table.hpp"

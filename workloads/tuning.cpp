@@ -65,8 +65,8 @@ void lower_choice(const Case& item, const Platform& platform, KernelChoice& choi
   operation.tuner.lower(item, platform, choice, lowered);
 }
 
-/// Lowers the case for the part of the GPU that the candidate uses, and holds its kernels to that.
-/// What its choice left open is filled in.
+/// Lowers the case for the part of the GPU that the candidate uses, and limits its kernels to that
+/// part. Fills in whatever the candidate's choice left open.
 void lower_candidate(const Case& item, const Platform& platform, Candidate& candidate,
                      Lowered& lowered) {
   const Usage whole = whole_of(platform.gpu());
@@ -90,7 +90,8 @@ void lower_candidate(const Case& item, const Platform& platform, Candidate& cand
   }
 }
 
-/// Whether the values differ by which mappings are first ranked, so that others may now lead.
+/// Whether the GPUs differ in a value that the first ranking of mappings uses. If so, other
+/// mappings may now lead.
 bool ranks_differently(const GpuSpec& gpu, const GpuSpec& base) {
   const auto ranked_by = [](const GpuSpec& g) {
     return std::array{g.clock.max,        g.clock.tensor_share, g.tensor.rate, g.tensor.fp8_ratio,
@@ -194,8 +195,8 @@ class Retuner {
     return on_base_.estimate.seconds;
   }
 
-  /// A higher clock can leave uneven CTAs ending further apart, and a larger L2 can lead a library
-  /// to keep too many heads open. Neither need be used.
+  /// A higher clock can make uneven CTAs finish further apart, and a larger L2 can lead a library
+  /// to interleave too many heads. So the base GPU's clock and L2 size are tried too.
   void consider_base_clock_and_cache(const Candidate& anchor) {
     const GpuSpec& base = base_->gpu();
     const GpuSpec& gpu = platform_.gpu();

@@ -17,8 +17,9 @@ struct RowConsumer {
   Names foreign_parameters;  ///< of the other operations or studies
 };
 
-/// Judges a table's other columns by their names (mask, gemm_dtype, a slip for a parameter), and
-/// their cells by their values (fp8, causal, bwd). Labels and measurements never count.
+/// Finds unread columns that seem to describe the work, by their names (mask, gemm_dtype, a
+/// misspelt parameter) or their cells' values (fp8, causal, bwd). Labels and measurements never
+/// count.
 class UnreadCells {
  public:
   UnreadCells(const Table& table, const RowConsumer& consumer);
@@ -47,7 +48,7 @@ class OnceEach {
   std::set<std::string, std::less<>> seen_;
 };
 
-/// Warnings that the header alone gives: of slips for a hardware key or for one of `also_read`.
+/// Warnings from the header alone: misspellings of a hardware key or of one of `also_read`.
 std::vector<std::string> misspelt_columns(const Table& table, const Names& also_read = {});
 
 }  // namespace warpline

@@ -35,7 +35,8 @@ struct Emulated {
   double saturation = 0;  ///< share of the non-zero elements that overflow once scaled
 };
 
-/// Folds the rows into `sample_rows`, if there are more. The tensor has no NaN or infinity.
+/// Sums the rows into `sample_rows` rows with random signs, if there are more. The tensor must have
+/// no NaN or infinity.
 Emulated emulate(const Tensor& tensor, const Quantizer& quantizer, Count sample_rows,
                  Count seed = 0);
 

@@ -8,12 +8,12 @@
 
 namespace warpline {
 
-/// Takes floats of 2, 4 or 8 bytes, in either byte order and layout, and the 2-byte void type as
-/// which ml_dtypes saves bfloat16. The last axis gives the columns, and the others the rows. Throws
-/// an InputError that names the file and the cause.
+/// Reads floats of 2, 4 or 8 bytes, in either byte order and layout. It also reads bfloat16, which
+/// ml_dtypes saves as a 2-byte void type. The last axis gives the columns, and the others the rows.
+/// Throws an InputError that names the file and the cause.
 Tensor read_npy(const std::string& path);
 
-/// Whether a file that starts so is a .npy file.
+/// Whether these first bytes are those of a .npy file.
 bool is_npy(std::string_view start);
 
 /// The array in a file's bytes, as it is stored. It takes integers too. Throws InputError.

@@ -8,7 +8,7 @@ void add_backward(OperationGraph& graph, DataType wide, Count weight_stream) {
   // For each forward node, the nodes that its output's gradient comes from.
   std::vector<std::vector<TaskId>> sources(forward_nodes);
   sources.back() = {forward_nodes - 1};
-  std::vector<Node*> readers(forward_nodes);  // any node that saves its output as it is
+  std::vector<Node*> readers(forward_nodes);  // for each node, a user that saves its output as is
   for (TaskId id = forward_nodes; id-- > 0;) {
     Node& forward = graph[id];
     Gradient gradient = at_place(

@@ -9,14 +9,14 @@ namespace warpline {
 struct CastOptions {
   TrainingRecipe recipe;
   std::string impl;  ///< the recipe of the casts' kernels
-  /// The GEMMs read `fp8` along either axis, as Blackwell's do, so it needs no transposed copy.
-  /// Block scales run along one axis, and so the other narrow types always need one.
+  /// True if FP8 GEMMs accept either layout, as on Blackwell, and so need no transposed copy.
+  /// Block-scaled types always need one, since their scales run along one axis.
   bool one_fp8_copy = false;
-  /// The kernel that wrote an `fp8` cast's input has found its largest value already.
+  /// The kernel that wrote an `fp8` cast's input has already computed its amax.
   bool fuse_amax = false;
 };
 
-/// It follows add_backward(). A layer's input and its output's gradient are each quantised once,
+/// Call it after add_backward(). A layer's input and its output's gradient are each quantised once,
 /// for the two GEMMs that read them. Returns the casts of the weights, which run once in a step.
 OperationGraph add_casts(OperationGraph& graph, const CastOptions& options);
 

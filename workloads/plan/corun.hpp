@@ -1,4 +1,4 @@
-// Operations that share a GPU, beside the same ones in turn.
+// Compares running operations concurrently on one GPU with running them one after another.
 #pragma once
 
 #include "workloads/plan/operation_graph.hpp"
@@ -11,7 +11,7 @@ struct Corun {
   std::vector<double> alone_seconds;
   double sequential_seconds = 0;
 
-  /// From when it could start to its end, over its time alone.
+  /// The node's time from ready to finished, divided by its time alone.
   [[nodiscard]] double slowdown(TaskId node) const {
     return together.timeline.tasks[node].seconds() / alone_seconds[node];
   }

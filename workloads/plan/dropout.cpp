@@ -14,7 +14,8 @@ constexpr Count kLeastTrips = 16;
 
 bool attends(const Node& node) { return node.category() == Category::attention; }
 
-/// A fused generator takes registers from the tile. FlashAttention-2 then narrows it, as this does.
+/// Fused RNG needs registers, which can make the usual tile spill. Like FlashAttention-2, this then
+/// narrows the tile.
 void narrow_spilling_tile(Node& node, const Platform& platform, const RunConditions& run) {
   const Prediction usual = predict_alone(node, platform, run);
   const Count widest = std::get<AttentionVariant>(usual.lowered.mapping).tile_n;

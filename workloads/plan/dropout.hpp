@@ -17,7 +17,7 @@ const Choices& choices_of(DropoutWay);
 struct DropoutOptions {
   Philox philox;
   bool with_backward = false;  ///< false leaves out the backward pass
-  bool rereads = false;        ///< the backward pass reads the forward one's mask, and makes none
+  bool rereads = false;        ///< the backward pass reuses the forward pass's mask
 };
 
 /// Makes an attention node draw its own random numbers, or read a stored mask.
@@ -32,8 +32,8 @@ Node mask_node(const Node& node);
 void add_dropout(Plan& layer, DropoutWay way, const DropoutOptions& options,
                  const Platform& platform);
 
-/// After DropoutWay::overlap, has the operations beside the generator leave room on each SM for
-/// `ctas` of its CTAs.
+/// For DropoutWay::overlap: makes the operations that overlap the RNG kernel leave room on each SM
+/// for `ctas` of its CTAs.
 void leave_room_for_masks(Plan& layer, Count ctas, const Platform& platform);
 
 /// The kernel that writes the mask of the layer's forward attention.

@@ -15,7 +15,7 @@ struct EngineRecipe {
   std::string name;
   bool builtin = false;
   double step = 0;          ///< host seconds in a step that the GPU's work does not hide
-  double request = 0;       ///< further such seconds, for each request of a replica's batch
+  double request = 0;       ///< extra host seconds for each request of a replica's batch
   double memory_share = 0;  ///< of dram.size, that the engine takes
   double reserved = 0;      ///< bytes of that share for graphs, activations and libraries
   RoutingRecipe routing;
@@ -26,7 +26,7 @@ struct EngineRecipe {
   SchedulingRules scheduling;
   double launch = 0;         ///< host seconds for each kernel of a step that has no graph
   double arrival = 0;        ///< seconds that the front end spends on a request, one at a time
-  double arrival_token = 0;  ///< further such seconds for each token of its prompt
+  double arrival_token = 0;  ///< extra front-end seconds for each token of its prompt
   double reply = 0;          ///< seconds from the end of a step until the client has its token
 
   [[nodiscard]] bool has_queue() const { return scheduling.budget > 0; }

@@ -70,7 +70,7 @@ void use_engine_kernels(Plan& plan, const Platform& platform, const NamedKernels
 }
 
 void add_dependent_launch(Plan& plan, double share, const Platform& platform) {
-  // It came with thread-block clusters, in compute capability 9.0.
+  // Dependent launch came with thread-block clusters, in compute capability 9.0.
   if (platform.machine().max_cluster == 1) return;
   const auto hide = [share](OperationGraph& graph) {
     for (Node& node : graph) node.hidden_launch = share;

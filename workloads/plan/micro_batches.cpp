@@ -38,9 +38,9 @@ TaskId append_stage(OperationGraph& graph, const OperationGraph& stage, Count st
   return graph.size() - 1;
 }
 
-/// The second micro-batch trails the first by half a layer. So while the first attends, the
-/// second's combine of the layer before is under way. Like layers repeat, and this one's stands for
-/// it.
+/// The second micro-batch trails the first by half a layer. So the first's attention overlaps the
+/// second's combine from the previous layer. Layers repeat, so this layer's combine stands in for
+/// that one.
 OperationGraph interleaved(const Stages& stages) {
   OperationGraph graph;
   const auto compute = [&](const OperationGraph& stage, std::vector<TaskId> after = {}) {

@@ -6,8 +6,9 @@
 
 namespace warpline {
 
-/// Both plans are of one micro-batch. `layers` is what take_mixtures() left, and `mixtures` what it
-/// took, after add_routing(). Each of the mixtures' segments becomes the whole layer, for both.
+/// Both plans are of one micro-batch. `layers` is what take_mixtures() left, and `mixtures` is what
+/// it returned, after add_routing(). Each segment of `mixtures` becomes the whole layer, with both
+/// micro-batches.
 void overlap_micro_batches(Plan& mixtures, const Plan& layers);
 
 }  // namespace warpline

@@ -27,7 +27,7 @@ class Lowerer {
  public:
   Lowerer(const Platform& platform, const RunConditions& run) : platform_(platform), run_(run) {}
 
-  /// For an SM without the room that the node leaves, and for that share of L2.
+  /// Lowers for a GPU with `cache_share` of L2, and SMs that lack the room in `node.leaves`.
   const Lowered& lower(const Node& node, const Case& item, double cache_share = 1) {
     lowered_.kernels.truncate(0);
     lowered_.roofline = {};

@@ -25,7 +25,7 @@ enum class StepPart : std::uint8_t {
 };
 const Choices& choices_of(StepPart);
 
-/// Which of a batch's sizes an operation's work follows.
+/// Which part of a batch an operation's work scales with.
 enum class WorkFor : std::uint8_t {
   tokens,    ///< all of them alike, as in a projection
   prompts,   ///< the prompts alone, as in their attention
@@ -42,7 +42,7 @@ struct Kept {
   Count cache_window = 0;        ///< most tokens of a sequence that are cached; 0 for all
   double state_bytes = 0;        ///< for each sequence, whatever its length
   double activation_bytes = 0;   ///< saved for the backward pass
-  double training_bytes = 0;     ///< weights, their quantised copies, gradients and optimiser state
+  double training_bytes = 0;     ///< of the weights' quantised copies, in training
   double idle_parameters = 0;    ///< of `parameters`, those of experts that a token does not pick
   Count cache_compression = 1;   ///< tokens that share one entry of cache_width elements
   double cache_scale_bytes = 0;  ///< of each entry, besides its elements
@@ -54,8 +54,7 @@ struct PartialResult {
   std::string_view name;  ///< of that collective; an all-reduce has "all-reduce" after it
   CollectiveKind kind = CollectiveKind::all_reduce;
   Count bytes = 0;  ///< of the whole result; 0 if it is complete already
-  /// Above 0, the next node adds the residual and normalises rows this wide, and the collective
-  /// does that in its place.
+  /// If above 0, the collective replaces the next node, a residual add and norm of rows this wide.
   Count norm_width = 0;
 };
 
@@ -64,7 +63,7 @@ enum class Role : std::uint8_t {
   other,
   residual_stream,  ///< a norm or a residual between sublayers, which works token by token
   first_gemm,       ///< its weights are split by columns, so every GPU needs its whole input
-  last,             ///< it leaves each GPU one term of the sublayer's output
+  last,             ///< it leaves each GPU a partial sum of the sublayer's output
 };
 
 /// What the passes of a training step need to know. Gradients and casts have their node's role.
@@ -90,7 +89,7 @@ struct Node {
   std::vector<Kernel> kernels;
   std::optional<double> host_seconds;
   bool in_mixture = false;   ///< a router, routed experts or a shared expert; see plan/routing.hpp
-  bool fused = false;        ///< its first kernel is the end of the one before, and has no launch
+  bool fused = false;        ///< its first kernel is fused into the previous one: no launch
   double hidden_launch = 0;  ///< the least share of each launch that overlaps the kernel before
   WorkFor work_for = WorkFor::tokens;
   TrainingMarks marks;
@@ -101,14 +100,14 @@ struct Node {
 };
 using OperationGraph = std::vector<Node>;
 
-/// Builds the graph anew, for a pass. `replace` appends whatever stands for each node, and the
-/// node's users then wait for the last one appended. Nodes must come after those that they need.
+/// Rebuilds the graph. `replace` appends the nodes that take each node's place, and the node's
+/// users then wait for the last one appended. The graph must be in topological order.
 void rewrite(OperationGraph& graph, const std::function<void(Node&, OperationGraph& out)>& replace);
 
 struct GraphPrediction {
   std::vector<Task> tasks;
   Timeline timeline;
-  /// For each node, the seconds that its time alone grew by when others took part of L2.
+  /// For each node, the seconds added to its time alone because other nodes took part of L2.
   std::vector<double> cache_loss;
   double flop = 0;  ///< useful ones, of all nodes
 

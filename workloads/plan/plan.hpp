@@ -1,5 +1,5 @@
-// A model's step as demand. transformer/lower.hpp makes a plan, the passes in this folder change
-// it, and schedule.hpp alone turns it into time.
+// The work of a model's step, with no times yet. transformer/lower.hpp makes a plan, the passes in
+// this folder change it, and only schedule.hpp turns it into time.
 #pragma once
 
 #include "workloads/plan/operation_graph.hpp"
@@ -42,7 +42,7 @@ struct LayerTypes {
 /// A graph that is scheduled once, however many times a step runs it.
 struct Segment {
   OperationGraph graph;
-  double copies = 1;  ///< like layers that it stands for. Each keeps its own bytes.
+  double copies = 1;  ///< identical layers that it stands for; each has its own memory
   double runs = 1;    ///< of each copy in a step, as for micro-batches
   Counts layers;      ///< which of the model's layers those are; empty for the head and the like
   LayerKind kind;
@@ -53,7 +53,7 @@ struct Segment {
   Count draws = 0;
 };
 
-/// What one GPU runs in a step, for the busiest of a set of like GPUs. Segments run in turn.
+/// What the busiest GPU runs in a step. Segments run one after another.
 struct Plan {
   std::vector<Segment> segments;
   Count gpus = 1;
@@ -77,7 +77,7 @@ class Memory {
 
   /// The KV cache and the recurrent state of one sequence with `context` tokens.
   [[nodiscard]] double sequence_bytes(Count context) const;
-  /// What has a cache or a state, each with the count of layers that keep it.
+  /// The nodes that keep a KV cache or a recurrent state, each with its count of layers.
   [[nodiscard]] std::span<const std::pair<Kept, double>> per_sequence() const {
     return per_sequence_;
   }

@@ -14,8 +14,8 @@ namespace {
 
 constexpr Count kCountBytes = 4;
 
-/// Routes the layers of one segment. The GPUs meet at the dispatch and at the combine, so the plan
-/// follows the one whose experts take longest.
+/// Routes the layers of one segment. Dispatch and combine synchronise the GPUs, so the plan models
+/// the GPU whose experts take longest.
 class MixtureRouter {
  public:
   /// `mixture` is the router, the routed experts, and then any shared experts.
@@ -175,8 +175,8 @@ class MixtureRouter {
     return item;
   }
 
-  /// What the policy `balanced` weighs: the time of a GPU that runs many replicas of one size, less
-  /// that of a GPU with a single token, for each replica.
+  /// The time that one replica adds to a GPU, by its tokens, for the policy `balanced`. It is the
+  /// time of many equal replicas, less the GPU's fixed cost, divided by their number.
   [[nodiscard]] ReplicaCost replica_cost() const {
     const Count replicas = std::min<Count>(model_.experts, 16);
     const auto seconds = [&](Count active, Count tokens) {

@@ -6,7 +6,7 @@
 
 namespace warpline {
 
-/// What it refers to must outlive the routed plan.
+/// The objects that it refers to must outlive the routed plan.
 struct Routing {
   const Deployment& deployment;  ///< completed
   const Model& model;
@@ -15,7 +15,7 @@ struct Routing {
   Counts tokens;  ///< that start on each GPU
   Policy policy = Policy::eplb;
   Dispatch dispatch = Dispatch::all_to_all;
-  Count draws = 1;  ///< batches, which the layers with experts share
+  Count draws = 1;  ///< random batches in all, divided among the MoE layers
 };
 
 /// Moves each layer's router, routed experts and shared experts into a plan of their own, so that

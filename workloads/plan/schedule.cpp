@@ -8,7 +8,7 @@
 namespace warpline {
 namespace {
 
-/// Counts `exposed` of the node's time alone.
+/// Adds the fraction `exposed` of the node's time alone to the breakdowns.
 void add_time(Cost& cost, const Node& node, const Estimate& alone, double exposed) {
   const Category category = node.category();
   cost.limiters += alone.attributed * exposed;
@@ -30,7 +30,8 @@ bool are_independent(const OperationGraph& graph, const RunConditions& run) {
          });
 }
 
-/// The GPU with no more SMs, registers, clock or links than its base; nothing if it has no more.
+/// The GPU with its SMs, registers, clock and links capped at its base GPU's. Nothing if none of
+/// them exceeds the base's.
 std::optional<Platform> held_to_base(const Platform& platform) {
   if (!is_retuned(platform) || platform.base() == nullptr) return std::nullopt;
   const GpuSpec& base = platform.base()->spec;
@@ -53,8 +54,8 @@ std::optional<Platform> held_to_base(const Platform& platform) {
   return platform.on(Hardware(held, std::make_shared<const Hardware>(*platform.base())));
 }
 
-/// Streams that run at other speeds meet at other times, and can then take longer together although
-/// no kernel is slower alone. Software can pace them as on the base GPU, so that is tried too.
+/// On a faster GPU, streams overlap differently, and can take longer together although no kernel is
+/// slower alone. Software could pace them as on the base GPU, so that is tried too.
 Cost run_together(const OperationGraph& graph, const Plan& plan, const Platform& platform) {
   const auto cost_on = [&](const Platform& gpu) {
     return cost_of(graph, predict(graph, gpu, plan.conditions), plan.gpus, gpu.machine());

@@ -5,9 +5,9 @@
 
 namespace warpline {
 
-/// What some work takes. `limiters`, `parts` and `categories` each divide up the same seconds: a
-/// node of the graph's first stream counts its time alone, and the nodes of other streams share
-/// whatever time they add to that.
+/// The time and energy of some work. `limiters`, `parts` and `categories` are three breakdowns of
+/// the same seconds. A node on the graph's first stream counts its time alone, and the nodes on
+/// other streams share whatever time they add to that.
 struct Cost {
   double seconds = 0;
   double joules = 0;  ///< of all the plan's GPUs

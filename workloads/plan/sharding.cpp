@@ -5,7 +5,7 @@
 namespace warpline {
 namespace {
 
-/// What a fused norm casts to. The layer's first GEMM stands for all that read a norm.
+/// The type that a fused norm casts to. The layer's first GEMM decides it for all of the norms.
 DataType first_input_type(const OperationGraph& graph) {
   for (const Node& node : graph) {
     const auto* gemm = std::get_if<Gemm>(&node.item.problem);

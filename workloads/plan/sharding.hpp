@@ -1,4 +1,4 @@
-// The pass that makes GPUs which share a layer talk to each other.
+// The pass that adds tensor parallelism's collectives.
 #pragma once
 
 #include "workloads/plan/plan.hpp"

@@ -43,7 +43,8 @@ struct Deployment {
   void prepare(Platform& platform) const;
   /// With gpus, tp, dp, ep and policy filled in. Throws InputError if they are at odds.
   [[nodiscard]] Deployment completed(const Model& of) const;
-  /// Whether tokens travel to their experts' GPUs one by one, and so a dispatch can be chosen.
+  /// Whether dispatch and combine can be all-to-alls, which needs ep to span all GPUs and dp above
+  /// 1.
   [[nodiscard]] bool exchanges() const { return dp > 1 && ep == gpus; }
 
   static const Schema<Deployment>& schema();

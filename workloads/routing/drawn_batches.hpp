@@ -1,4 +1,5 @@
-// Every policy routes the same batches, and drawing one costs more than routing it.
+// A cache of random batches. Every policy routes the same ones, and drawing costs more than
+// routing.
 #pragma once
 
 #include <map>
@@ -11,7 +12,7 @@ namespace warpline {
 
 struct DrawnBatch {
   TokenMatrix picks;
-  Random random;  ///< as the draw left it, for the policy to go on with
+  Random random;  ///< the generator's state after the draw, which the policy continues from
 };
 
 /// Keeps the batches of the latest step, for one model and load. Threads may share it.

@@ -1,3 +1,4 @@
+// The GPU kernel that picks a replica for each token-expert pair.
 #pragma once
 
 #include "hw/spec.hpp"

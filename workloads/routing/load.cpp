@@ -28,8 +28,8 @@ ExpertLoad zipf_load(const Model& model, double skew, Count seed) {
   return load;
 }
 
-/// A file that does not count its experts is taken for a smaller model's if many tokens, spread
-/// over many experts, leave the top quarter of the ids unused.
+/// How many experts the file's model had, if the file does not say. It is taken to be a smaller
+/// model if many tokens, spread over many experts, leave the top quarter of the ids unused.
 Count experts_of(const ExpertLoad& load, const Model& model) {
   if (load.experts > 0) return load.experts;
   Count named = 0;

@@ -10,7 +10,7 @@ namespace warpline {
 /// The most bytes that is_dump() looks at.
 inline constexpr std::size_t kDumpMarkBytes = 6;
 
-/// Whether a file that starts so is a .pt, .npy or .npz file, or a bare pickle.
+/// Whether these first bytes are those of a .pt, .npy or .npz file, or of a bare pickle.
 bool is_dump(std::string_view start);
 
 struct LoadDump {

@@ -7,11 +7,11 @@
 
 namespace warpline {
 
-/// The picks of `tokens[gpu]` tokens on each GPU, with a column for each expert. Recorded tokens
-/// are dealt out in a random order, each once before any comes again. Otherwise a token draws its
-/// experts one by one, in proportion to their weights, among those that it has not drawn and that
-/// keep it within the model's topk_groups. Beyond kMostDrawnPairs, only that many are drawn so, to
-/// find the chance that a token picks each expert, and the counts are binomial with those chances.
+/// Draws the experts of `tokens[gpu]` tokens on each GPU, with a column for each expert. Recorded
+/// tokens are used in a random order, each once before any repeats. Otherwise each token draws its
+/// experts by weight, without replacement and within the model's topk_groups. A batch of over
+/// kMostDrawnPairs draws only that many, to estimate each expert's chance, and then draws binomial
+/// counts.
 TokenMatrix draw_picks(const LayerLoad& load, const Model& model, std::span<const Count> tokens,
                        Random& random);
 

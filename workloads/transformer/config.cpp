@@ -39,8 +39,8 @@ constexpr int kDeepest = 64;
 constexpr std::size_t kLongestQuote = 40;
 constexpr double kLargestCount = 1e15;
 
-/// Of the character, the escape or the comment that the text starts with. A comment may hold a
-/// quote.
+/// The length of the character, escape or comment that the text starts with. A comment is skipped
+/// whole, since it may hold a quote.
 std::size_t piece_length(std::string_view text, bool quoted) {
   if (quoted) return text.front() == '\\' ? 2 : 1;
   if (!text.starts_with("//") && !text.starts_with("/*")) return 1;
@@ -49,7 +49,7 @@ std::size_t piece_length(std::string_view text, bool quoted) {
 }
 
 /// Python writes Infinity and NaN, which JSON lacks. They become null. The depth is checked here
-/// because the parser's callback would take time in the square of an object's size.
+/// because the parser's callback takes time quadratic in an object's size.
 std::string without_non_numbers(std::string_view text) {
   std::string plain;
   bool quoted = false;

@@ -207,7 +207,8 @@ Model read_text_model(const Config& text, const Config& whole) {
   }
 }
 
-/// The JSON with blanks before the object `key`, so that a search for a line starts there.
+/// Blanks out the JSON before the object `key`, so that an error's line number is looked up from
+/// there.
 std::string from_key_on(std::string json, std::string_view key) {
   const std::size_t start = key.empty() ? std::string::npos : json.find(fmt::format("\"{}\"", key));
   if (start == std::string::npos) return json;

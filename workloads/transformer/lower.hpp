@@ -9,7 +9,7 @@ namespace warpline {
 struct Parallelism {
   Count tp = 1;               ///< GPUs that share each layer's weights
   Count dp = 1;               ///< replicas of those, each with sequences of its own
-  Count ep = 1;               ///< ways in which the routed experts are dealt out
+  Count ep = 1;               ///< GPUs, or groups of them, that divide the routed experts
   Count expert_tp = tp / ep;  ///< GPUs that share the width of each expert
   Count expert_slots = 0;     ///< for the experts and their spare replicas; 0 for one each
 };

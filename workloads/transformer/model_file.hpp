@@ -1,3 +1,4 @@
+// Loads a model from a preset or a file.
 #pragma once
 
 #include "hw/inheritance.hpp"

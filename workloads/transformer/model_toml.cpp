@@ -35,7 +35,7 @@ Entry without_prefix(Entry entry, std::size_t length) {
   return entry;
 }
 
-/// A file that sets `dtype` means it for the matrices that its ancestors gave types of their own.
+/// A file that sets `dtype` overrides the per-matrix types that it inherits.
 void forget_types(ModelTables& tables) {
   const auto forget = [](LayerTable& table) {
     std::erase_if(table.entries,
@@ -124,7 +124,7 @@ Counts members_of(const LayerTable& group, Count layers) {
   });
 }
 
-/// The tables that hold for each layer, and last for the draft layer, the weakest first.
+/// The tables that apply to each layer, and last to the draft layer. Later tables override earlier.
 std::vector<std::vector<const LayerTable*>> tables_by_layer(const ModelTables& tables,
                                                             const Model& model) {
   std::vector<std::vector<const LayerTable*>> all(as_size(model.layers + 1), {&tables.all_layers});

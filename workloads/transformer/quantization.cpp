@@ -1,4 +1,5 @@
-// Gives each matrix its type, and then states as many of them as it can in the model's own members.
+// Works out each matrix's type. Model::dtype and the `unquantized` lists then describe as many as
+// they can, and the rest become per-layer types.
 #include "workloads/transformer/quantization.hpp"
 
 #include <fmt/core.h>

@@ -15,8 +15,8 @@ class Balancer {
         slot_tokens_(as_size(problem.placement.slots())),
         seconds_(as_size(problem.placement.gpus())) {}
 
-  /// Takes the expert's tokens back, and shares them among its one, two or more least busy hosts,
-  /// whichever strains them least.
+  /// Reassigns the expert's tokens to its one, two or more least busy hosts, whichever gives the
+  /// lowest strain().
   void place(Count expert) {
     Counts hosts = problem_.placement.hosts(expert);
     for (const Count slot : hosts) give(slot, 0);
@@ -40,8 +40,8 @@ class Balancer {
         cost_(tokens) - cost_(std::exchange(slot_tokens_[as_size(slot)], tokens));
   }
 
-  /// What the parts add to the sum of the GPUs' times to the eighth power. Unlike the longest time
-  /// alone, that also falls when a GPU that is only nearly the slowest is relieved.
+  /// How much `parts` adds to the sum over GPUs of time^8. Unlike the maximum time, this sum also
+  /// rewards relieving a GPU that is nearly the slowest.
   double strain(const Counts& hosts, const Counts& parts) {
     const auto eighth = [](double seconds) { return square(square(square(seconds))); };
     double sum = 0;

@@ -7,7 +7,7 @@ TokenMatrix route_evenly(const RoutingProblem& problem) {
   Counts slot_tokens(as_size(problem.placement.slots()));
   for (Count expert = 0; expert < problem.placement.experts(); ++expert) {
     const Counts& replicas = problem.placement.replicas(expert);
-    // The odd tokens start at another replica for each expert, or low GPUs would get them all.
+    // The remainder starts at a different replica for each expert, or low GPUs would get all of it.
     for (Count i = 0, count = std::ssize(replicas); i < count; ++i) {
       slot_tokens[as_size(replicas[as_size((expert + i) % count)])] =
           share_of(problem.tokens[as_size(expert)], i, count);

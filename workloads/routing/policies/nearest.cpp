@@ -1,5 +1,5 @@
-// A GPU sends to a replica of its own, or else of its NVLink domain, or else to any. GPUs take
-// equally near replicas in turn.
+// A GPU prefers a replica on itself, then one in its NVLink domain, then any. Equally near replicas
+// are assigned to the sending GPUs round-robin.
 #include <algorithm>
 
 #include "workloads/routing/policy.hpp"

@@ -91,7 +91,8 @@ bool has_sinks(const Settings& settings, const Role& role) {
       .value_or(in_all.value_or(usual == "all" || (usual == "window" && role.windowed)));
 }
 
-/// Gemma 4 counts such layers from the end, and other families name each layer's source.
+/// Whether the layer reuses another's KV cache. Gemma 4 gives a count of such layers at the end,
+/// and other families name each layer's source.
 bool shares_cache(const Settings& settings, const Model& model, Count index, const Role& role) {
   const Count last = settings.count({"num_kv_shared_layers"}).value_or(0);
   if (last >= model.layers) {

@@ -172,7 +172,7 @@ LayerTypeList by_family(const Settings& settings) {
   return spelt_out(letters, kFamilyLetters, "model_type");
 }
 
-/// Llama 4's global layers are those that do not rotate.
+/// Llama 4's global layers are those without RoPE.
 LayerTypeList by_chunks(const Settings& settings) {
   const Counts rotated = settings.count_list({"no_rope_layers"});
   const Count every =

@@ -1,4 +1,4 @@
-// In each list of choices here, the first is Llama's name or its like.
+// Each list of spellings here starts with Llama's name, or the nearest equivalent.
 #include <cctype>
 
 #include <fmt/core.h>

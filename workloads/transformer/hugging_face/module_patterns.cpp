@@ -55,7 +55,7 @@ void ModulePatterns::add(const std::string& pattern, std::size_t number, Model& 
   }
   texts_.push_back(plain);
   const std::optional<Count> layer = has_choices ? std::nullopt : number_after("layers.", plain);
-  // In an expression, only an escaped point surely ends the number.
+  // In a regular expression, only an escaped dot surely ends the number.
   const bool is_one_layer =
       layer && (!is_expression || pattern.find(fmt::format(".{}\\.", *layer)) != std::string::npos);
   const bool has_digits = without(plain, "[0-9]").find_first_of(kDigits) != std::string::npos;

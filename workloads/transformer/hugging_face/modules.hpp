@@ -17,8 +17,8 @@ struct ModuleName {
 };
 using Module = std::vector<ModuleName>;
 
-/// Patterns, each with a number. A pattern is "re:" and an expression that matches the start of a
-/// name, or else a glob for whole parts of a name.
+/// Patterns, each with a number. A pattern is either "re:" and a regular expression that matches
+/// the start of a name, or a glob that matches whole dot-separated parts of a name.
 class ModulePatterns {
  public:
   /// A pattern that cannot be read is left out, with a warning.
@@ -35,7 +35,7 @@ class ModulePatterns {
   struct Pattern {
     std::size_t rank = 0;
     std::size_t number = 0;
-    std::string glob;  ///< between points; without wildcards, it has no stars around those either
+    std::string glob;  ///< wrapped in dots, and also in stars if it has wildcards
     std::optional<std::regex> expression;
   };
   using Patterns = std::vector<Pattern>;
@@ -43,7 +43,8 @@ class ModulePatterns {
   static const Pattern* first_fit(const Patterns& patterns, const std::string& name);
   [[nodiscard]] const Pattern* first_fit(const ModuleName& name) const;
 
-  // Lists have thousands of patterns, so a name meets only those that may fit its layer.
+  // Lists have thousands of patterns, so a name is tested only against those that may fit its
+  // layer.
   std::map<Count, Patterns> of_one_layer_;
   Patterns with_digits_;
   Patterns without_digits_;
@@ -51,8 +52,8 @@ class ModulePatterns {
   std::vector<std::string> texts_;
 };
 
-/// Families name their modules differently, and a config does not say how. So a matrix has its
-/// usual name, and any other that the checkpoint's own patterns use the words of.
+/// Families name their modules differently, and a config does not say how. So a matrix gets its
+/// usual name, plus any other spelling whose words all occur in the checkpoint's patterns.
 class ModuleNames {
  public:
   ModuleNames(const Model& model, const std::vector<std::string>& patterns);
@@ -61,7 +62,7 @@ class ModuleNames {
   [[nodiscard]] std::vector<Module> of(const LayerSpec& layer, Count index, Matrix matrix) const;
 
  private:
-  /// The first of the choices, which spaces divide, and those whose words the patterns have.
+  /// Of the space-separated `choices`: the first, and any whose words all occur in the patterns.
   [[nodiscard]] Names in_use(std::string_view choices) const;
 
   const Model& model_;

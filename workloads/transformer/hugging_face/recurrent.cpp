@@ -54,7 +54,7 @@ void read_kda(const Settings& settings, LayerSpec& layer) {
   settings.take(layer, "linear_head_dim", find_in(nested, {"head_dim"}));
   settings.take(layer, "linear_convolution", find_in(nested, {"short_conv_kernel_size"}));
   if (layer.linear.heads == 0) Settings::refuse_missing("num_heads", "linear_attn_config");
-  // A split that fails names the key heads too.
+  // So that an error about sharding the key heads can name the config's key.
   settings.set(layer, "linear_key_heads", layer.linear.heads,
                settings.sources().at("linear_heads"));
   layer.linear.low_rank_gate = !nested || !nested->is_set("use_full_rank_gate");

@@ -1,4 +1,4 @@
-// The keys of a text model's config, with its family's defaults behind them.
+// The keys of a text model's config, falling back on its family's defaults.
 #pragma once
 
 #include <set>
@@ -9,8 +9,8 @@
 namespace warpline::hugging_face {
 
 /// Each look-up takes the spellings of one key. A key that the file leaves out has its family's
-/// default, and a key that is null has no value. The keys that were asked for are remembered, so
-/// that the rest can be judged.
+/// default, and a key that is null has no value. Look-ups are logged, so that unread_keys.cpp can
+/// check the keys that were never read.
 class Settings {
  public:
   using Keys = Config::Keys;
@@ -53,9 +53,10 @@ class Settings {
   /// Lists with an item for each layer, and perhaps for the draft layers; empty if absent.
   [[nodiscard]] Counts count_list(Keys keys) const;
   [[nodiscard]] std::vector<std::string> text_list(Keys keys) const;
-  /// Throws InputError unless a list of that size is such a list.
+  /// Throws InputError unless `size` is the count of layers, with or without draft layers.
   void check_length(std::size_t size, std::string_view key) const;
-  /// The layers that a list, or a text with commas, numbers from `first`. They are returned from 0.
+  /// Reads layer numbers that count from `first`, from a list or comma-separated text. The result
+  /// counts from 0.
   [[nodiscard]] Counts layer_numbers(const Found& list, Count first = 0) const;
 
   /// Sets the size that our schema calls `name`, within its bounds, if the config has it.
@@ -87,7 +88,7 @@ class Settings {
   /// `object` is the key of the object that should hold it, if that is not the config itself.
   [[noreturn]] static void refuse_missing(std::string_view key, std::string_view object = "");
 
-  /// Notes keys that mean nothing for this model.
+  /// Marks keys as read, where they mean nothing for this model.
   void pass_over(Keys keys) const;
   [[nodiscard]] bool was_read(std::string_view key) const;
   [[nodiscard]] bool was_read_for_a_layer(std::string_view key) const;

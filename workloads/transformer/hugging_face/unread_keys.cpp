@@ -94,7 +94,7 @@ bool has_any_word(std::string_view list, std::string_view key) {
   return std::ranges::any_of(split(key, '_'), [&](auto word) { return has_word(list, word); });
 }
 
-/// The words of keys about kinds of layer that the config itself says the model does not have.
+/// Words that mark a key as irrelevant, since the config says that the model has no such layers.
 std::string idle_words(const Settings& settings, const Layout& layout) {
   std::string words;
   if (!layout.has(FeedForwardKind::experts) &&
@@ -126,7 +126,8 @@ std::vector<Config> judged_objects(const Settings& settings, const Layout& layou
   return objects;
 }
 
-/// Throws InputError if it surely does, in a way that is not modelled.
+/// Whether an unread key may change the layers. Throws InputError if it surely does so in a way
+/// that is not modelled.
 bool may_change_layers(const Config& object, const std::string& spelling, std::string_view idle) {
   const std::string key = lowercase(spelling);
   const std::string value = object.quoted(spelling);

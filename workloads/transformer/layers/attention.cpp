@@ -8,7 +8,7 @@
 namespace warpline {
 namespace {
 
-/// Attention within fixed chunks, as the sliding window that leaves as many scores.
+/// Models chunked attention as the sliding window with the same number of scores.
 void as_sliding(Attention& problem, Count chunk) {
   const auto scores_before = [&](Count token) {
     const Count whole_chunks = token / chunk;
@@ -69,7 +69,7 @@ void add_qkv(LayerBuilder& layer, Count heads, Count kv_heads, Count index_heads
       norm.partial = {"qk norm", CollectiveKind::all_reduce,
                       2 * layer.tokens * static_cast<Count>(kFloatBytes)};
     }
-    // An engine's kernel for the norms rotates too, unless an all-reduce comes between.
+    // An engine's fused QK norm also applies RoPE, unless an all-reduce comes between.
     if (layer.fuses_norms() && !spec.qk_norm_spans_heads) return;
   }
   if (spec.rope) layer.elementwise("rope", ElementwiseKind::rope, layer.tokens, rotated);

@@ -26,7 +26,7 @@ class LayerBuilder {
   Segment& segment;
   Plan& plan;
   Count tokens;
-  // These six hold for the next node. Each node becomes the only input of the one after it.
+  // These six apply to the next node. By default, a node's only input is the node before it.
   std::vector<TaskId> inputs;
   StepPart part = StepPart::attention;
   Count stream = 0;
@@ -82,8 +82,8 @@ class LayerBuilder {
   }
   [[nodiscard]] Count divided(Count size, std::string_view key, Count ways,
                               std::string_view by) const;
-  /// Why engines reject a GPU's `share` of the width `key`, or nothing. Weights that have one scale
-  /// must stay on one GPU.
+  /// Why engines reject a GPU's `share` of the width `key`; empty if they accept it. Weights that
+  /// share a scale must stay on one GPU.
   [[nodiscard]] std::string split_scales(const MatrixType& type, Count share, Count ways,
                                          std::string_view key) const;
 

@@ -98,7 +98,8 @@ void add_routed_experts(LayerBuilder& layer) {
   layer.part = StepPart::ffn;
 }
 
-/// A GPU can widen its own term of the experts' sum, unless a norm or a cast needs the whole sum.
+/// Each GPU can project its partial sum of the experts back to the hidden size, unless a norm or a
+/// cast needs the all-reduced sum first.
 void add_latent_output(LayerBuilder& layer) {
   const LayerSpec& spec = layer.spec;
   if (spec.expert_latent_norm ||

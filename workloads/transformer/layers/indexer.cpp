@@ -24,7 +24,7 @@ std::string describe_indexer(const LayerSpec& layer) {
 bool attends_sparsely(const LayerBuilder& layer, const Sequences& sequences) {
   const Count topk = layer.spec.index.topk;
   const Count entries = sequences.kv_len / std::max<Count>(layer.spec.compression, 1);
-  // A decode step replays one graph, whatever its sequences' lengths.
+  // A decode step replays one CUDA graph, so it runs the sparse kernels even for short sequences.
   const bool decodes = layer.work_for == WorkFor::decoding;
   return topk > 0 && (entries > topk || (decodes && entries > 0));
 }

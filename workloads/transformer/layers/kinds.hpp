@@ -16,7 +16,7 @@ struct SublayerInfo {
   void (*complete)(LayerSpec&, const Model&) = [](LayerSpec&, const Model&) {};
   /// Its sizes, in a few words.
   std::string (*describe)(const LayerSpec&, const Model&) = nullptr;
-  /// From its normalised input to its output, of which each tensor-parallel GPU then has a term.
+  /// From its normalised input to its output, of which each tensor-parallel GPU has a partial sum.
   void (*lower)(LayerBuilder&) = nullptr;
 };
 

@@ -37,7 +37,7 @@ void add_input_norm(LayerBuilder& layer, const std::string& stem) {
     // For each stream: a weight to read it, one to write it, and one for each stream to mix it in.
     read_streams(layer, stem, layer.tokens, streams * (streams + 2));
   } else if (model.residual_saved_every > 0) {
-    // Like layers share one segment, so each reads as many as the middle layer does.
+    // Identical layers share one segment, so each reads as many residuals as the middle layer does.
     read_saved_residuals(layer, stem, layer.tokens, ceil_div(saved_residuals(model), 2));
   } else if (!layer.fuses_norms()) {
     layer.elementwise(stem + " norm", ElementwiseKind::norm, layer.tokens, model.hidden);
