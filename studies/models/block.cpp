@@ -101,7 +101,8 @@ class BlockStudy final : public ModelStudy<BlockRequest> {
   }
 
  private:
-  /// The page's usual answer is the sum of the operations, which streams may beat.
+  /// By default the page opens with the sum of the operations' times, which overstates the time on
+  /// two streams.
   void open_with_overlap(Explanation& out) const {
     const std::string in_turn = shown_time(out.analyses.back().seconds());
     out.answer = fmt::format("On {}, the block takes {} on {} streams, and {} on one.",

@@ -1,4 +1,4 @@
-// One transformer block of one GPU's shard, as `block` and `dropout` are asked for it.
+// The parameters of `block` and `dropout`: one transformer block, as one GPU's shard of it.
 #pragma once
 
 #include "workloads/transformer/lower.hpp"
@@ -15,7 +15,7 @@ struct ModelRun {
   Count batch = 1;                   ///< sequences
   Count seq_len = 0;
   Count tp = 1;
-  Count ep = 1;                ///< ways in which the tp GPUs deal out whole experts
+  Count ep = 1;                ///< expert-parallel degree, within the tp GPUs
   std::optional<Count> layer;  ///< by default, one of the commonest kind
   std::string gemm_impl;
   std::string attention_impl;
@@ -30,9 +30,9 @@ struct ModelRun {
 struct BlockRequest {
   ModelRun run;
   BlockPhase phase = BlockPhase::prefill;
-  Count kv_len = 0;  ///< with the tokens that are cached already; 0 for seq_len
+  Count kv_len = 0;  ///< including tokens already in the KV cache; 0 for seq_len
   bool causal = true;
-  Count streams = 1;                     ///< 2 gives shared experts and weight gradients their own
+  Count streams = 1;                     ///< 2 moves shared experts and wgrad to a side stream
   bool communicate = false;              ///< count the tensor-parallel all-reduces
   Count decode_batch = 0;                ///< other sequences that decode beside a prefill
   Count decode_len = 0;                  ///< their context; 0 for kv_len

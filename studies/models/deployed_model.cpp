@@ -11,7 +11,7 @@
 namespace warpline {
 namespace {
 
-constexpr double kMostPairs = 1 << 28;  // drawn at once, which bounds a step's running time
+constexpr double kMostPairs = 1 << 28;  // token-expert pairs in a draw; bounds the running time
 
 /// Half of the decoding sequences, and half of each chunk of a prompt.
 StepShape micro_batch_of(const StepShape& shape) {

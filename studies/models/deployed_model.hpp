@@ -7,7 +7,7 @@
 
 namespace warpline {
 
-/// Counts are over all replicas, which share them as evenly as they can.
+/// The counts are totals over all replicas, and are divided among them as evenly as possible.
 struct StepShape {
   Count decoding = 0;  ///< sequences that add one token
   Count context = 0;   ///< tokens of each decoding sequence
@@ -19,7 +19,7 @@ struct StepShape {
   [[nodiscard]] Count tokens() const { return decoding * decode_len + chunks * chunk_len; }
 };
 
-/// The mean layer with experts.
+/// The times of one MoE layer, averaged over the MoE layers.
 struct MixtureTimes {
   Amounts<StepPart> seconds;
   GpuShare busiest;  ///< as in GpuShares
@@ -39,7 +39,7 @@ struct StepTimes {
   [[nodiscard]] double seconds() const { return parts.sum(); }
 };
 
-/// What a deployment's GPUs hold, where that is not one whole model.
+/// Describes a deployment that holds only part of a model.
 struct ModelShare {
   Count stages = 1;     ///< pipeline stages, each a deployment with its share of the layers
   bool drafts = false;  ///< a draft_model(), which uses another model's embedding and head
@@ -56,7 +56,7 @@ class DeployedModel {
   /// With its defaults filled in.
   [[nodiscard]] const Deployment& deployment() const { return deployment_; }
   [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
-  /// Whether replicas wait for each other in every step, as they do for shared-out experts.
+  /// Whether the replicas wait for each other in every step. They do in a model with experts.
   [[nodiscard]] bool in_lockstep() const { return !experts_.placements.empty(); }
   [[nodiscard]] double replication() const;
   /// How tokens reach their experts under a policy; nothing if they do not travel.
@@ -66,32 +66,33 @@ class DeployedModel {
 
   // Memory, on one GPU.
   [[nodiscard]] double weight_bytes() const { return memory_.weight_bytes * stage_share_; }
-  /// Of one sequence.
+  /// The KV cache of one sequence.
   [[nodiscard]] double cache_bytes(Count context) const {
     return memory_.sequence_bytes(context) * stage_share_;
   }
-  /// What the engine has left for caches, which may be less than nothing.
+  /// The bytes left for the KV cache, which may be negative.
   [[nodiscard]] double free_bytes() const;
 
-  /// `draws` holds unless the deployment gives its own.
+  /// Times one step. `draws` is the number of random batches to route, unless the deployment sets
+  /// it.
   [[nodiscard]] StepTimes step(const StepShape& shape, Policy policy, Count draws) const;
-  /// Two parts of such a step: the operations for one of its sizes, and the layers' mixtures. With
-  /// the host's work, the parts add up to the step.
+  /// Parts of a step. cost_for() times the operations that scale with one of the step's sizes, and
+  /// mixtures_cost() times the MoE blocks. With the host's work, these add up to the whole step.
   [[nodiscard]] Cost cost_for(WorkFor work, const StepShape& shape) const;
   [[nodiscard]] Cost mixtures_cost(const StepShape& shape, Policy policy, Count draws) const;
-  /// How many kernels the host launches in such a step, apart from those that move experts' tokens.
+  /// The kernels that the host launches in such a step, not counting expert dispatch and combine.
   [[nodiscard]] double launches(const StepShape& shape) const;
   /// The plan that such a step ran. It refers to this object.
   [[nodiscard]] Plan plan(const StepShape& shape, Policy used,
                           std::optional<Dispatch> dispatch) const;
 
  private:
-  /// A step's plan, apart from the layers' mixtures, which each policy routes anew.
+  /// A step's plan with the MoE blocks (mixtures) split off, since each policy routes them anew.
   struct UnroutedStep {
     Plan rest;
     Plan mixtures;
-    Plan micro_batch;  ///< with two micro-batches: what goes with one's mixtures
-    StepShape routed;  ///< whose tokens the mixtures get
+    Plan micro_batch;  ///< with two micro-batches: the rest of one micro-batch's plan
+    StepShape routed;  ///< the shape that is routed: the step's, or one micro-batch's
   };
 
   struct RoutedCost {

@@ -1,4 +1,4 @@
-// `dropout`: where attention dropout's random numbers are best made.
+// `dropout`: compares ways to generate attention dropout's random numbers.
 #include <cmath>
 
 #include <fmt/core.h>

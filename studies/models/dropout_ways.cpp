@@ -13,7 +13,8 @@ constexpr Count kLeastChunkTokens = 128;
 constexpr auto kCarveOuts = std::to_array<Count>({1, 2, 4, 0});
 constexpr double kWorthMoreRoom = 0.999;
 
-/// The generator hides behind the GEMMs between two attentions, and masks every score of each.
+/// Refuses hybrid layers. The study assumes that the RNG kernel overlaps the GEMMs between two
+/// attentions, and that the mask covers every attention score.
 void require_whole_block(const Model& model, Count layer) {
   const LayerKind kind = model.kind_of(layer);
   const LayerSpec spec = model.spec_of(kind);
@@ -76,8 +77,8 @@ class DropoutComparer {
       kept(way) = {std::move(plan), cost};
   }
 
-  /// Halves the batch, and then the queries, until a mask fits. Each chunk goes through the whole
-  /// block; under a causal mask, the one in the middle stands for all.
+  /// Halves the batch, and then the queries, until a chunk's mask fits. Each chunk goes through the
+  /// whole block. Under a causal mask, the middle chunk represents all of them.
   BlockRequest choose_chunk(const Plan& whole_block) {
     const ModelRun& whole = request_.run;
     result_.mask_bytes = predict(mask_of(whole_block), platform_).lowered.memory_bytes;

@@ -1,4 +1,4 @@
-// One block with attention dropout, made in each way and compared.
+// Times one block under each way of generating attention's dropout mask.
 #pragma once
 
 #include "studies/models/block_request.hpp"
@@ -28,17 +28,17 @@ struct DropoutRequest {
 /// Times are one block's, over all chunks.
 struct DropoutFigures {
   double rng_seconds = 0;                ///< of the generator alone
-  double exposed_seconds = 0;            ///< for which attention waits, and only the generator runs
+  double exposed_seconds = 0;            ///< while attention waits and only the RNG kernel runs
   double gemm_slowdown = 1;              ///< in the overlap, against the GEMMs alone
   double rng_slowdown = 1;               ///< of the generator's hidden part; 0 if none is hidden
   double stored_attention_slowdown = 1;  ///< against attention with no dropout
   double fused_attention_slowdown = 1;   ///< against attention with no dropout
-  std::string_view contended;            ///< what the longest GEMM loses most to
+  std::string_view contended;            ///< the longest GEMM's most contended resource
   Count carve_out = 0;
   Corun overlap;  ///< of one chunk
   Count chunks = 1;
   double mask_bytes = 0;  ///< of one block
-  double held_bytes = 0;  ///< at once: a chunk's, or every block's if backward reads them again
+  double held_bytes = 0;  ///< held at once: one chunk's, or all blocks' if backward rereads
   bool mask_fits = true;
 };
 

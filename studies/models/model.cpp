@@ -10,8 +10,8 @@
 namespace warpline {
 namespace {
 
-/// A line for each size of each kind of mixer and feed-forward part. Many sizes of one kind, as
-/// after an architecture search, end with a count of the rest.
+/// Adds a line for each distinct size of each kind of mixer and feed-forward part. If one kind has
+/// many sizes, as after an architecture search, the first few are listed and the rest are counted.
 void add_sublayers(std::vector<Fact>& facts, const Model& model) {
   constexpr Count kMostSizes = 4;
   std::vector<std::pair<std::string_view, std::vector<std::string>>> kinds;
@@ -69,7 +69,7 @@ std::string types_text(const Model& model) {
   std::string text(name(model.dtype));
   if (!wide.empty()) text += fmt::format(", but {} in {}", join(wide), name(model.wide_type()));
 
-  std::map<std::string, Names> own_types;  // the matrices that have each
+  std::map<std::string, Names> own_types;  // the matrices, by type
   const auto note = [&](std::string_view matrix, const MatrixType& type) {
     if (type.is_given() && !contains(own_types[type_text(type)], matrix))
       own_types[type_text(type)].push_back(matrix);

@@ -18,7 +18,7 @@ class ModelCache {
   std::map<std::string, std::shared_ptr<const Model>> models_;
 };
 
-/// Says so if a model is not trained in the type that it is stored in; see training_type().
+/// A warning if the model is trained in another type than it is stored in; see training_type().
 Sentences training_type_warnings(const Model& model, std::optional<DataType> dtype,
                                  const Platform& platform);
 
@@ -35,7 +35,8 @@ inline constexpr Rule kPriceRule = automatic(between(0, 1e12));
 /// What a million tokens cost, at `price` for a GPU-hour; empty if the price is 0.
 Cell cost_per_million_tokens(double price, Count gpus, double tokens_per_second);
 
-/// Request has a member `run`, with `model` and prepare().
+/// The base of the studies that load a model. Request needs a member `run` with `model` and
+/// prepare().
 template <class Request>
 class ModelStudy : public StudyOf<Request> {
  public:

@@ -34,7 +34,7 @@ Rows gpu_rows(std::span<const PolicyStep> steps) {
   return rows;
 }
 
-/// Says so where a policy's own costs outweigh what it saves in the experts.
+/// A note for each policy whose routing and communication cost more than it saves in the experts.
 Sentences lost_gains(std::span<const PolicyStep> steps) {
   const auto even = std::ranges::find(steps, Policy::eplb, &PolicyStep::policy);
   Sentences notes;
@@ -55,7 +55,8 @@ Sentences lost_gains(std::span<const PolicyStep> steps) {
 
 class RoutingStudy final : public ModelStudy<MoeRequest> {
  public:
-  /// The command takes a list of policies, and the first is the study's own.
+  /// The command takes a list of policies. solve_model() runs the first, and listed_rows() the
+  /// rest.
   void take_options(Arguments& arguments, const Context& /*context*/) override {
     per_gpu_ = arguments.flag("per_gpu");
     const std::string list = arguments.find("policy").value_or(
@@ -229,7 +230,7 @@ class RoutingStudy final : public ModelStudy<MoeRequest> {
                     {.title = "Policies", .rows = by_part.rows, .leads = true}};
   }
 
-  std::vector<Policy> policies_;  ///< of the command
+  std::vector<Policy> policies_;  ///< from --policy; empty in a sweep or `predict`
   bool per_gpu_ = false;
   std::optional<MoeStudy> step_;
   std::vector<PolicyStep> steps_;

@@ -5,8 +5,8 @@
 namespace warpline {
 namespace {
 
-/// Small batches vary most, so each layer is drawn until it has had kEnoughTokens, up to
-/// kMostSteps.
+/// Small batches vary most, so each layer's routing is drawn until it has seen kEnoughTokens, but
+/// at most kMostSteps times.
 constexpr Count kMostSteps = 4;
 constexpr Count kEnoughTokens = 2048;
 
@@ -22,7 +22,7 @@ Deployment expert_parallel(const MoeRequest& request, const Model& model) {
   return deployment;
 }
 
-/// A replica's prompt tokens are as few prompts of one length as hold them.
+/// In prefill, a replica's tokens form the fewest equal prompts that are no longer than `context`.
 StepShape shape_of(const MoeRequest& request, Count replicas) {
   if (request.phase == StepPhase::decode) return {request.batch, request.context};
   const Count own = ceil_div(request.batch, replicas);

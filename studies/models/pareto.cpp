@@ -46,7 +46,7 @@ Trials try_request_by_request(const ServeRequest& request, const Model& model,
   return trials;
 }
 
-/// The layouts that a search request by request takes a closer look at.
+/// The shortlist of layouts to simulate with the request queue.
 Shortlist queue_layouts(const LayoutSpace& space) {
   const ServeRequest& request = space.request;
   const QueueOptions& options = request.queue;

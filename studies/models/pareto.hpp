@@ -1,4 +1,5 @@
-// The ways to serve a model that meet a latency target, and that no other beats.
+// Searches for the Pareto front of TPOT and throughput, among deployments that meet a latency
+// target.
 #pragma once
 
 #include "studies/models/steady_state.hpp"
@@ -15,14 +16,15 @@ struct ParetoFront {
 
 using ServingProgress = std::function<void(Count done, Count total)>;
 
-/// Searches what the request leaves open, on a fixed number of GPUs: concurrency in steps of about
-/// 1.4, tp and ep in powers of two, replication up to 1.5, and the policies eplb, metro and
-/// nearest. Request by request, it also tries prefill workers and drafts. Throws an InputError if
-/// nothing can run, or with the nearest miss if nothing meets the target.
+/// Searches the parameters that the request leaves open, on a fixed number of GPUs: concurrency in
+/// steps of about 1.4x, tp and ep in powers of two, replication up to 1.5, and the policies eplb,
+/// metro and nearest. With the request queue, it also tries prefill workers and draft tokens.
+/// Throws InputError if nothing can run or nothing meets the target; the message then gives the
+/// nearest miss.
 ParetoFront search_serving(const ServeRequest& request, const Model& model,
                            const Platform& platform, const ServingProgress& progress = {});
 
-/// The same if the request has a target. If not, the one point that it asks for.
+/// search_serving() if the request has a latency target; otherwise just the requested point.
 ParetoFront serve_or_search(const ServeRequest& request, const Model& model,
                             const Platform& platform, const ServingProgress& progress = {});
 

@@ -7,7 +7,7 @@
 
 namespace warpline {
 
-/// Stacked bars, with a row for each way to run the step. `what` names what tells those apart.
+/// Stacked bars, with a row for each way to run the step. `what` heads the column of their labels.
 template <class Part>
 Exhibit parts_chart(const std::string& what, const std::string& note,
                     const std::vector<std::pair<std::string, Amounts<Part>>>& ways) {

@@ -42,7 +42,7 @@ class ServeStudy final : public ModelStudy<ServeRequest> {
     return warnings;
   }
 
-  /// Of the mean step, over the kinds that the server runs.
+  /// The kernels' notes, weighted by how often the server runs each kind of step.
   [[nodiscard]] Sentences notes() const override {
     const Serving& point = chosen().point;
     const DeployedModel deployed(point.deployment, model(), platform(), {point.queue.pp});

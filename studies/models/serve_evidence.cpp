@@ -56,7 +56,7 @@ const PublishedRuns* runs_like(const ServeRequest& request, const Serving& point
   return found == published_runs().end() ? nullptr : &*found;
 }
 
-/// What the point has and the runs lack, each to follow "no published run has".
+/// How the point differs from the runs, as phrases that complete "no published run has".
 std::vector<std::string> unpublished_traits(const ServeRequest& request, const Serving& point,
                                             const PublishedRuns& runs) {
   const auto sizes = sizes_of_run(request, point);
@@ -73,7 +73,7 @@ std::vector<std::string> unpublished_traits(const ServeRequest& request, const S
   static const Names others{"model",    "dtype",    "kv_dtype",    "gpus",      "tp",
                             "dp",       "ep",       "concurrency", "input_len", "output_len",
                             "max_tpot", "max_ttft", "price",       "seed",      "draws"};
-  // The engines' runs differ in these.
+  // The published runs of engines vary in these, so the request queue may take any value.
   static const Names varied{"engine",        "chunk",           "max_batch",       "poll_steps",
                             "length_spread", "prefill_workers", "decode_workers",  "prefill_tp",
                             "prefill_dp",    "prefill_ep",      "slo_ttft",        "slo_tpot",

@@ -1,5 +1,5 @@
-// Which published runs back an answer of `serve`. The steady state's are in
-// studies/accuracy/serving.csv, and those of the engines in serving_runs.csv.
+// Which published runs back an answer of `serve`. studies/accuracy/serving.csv has the errors of
+// the steady-state model, and serving_runs.csv those of the request queue.
 #pragma once
 
 #include "studies/evidence.hpp"
@@ -7,8 +7,9 @@
 
 namespace warpline {
 
-/// Tells apart the groups of serving_runs.csv: the model by its size, so that a preset and its
-/// config are one, and then the GPU, the type, the engine, and whether prefill has its own workers.
+/// The key of a group in serving_runs.csv: the model, the GPU, the types, the engine, and whether
+/// prefill is disaggregated. The model is identified by its parameter count, so that a preset and
+/// its config.json match.
 std::string group_of_run(const Serving& point, const Model& model, const Platform& platform);
 /// The sizes whose ranges a group records.
 std::vector<std::pair<std::string_view, Count>> sizes_of_run(const ServeRequest& request,
@@ -19,7 +20,7 @@ std::vector<std::pair<std::string_view, Count>> sizes_of_run(const ServeRequest&
 std::optional<ErrorInterval> published_interval(const ServeRequest& request, const Serving& point,
                                                 const Model& model, const Platform& platform);
 
-/// Those runs' error or, if there are none, what no run had.
+/// A sentence with those runs' error or, if there are none, how the request differs from every run.
 std::string serving_evidence(const ServeRequest& request, const Serving& point, const Model& model,
                              const Platform& platform);
 

@@ -50,7 +50,8 @@ class SteadyState {
   }
 
  private:
-  /// Caches are paged, so a running request holds its mean length.
+  /// Sets how many requests run at once. The KV cache is paged, so each request counts at its mean
+  /// length.
   void admit(Serving& result) const {
     const Count longest = request_.input_len + request_.output_len;
     if (deployed_.cache_bytes(longest) > deployed_.free_bytes()) {
@@ -78,7 +79,8 @@ class SteadyState {
     return chunks > 0 && info(policy_).decode_only ? Policy::eplb : policy_;
   }
 
-  /// The counts are those of the busiest group of replicas, which has 1 / `groups` of the requests.
+  /// Scales the counts of the busiest group of replicas, which has 1 / `groups` of the requests, up
+  /// to the whole deployment.
   [[nodiscard]] StepShape shape_of(Count decoding, Count chunks, double groups) const {
     return {rounded(real(decoding) * groups), context_, rounded(real(chunks) * groups), chunk_len_,
             chunk_len_ * (chunks_ + 1) / 2};
@@ -132,7 +134,7 @@ class SteadyState {
   const ServeRequest& request_;
   Policy policy_;
   Count replicas_;
-  Count alike_;   ///< groups of replicas whose steps are alike; the busiest is followed
+  Count alike_;   ///< groups of replicas with the same steps; the busiest is modelled
   Count chunks_;  ///< of a prompt
   Count chunk_len_;
   Count decodes_;

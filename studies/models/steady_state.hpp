@@ -14,15 +14,15 @@ struct ServeRequest {
   Count output_len = 0;
   Count concurrency = 0;      ///< users, over all GPUs
   Count chunk = 8192;         ///< most prompt tokens in one replica's step
-  bool prefill = true;        ///< false if other GPUs read the prompts
-  bool align_prefill = true;  ///< replicas that share experts read their prompts in the same steps
+  bool prefill = true;        ///< false if other GPUs run prefill
+  bool align_prefill = true;  ///< replicas that share experts prefill in the same steps
   double max_tpot = 0;        ///< a target in seconds, or 0
   double max_ttft = 0;        ///< a target in seconds, or 0
   double price = 0;           ///< of a GPU-hour, or 0
-  // These make it a run request by request; see studies/serving/simulator.hpp.
+  // Setting any of these selects the request queue; see studies/serving/simulator.hpp.
   TrafficOptions traffic;
   QueueOptions queue;
-  bool is_chunk_given = false;  ///< if not, such a run takes its engine's budget
+  bool is_chunk_given = false;  ///< if false, the request queue uses the engine's token budget
 
   [[nodiscard]] bool has_target() const { return max_tpot > 0 || max_ttft > 0; }
 
@@ -58,9 +58,9 @@ struct Serving {
   Count running = 0;  ///< the others wait
   BatchLimit limit = BatchLimit::concurrency;
 
-  double ttft = 0;          ///< seconds, with the wait for a place
+  double ttft = 0;          ///< seconds, including the time queued
   Amounts<StepPart> parts;  ///< of the mean step that a decoding request sees
-  double prefill = 0;       ///< the seconds of it that other requests' prompts add
+  double prefill = 0;       ///< seconds of that step due to other requests' prefill
   double requests_per_second = 0;
   Policy routed_as = Policy::eplb;   ///< in the steps with fewest chunks
   std::optional<Dispatch> dispatch;  ///< in the steps with fewest chunks
@@ -69,7 +69,7 @@ struct Serving {
   Amounts<Limiter> limiters;         ///< of the step that `parts` divides up
   double watts = 0;                  ///< of all GPUs
   std::vector<StepKind> steps;
-  // Of a run request by request. Its `deployment` is that of one pipeline stage of one worker.
+  // Set only by the request queue. `deployment` then describes one pipeline stage of one worker.
   std::shared_ptr<const RunSummary> run;
   QueueOptions queue;
   Count all_gpus = 0;
@@ -78,7 +78,8 @@ struct Serving {
   [[nodiscard]] double tpot() const { return parts.sum(); }
 };
 
-/// `request` gives the lengths, and not the deployment or the concurrency. Throws InputError.
+/// Solves the steady state. The request's own deployment and concurrency are ignored in favour of
+/// the other arguments. Throws InputError.
 Serving serve(const DeployedModel& deployed, const ServeRequest& request, Policy policy,
               Count concurrency);
 

@@ -9,7 +9,7 @@ constexpr Count kMostUsers = 1 << 16;
 constexpr double kCloseEnough = 0.03;
 constexpr double kRoughlyEnough = 0.34;
 
-/// Further users would only queue.
+/// Whether further users would only queue.
 bool is_full(const Serving& point, const Trials& earlier) {
   if (point.concurrency >= kMostUsers) return true;
   if (!point.run) return point.limit != BatchLimit::concurrency;

@@ -5,10 +5,10 @@
 
 namespace warpline {
 
-/// What some trials found.
+/// The points that were tried against a latency target.
 struct Trials {
-  std::vector<Serving> met;        ///< the target
-  std::optional<Serving> nearest;  ///< of those that missed it
+  std::vector<Serving> met;        ///< the points that met the target
+  std::optional<Serving> nearest;  ///< the closest miss
   Count tried = 0;
   std::string refusal;  ///< why the layout cannot run, if it cannot
   std::vector<std::string> warnings;
@@ -18,7 +18,7 @@ struct Trials {
   void add(Trials others, const ServeRequest& request);
 };
 
-/// Latency over its target, for the target that the point misses by most.
+/// The larger of TPOT / max_tpot and TTFT / max_ttft. Above 1, the point misses a target.
 double excess_latency(const Serving& point, const ServeRequest& request);
 /// The two latencies that the request's targets are for: the means, or a percentile.
 double targeted_tpot(const Serving& point, const ServeRequest& request);
@@ -32,8 +32,8 @@ inline double gpu_throughput(const Serving& point) {
 std::vector<Serving> pareto_points(std::vector<Serving> points);
 
 enum class Stride : std::uint8_t {
-  rough,  ///< factors of 4, and then to within a third of the target's limit
-  fine,   ///< factors of about 1.4, and then to within a few percent
+  rough,  ///< steps of 4x, then bisection to within a third of the most users
+  fine,   ///< steps of about 1.4x, then bisection to within 3%
 };
 
 /// Tries multiples of `ranks` users, or only the request's own concurrency if it has one.

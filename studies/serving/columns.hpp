@@ -1,4 +1,4 @@
-// `serve`'s row.
+// The result columns of `serve`.
 #pragma once
 
 #include "studies/models/serve_evidence.hpp"

@@ -23,18 +23,18 @@ struct CostTotals {
   Cost seen_by_decoders;  ///< each step's cost times its decoders
 };
 
-/// The next value of 1, 2, 3, 4, 6, 8, 12 and so on that is not above `size`, and the one after it.
+/// The largest of 1, 2, 3, 4, 6, 8, 12, ... that is at most `size`, and the next in that series.
 std::pair<Count, Count> half_octave_around(Count size);
 
-/// It starts from sizes half an octave apart. Where a run keeps returning between two of them, the
-/// size that it asks for is solved too, so the steps that matter most are the most exact.
+/// Starts with knots half an octave apart. If a run often asks for sizes between two knots, the
+/// size asked for becomes a knot too. So the most frequent steps are the most exact.
 class CostCurve {
  public:
   /// It solves no two sizes that are closer than 1 / `resolution` of the smaller.
   CostCurve(std::function<Cost(Count size)> solve, Count resolution)
       : solve_(std::move(solve)), resolution_(resolution) {}
 
-  /// The seconds at that size, which is at least 1. The step joins the totals.
+  /// The seconds at `size`, which must be at least 1. Also adds the step to the totals.
   double seconds(Count size, StepWeight weight);
   /// Adds the totals since the last call.
   void take_totals(CostTotals& totals);
@@ -54,7 +54,8 @@ class CostCurve {
   Knots knots_;
 };
 
-/// Curves for other sizes besides: one for each pair of levels, half an octave apart.
+/// A cost that depends on three sizes. It keeps a CostCurve for each pair of levels of `first` and
+/// `second`, half an octave apart, and interpolates between the curves.
 class CostSurface {
  public:
   CostSurface(std::function<Cost(Count size, Count first, Count second)> solve, Count resolution)

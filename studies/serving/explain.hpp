@@ -10,7 +10,7 @@ namespace warpline {
 std::string describe_workers(const ServedPoint& served);
 /// Such as "64 users" or "30 requests a second".
 std::string describe_load(const ServedPoint& served);
-/// To follow a TPOT; empty if no published run is like this one.
+/// The error interval, as text to append to a TPOT; empty if no published run is like this one.
 std::string interval_words(const ServedPoint& served);
 /// A sentence, if the server cannot keep up with its requests.
 Sentences overload_words(const ServedPoint& served);

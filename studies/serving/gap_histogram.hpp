@@ -1,4 +1,4 @@
-// The gaps between tokens, which are too many to keep one by one.
+// A histogram of inter-token latencies (ITL), which are too many to keep one by one.
 #pragma once
 
 #include <bit>
@@ -8,7 +8,8 @@
 
 namespace warpline {
 
-/// A bin holds the gaps that agree in their first ten bits, so a quantile is within 0.1%.
+/// Gaps share a bin if their exponent and first ten mantissa bits agree, so a quantile is within
+/// 0.1%.
 class GapHistogram {
  public:
   void add(double seconds, Count gaps) {

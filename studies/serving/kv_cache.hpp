@@ -1,4 +1,4 @@
-// One rank's memory for caches: pages of tokens, fixed states, and prefixes that requests share.
+// One rank's KV cache: pages of tokens, fixed-size states, and prefixes that requests share.
 #pragma once
 
 #include <functional>
@@ -12,19 +12,19 @@ namespace warpline {
 
 struct CacheShape {
   double capacity = 0;     ///< bytes
-  double token_bytes = 0;  ///< that each further token of a long sequence takes
+  double token_bytes = 0;  ///< per additional token of a long sequence
   Count block = 1;         ///< tokens in a page
-  /// What a sequence that ends at that length keeps besides: its windows and its states.
+  /// The bytes of sliding windows and recurrent states, for a sequence of that final length.
   std::function<double(Count length)> fixed_bytes = [](Count) { return 0.0; };
 
-  /// Of a sequence that shares nothing.
+  /// The bytes of a sequence that shares no prefix.
   [[nodiscard]] double bytes_of(Count length) const {
     return real(round_up(length, block)) * token_bytes + fixed_bytes(length);
   }
 };
 
-/// Counts pages in a time that does not grow with the number of sequences. All that decode grow by
-/// the same tokens in a step, so it is enough to know how many are at each place within their page.
+/// Counts pages in a time independent of the number of sequences. All decoding sequences gain the
+/// same number of tokens in a step, so it only tracks how many are at each offset within a page.
 class KvCache {
  public:
   /// The shape must outlive it.
@@ -34,17 +34,18 @@ class KvCache {
   /// Prefixes that no request uses count as free, since they are evicted when room is needed.
   [[nodiscard]] double free_bytes() const { return shape_->capacity - used_bytes(); }
 
-  /// `tokens` are the sequence's own, without any that hashes stand for.
+  /// `tokens` excludes the prefix blocks that hold() accounts for.
   void add(Count tokens, Count fixed_bytes);
   void remove(Count tokens, Count fixed_bytes);
-  /// A sequence that has `tokens` of its own starts or stops growing with the others.
+  /// A sequence with `tokens` unshared tokens starts or stops decoding.
   void start_growing(Count tokens) { ++growing_at(tokens); }
   void stop_growing(Count tokens) { --growing_at(tokens); }
   /// The bytes that the growing sequences need for `tokens` more each.
   [[nodiscard]] double growth_bytes(Count tokens) const;
   void grow(Count tokens);
 
-  /// How many of the first hashes are cached, and the bytes that holding all of them would add.
+  /// Returns how many leading hashes are cached, and the bytes that hold() of all of them would
+  /// add.
   [[nodiscard]] std::pair<Count, double> look_up(std::span<const Count> hashes) const;
   void hold(std::span<const Count> hashes);
   void release(std::span<const Count> hashes);
@@ -65,7 +66,7 @@ class KvCache {
   Count pages_ = 0;
   Count fixed_bytes_ = 0;
   Count grown_ = 0;  ///< tokens that a sequence would have gained if it had grown from the start
-  Counts at_place_;  ///< growing sequences, by their tokens less `grown_`, modulo a page
+  Counts at_place_;  ///< decoding sequences, indexed by (tokens - grown_) mod page size
   std::unordered_map<Count, Prefix> prefixes_;
   std::list<Count> unheld_;  ///< the least recently used first
 };

@@ -11,7 +11,7 @@ namespace {
 constexpr Count kUsualGpus = 8;
 constexpr auto kReplications = std::to_array({1.125, 1.25, 1.5});
 constexpr Count kRoughDraws = 2;
-constexpr std::size_t kMostReplicated = 2;  // layouts that are tried with spare experts too
+constexpr std::size_t kMostReplicated = 2;  // layouts also tried with replicated experts
 constexpr std::size_t kMostAggregated = 5;
 constexpr std::size_t kMostDisaggregated = 2;
 
@@ -36,8 +36,8 @@ Count gpus_to_search(const ServeRequest& request) {
                  sized ? or_else(given.tp, 1) * or_else(given.dp, 1) : kUsualGpus);
 }
 
-/// The request as the steady state can answer it. Drafts divide TPOT by their count plus one at
-/// best.
+/// Converts the request for the steady-state model, which has no pipeline or draft tokens. The TPOT
+/// target is relaxed by the most that drafts could gain, a factor of their count plus one.
 ServeRequest steady_form(const LayoutSpace& space, ServeRequest request) {
   request.input_len = space.input_len;
   request.output_len = space.output_len;
@@ -77,8 +77,9 @@ double throughput_at(const std::vector<Serving>& points, double tpot) {
                    (tpot - below.tpot()) / (above->tpot() - below.tpot()));
 }
 
-/// Puts first the layout with most throughput, and then whichever adds most to the front of those
-/// before it. Those that meet no target come last, the nearest first.
+/// Orders the layouts. The two with the most throughput come first. Each later one is the layout
+/// that adds most to the Pareto front so far. Layouts that miss the target come last, the closest
+/// first.
 void rank_layouts(std::vector<RoughLayout>& layouts, const ServeRequest& request) {
   std::erase_if(layouts, [](const RoughLayout& layout) { return layout.trials.tried == 0; });
   std::vector<double> tpots;
@@ -112,7 +113,8 @@ void count_trials(std::span<const RoughLayout> layouts, Shortlist& list) {
   }
 }
 
-/// Spare slots are tried where each GPU has experts of its own, rounded up to what divides.
+/// Variants of `plain` with replicated experts and other routing policies, if ep spans all of a
+/// stage's GPUs. The expert slots are rounded up to a multiple of ep.
 std::vector<RoughLayout> with_spare_experts(const ServeRequest& plain, const LayoutSpace& space) {
   const Deployment& given = space.request.run;
   const Deployment& layout = plain.run;
@@ -143,7 +145,8 @@ std::vector<RoughLayout> with_spare_experts(const ServeRequest& plain, const Lay
   return layouts;
 }
 
-/// Workers of each size under `gpus`: tensor-parallel, and with experts also data-parallel.
+/// Worker layouts for each power of two below `gpus`: tensor-parallel, and for an MoE model also
+/// expert-parallel with tensor- or data-parallel attention.
 std::vector<RoughLayout> workers_under(Count gpus, const ServeRequest& request,
                                        const Model& model) {
   std::vector<RoughLayout> workers;
@@ -234,11 +237,12 @@ Shortlist disaggregated_layouts(const LayoutSpace& space) {
   count_trials(readers, list);
   const TrafficOptions& traffic = space.request.traffic;
   const bool may_have_prefixes = traffic.prefix_hit_rate > 0 || !traffic.requests.empty();
-  std::vector<std::pair<double, ServeRequest>> pairs;  // each decoder with its best readers
+  std::vector<std::pair<double, ServeRequest>> pairs;  // each decoder with its best prefill
   for (const RoughLayout& decoder : decoders) {
     std::pair<Disaggregation, double> best{{}, 0};
     for (const RoughLayout& reader : readers) {
-      // The rough pass knows no prefix cache, so a reader that misses its target may yet meet it.
+      // The steady state has no prefix cache, so a prefill worker that misses its target here may
+      // still meet it in the queue.
       const Trials& read = reader.trials;
       if (decoder.trials.met.empty()) continue;
       if (read.met.empty() && !(read.nearest && may_have_prefixes)) continue;

@@ -1,5 +1,5 @@
-// The search's first pass. It tries every layout in the steady state, roughly, and keeps the few
-// that are worth a closer look.
+// The first pass of `serve`'s search. It tries every layout coarsely in the steady state, and
+// shortlists the best few.
 #pragma once
 
 #include "studies/compare/workers.hpp"
@@ -22,7 +22,7 @@ struct LayoutSpace {
   Count output_len = 0;
 };
 
-/// Layouts in which the same GPUs read the prompts and decode.
+/// Layouts in which the same GPUs run prefill and decode.
 Shortlist aggregated_layouts(const LayoutSpace& space);
 /// Prefill workers and decode workers, in the counts that best match their rates.
 Shortlist disaggregated_layouts(const LayoutSpace& space);

@@ -39,7 +39,7 @@ std::vector<Serving> by_concurrency(const ServedPoint& chosen) {
   return points;
 }
 
-/// What a front is called where several are overlaid, perhaps with those of other GPUs.
+/// The label of a Pareto front, in a chart that may overlay the fronts of several GPUs.
 std::string family_name(const ServedPoint& served) {
   const QueueOptions& options = served.point.queue;
   return fmt::format("{}, {}{}", file_label(served.platform.name()),

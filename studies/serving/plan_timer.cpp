@@ -7,8 +7,8 @@
 namespace warpline {
 namespace {
 
-// Tiles and waves make a GEMM's time a staircase, so it needs the finest curve. Mixtures are means
-// over random batches, which are smooth and slow to solve.
+// Resolutions of the curves. Tiles and waves make a GEMM's time a staircase, so it needs the
+// finest. MoE times are means over random batches, so they are smooth, and slow to solve.
 constexpr Count kFine = 32;
 constexpr Count kMedium = 8;
 constexpr Count kCoarse = 6;
@@ -38,7 +38,7 @@ Cost transfer_cost(double bytes, Count stride, Count gpus, const Platform& platf
   return schedule(plan, platform);
 }
 
-/// Files of loads and placements are for the model's own layers, so the draft layer's are even.
+/// Load and placement files describe the model's own layers, so the draft layer uses the defaults.
 Deployment for_draft_layer(Deployment deployment) {
   if (deployment.load != "zipf") deployment.load.clear();
   if (is_path(deployment.placement)) deployment.placement = Deployment().placement;
@@ -98,7 +98,8 @@ double ModelCurves::layers(const WorkerStep& step, StepWeight weight) {
                                          weight);
   }
   if (rank.chunks > 0) {
-    // Chunks of one length, after as many tokens as give the same count of scores.
+    // Treats the chunks as equal, each after a context that gives the same total of attention
+    // scores.
     const double length = real(rank.prompt_tokens) / real(rank.chunks);
     const double before = rank.scores / real(rank.prompt_tokens) - length / 2;
     seconds += prompt_attention_.seconds(rank.chunks, length,

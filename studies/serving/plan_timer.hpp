@@ -1,8 +1,9 @@
 // Step times from the plan and the scheduler.
 //
-// A step's operations run in turn, and each follows only one or two of its sizes. So the
-// projections, the mixtures, the two kinds of attention and the output head each have a curve of
-// their own, and a step is their sum. A run of a million steps then solves a few hundred plans.
+// A step's operations run in sequence, and each depends on only one or two of the step's sizes. So
+// the projections, the MoE blocks (mixtures), decode attention, prefill attention and the output
+// head each have a cost curve, and a step is their sum. A run of a million steps then solves only a
+// few hundred plans.
 #pragma once
 
 #include "studies/models/deployed_model.hpp"
@@ -14,8 +15,8 @@ namespace warpline {
 /// The curves of one deployed model.
 class ModelCurves {
  public:
-  /// Each decoding sequence runs `decode_len` tokens. With two micro-batches, an exchange hides
-  /// behind the attention of `usual_context` tokens. The model must outlive this.
+  /// Each decoding sequence runs `decode_len` tokens. With two micro-batches, expert dispatch and
+  /// combine overlap attention over `usual_context` tokens. The model must outlive this.
   ModelCurves(const DeployedModel& model, Count decode_len, Count usual_context);
 
   double layers(const WorkerStep& step, StepWeight weight);
@@ -30,7 +31,7 @@ class ModelCurves {
   CostSurface decode_attention_;  ///< by sequences, and their mean context
   CostSurface prompt_attention_;  ///< by chunks, their mean length, and 1 + the tokens before them
   CostCurve decode_mixtures_;     ///< by the sequences of all ranks
-  CostSurface prompt_mixtures_;   ///< by the busiest rank's tokens, and the ranks that busy
+  CostSurface prompt_mixtures_;   ///< by the busiest rank's tokens, and equivalent busy ranks
 };
 
 struct WorkerLayout {
@@ -38,7 +39,7 @@ struct WorkerLayout {
   Count stages = 1;
   Count drafts = 0;
   Count usual_context = 1;
-  Count sender_stride = 1;  ///< GPUs between this worker and one that sends it caches
+  Count sender_stride = 1;  ///< GPU index distance to the prefill worker that sends it KV caches
 };
 
 /// The GPUs of one worker: their steps, and their memory.
@@ -49,7 +50,7 @@ class PlanTimer final : public StepTimer {
 
   StepSeconds time(const WorkerStep& step) override;
   double receive(Count tokens) override { return receiving_.seconds(tokens, {}); }
-  /// Of the steps since the last call.
+  /// The totals of the steps since the last call.
   CostTotals take_totals();
 
   [[nodiscard]] const DeployedModel& deployed() const { return deployed_; }
@@ -59,7 +60,8 @@ class PlanTimer final : public StepTimer {
   [[nodiscard]] double free_bytes() const;
 
  private:
-  /// The first draft reads all of the step's tokens, and each later one a token of each sequence.
+  /// The draft layer. Its first pass runs all of the step's tokens, and each later pass one token
+  /// per sequence.
   struct Drafter {
     Drafter(const WorkerLayout& layout, const Model& target, const Platform& platform);
 

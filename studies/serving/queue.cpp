@@ -18,7 +18,8 @@ struct Address {
 };
 
 struct Event {
-  /// Events at one time happen in this order, so that a step sees all that came with its start.
+  /// Simultaneous events run in this order, so that a step sees everything that arrives as it
+  /// starts.
   enum class Kind : std::uint8_t {
     step_ends,
     client_ready,
@@ -136,7 +137,7 @@ class Queue {
     call_worker(event.to.worker);
   }
 
-  /// In turn, or else the least loaded rank; ties go in turn.
+  /// Picks a rank round-robin if the engine does so, or else the least loaded. Ties go round-robin.
   Address choose_rank(Pool& pool) {
     const std::size_t ranks = pool.workers * as_size(pool.settings->ranks);
     const auto address = [&](std::size_t place) {
@@ -210,7 +211,7 @@ class Queue {
     call_worker(index);
   }
 
-  /// The caches for one rank queue on its links, beside the steps of both workers.
+  /// KV cache transfers to one rank queue on its link, and overlap both workers' steps.
   void send_cache(RequestId id) {
     const Address to = choose_rank(main_);
     double& free = links_free_[to.worker * as_size(server_.pool.ranks) + as_size(to.rank)];
@@ -244,7 +245,7 @@ class Queue {
   std::deque<double> replies_;  ///< when ended requests' last tokens reach the client
   double now_ = 0;
   RequestId next_ = 0;            ///< to be sent
-  RequestId awaited_ = SIZE_MAX;  ///< the request whose arrival the client is called for
+  RequestId awaited_ = SIZE_MAX;  ///< the request whose arrival has a client_ready event queued
   Count ended_ = 0;
 };
 

@@ -14,13 +14,13 @@ namespace warpline {
 struct HostCosts {
   double step = 0;
   double request = 0;
-  double launches = 0;  ///< of a whole step that has no graph
+  double launches = 0;  ///< to launch a whole step's kernels without a CUDA graph
   double arrival = 0;
   double arrival_token = 0;
   double reply = 0;
 };
 
-/// Like workers. A worker is one running engine, whose ranks step together.
+/// Identical workers. A worker is one running engine, whose ranks step together.
 struct WorkerPool {
   StepTimer* timer = nullptr;
   RankRules rules;
@@ -28,13 +28,13 @@ struct WorkerPool {
   Count ranks = 1;
   /// A pipeline keeps as many batches in flight as it has stages, each with its own requests.
   Count stages = 1;
-  Count poll_steps = 1;  ///< decode steps between looks at the inbox
+  Count poll_steps = 1;  ///< decode steps between checks for new requests
 };
 
 struct Server {
   WorkerPool pool;
-  std::optional<WorkerPool> prefill;  ///< reads the prompts for `pool`, and sends it their caches
-  bool prefilled = false;             ///< prompts are read elsewhere, in no time
+  std::optional<WorkerPool> prefill;  ///< runs prefill, and sends the KV caches to `pool`
+  bool prefilled = false;             ///< prefill runs elsewhere, and takes no time
   HostCosts host;
 };
 
@@ -49,7 +49,7 @@ struct RequestTimes {
 struct PoolRecord {
   Count steps = 0;
   double busy_seconds = 0;     ///< from each step's start to its end
-  double gpu_seconds = 0;      ///< of those, what the timer gave
+  double gpu_seconds = 0;      ///< the part of that which the StepTimer gave
   double running_seconds = 0;  ///< each step's seconds times its running requests
   double decoder_seconds = 0;  ///< the same for the requests that wait for a further token
   double decoder_seconds_with_prompts = 0;  ///< in steps that hold a prompt
@@ -64,7 +64,7 @@ struct PoolRecord {
 
 struct QueueRecord {
   std::vector<RequestTimes> requests;
-  GapHistogram gaps;  ///< between the pieces of a reply
+  GapHistogram gaps;  ///< inter-token latencies
   PoolRecord pool;
   PoolRecord prefill;
   double front_end_seconds = 0;  ///< busy, in the mean over the workers

@@ -24,7 +24,8 @@ Count Rank::own_tokens(const Sequence& sequence, Count generated) const {
   return request(sequence).input - std::ssize(hashes(sequence)) * kHashedTokens + generated;
 }
 
-/// Every request gains the same whole number of tokens in a step, and their mean is the acceptance.
+/// The tokens that every request gains in the next step: a whole number, whose mean over the steps
+/// is `acceptance`.
 Count Rank::next_gain() const {
   return rounded(real(decode_steps_ + 1) * rules_->acceptance) - gained_;
 }
@@ -50,13 +51,14 @@ bool Rank::admit(Count budget) {
 
   const Count output = rules_->prefill_only ? 1 : asked.output;
   sequence.fixed_bytes = rounded(shape.fixed_bytes(asked.input + output));
-  // The cache is taken for the whole prompt, and for the token that it gives.
+  // KV cache is allocated for the whole prompt, and for the first token that it produces.
   const Count tokens = own_tokens(sequence, sequence.generated + 1);
   const Count remaining = remaining_ + output - sequence.generated;
   const double reserved = output_reserve() * real(remaining + (running() + 1) * (shape.block - 1));
   const double needed = (real(round_up(tokens, shape.block)) + reserved) * shape.token_bytes +
                         real(sequence.fixed_bytes) + shared_bytes;
-  // A pre-empted request's reply may have outgrown the budget, and is then cut to fit after all.
+  // A pre-empted request's prompt and reply together may exceed the budget, so it is chunked even
+  // if the engine does not chunk prompts.
   const bool may_be_cut = rules.chunking || sequence.generated > 0;
   const Count least_tokens = sequence.prefilled ? 0 : may_be_cut ? 1 : length - sequence.computed;
   blocked_ = running() >= rules.max_running                  ? Blocked::places
@@ -108,7 +110,8 @@ void Rank::leave(const Sequence& sequence, Count generated) {
   cache_.release(hashes(sequence));
 }
 
-/// It loses its cache, goes to the head of the queue, and later reads its prompt and reply again.
+/// The newest request loses its KV cache and goes to the head of the queue. Its prompt and its
+/// reply so far are recomputed later.
 void Rank::preempt_newest() {
   Sequence sequence;
   if (reading_.empty()) {

@@ -1,5 +1,5 @@
-// One rank's scheduler: which requests it admits, what its next step holds, and whom it pre-empts.
-// It knows nothing of time. A step costs the same to plan however many requests decode in it.
+// One rank's scheduler: which requests it admits, what its next step holds, and which it pre-empts.
+// It has no notion of time. The cost of planning a step does not grow with the decode batch.
 #pragma once
 
 #include <deque>
@@ -18,17 +18,17 @@ using RequestId = std::size_t;  ///< a request's place in RequestTraffic::reques
 enum class Blocked : std::uint8_t { no, memory, budget, places, count_ };
 
 struct RankRules {
-  SchedulingRules scheduling;  ///< with the budget and max_running that hold here
+  SchedulingRules scheduling;  ///< with this deployment's budget and max_running
   CacheShape cache;
   Count drafts = 0;
   double acceptance = 1;      ///< mean tokens that a decoding request gains in a step
-  bool prefill_only = false;  ///< a request leaves once its prompt is read
+  bool prefill_only = false;  ///< a request leaves after its prefill
 };
 
 /// What a rank counts over a run.
 struct RankCounts {
-  Count prompt_tokens = 0;  ///< that were computed, again after each pre-emption
-  Count cached_tokens = 0;  ///< of prompts, that the prefix cache spared
+  Count prompt_tokens = 0;  ///< computed, including recomputation after a pre-emption
+  Count cached_tokens = 0;  ///< prompt tokens that hit the prefix cache
   Count output_tokens = 0;
   Count preemptions = 0;
   double peak_bytes = 0;
@@ -36,8 +36,8 @@ struct RankCounts {
 
 /// What became of requests in a step.
 struct RankEvents {
-  std::vector<RequestId> received;  ///< came with their prompt read, and joined as the step began
-  std::vector<RequestId> prompted;  ///< got their first token as it ended
+  std::vector<RequestId> received;  ///< arrived prefilled, and joined as the step began
+  std::vector<RequestId> prompted;  ///< got their first token as the step ended
   std::vector<RequestId> ended;
 
   void clear();
@@ -49,7 +49,7 @@ class Rank {
   Rank(const RankRules& rules, const RequestTraffic& traffic)
       : rules_(&rules), traffic_(&traffic), cache_(rules.cache) {}
 
-  /// `prefilled` says that another worker has read the prompt, and made the first token.
+  /// `prefilled` means that another worker has run the prefill, and produced the first token.
   void enqueue(RequestId id, bool prefilled);
   /// Begins a step, which is empty if there is nothing to run.
   const RankStep& begin_step(bool may_start_prompts);
@@ -71,23 +71,24 @@ class Rank {
   struct Sequence {
     RequestId id = 0;
     bool prefilled = false;
-    Count generated = 0;  ///< tokens so far; while it decodes, less `gained_`
+    Count generated = 0;  ///< output tokens so far; while decoding, stored minus `gained_`
     Count computed = 0;   ///< tokens of its prompt, and of any reply so far, that are in the cache
     Count fixed_bytes = 0;  ///< see CacheShape
-    Count admission = 0;    ///< numbers the rank's admissions
+    Count admission = 0;    ///< its position in the order of admission
   };
 
   [[nodiscard]] const ClientRequest& request(const Sequence& sequence) const {
     return traffic_->requests[sequence.id];
   }
-  /// Whole blocks of the prompt, which other requests may share.
+  /// The hashes of the prompt's whole blocks, which other requests may share.
   [[nodiscard]] std::span<const Count> hashes(const Sequence& sequence) const;
-  /// Of a sequence with that many generated tokens: those that no hash stands for.
+  /// The tokens outside those hashed blocks, once the sequence has generated that many.
   [[nodiscard]] Count own_tokens(const Sequence& sequence, Count generated) const;
   [[nodiscard]] Count next_gain() const;
   [[nodiscard]] double output_reserve() const;
 
-  /// Takes a place and cache for the first waiting request, if `budget` lets its prompt start.
+  /// Admits the first waiting request, if a batch slot, the KV cache and the token `budget` allow
+  /// it.
   bool admit(Count budget);
   void admit_prefilled();
   void add_prompts(Count budget, bool may_start);
@@ -102,7 +103,7 @@ class Rank {
   const RequestTraffic* traffic_;
   KvCache cache_;
   std::deque<Sequence> waiting_;
-  std::deque<Sequence> reading_;        ///< their prompts, the oldest first
+  std::deque<Sequence> reading_;        ///< in prefill, the oldest first
   std::map<Count, Sequence> decoding_;  ///< by admission
   std::set<std::pair<Count, Count>>
       endings_;       ///< the `gained_` at which each ends, and its admission

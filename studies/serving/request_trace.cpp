@@ -25,8 +25,8 @@ constexpr auto kOutputNames = std::to_array<std::string_view>(
     {"generatedtokens", "generated_tokens", "output_length", "output_len", "output_tokens",
      "completion_tokens", "response_tokens", "num_decode_tokens"});
 
-/// "2023-11-16 18:15:46.68", with a T or a time zone or neither, as seconds since 1970. No format
-/// starts with a day or a month and then a slash, since 01/02/2024 could be either.
+/// Parses a date such as "2023-11-16 18:15:46.68" into seconds since 1970. A T and a time zone are
+/// optional. Dates such as 01/02/2024 are refused, since the day and the month are ambiguous.
 std::optional<long double> seconds_of_date(const std::string& text) {
   using namespace std::chrono;
   constexpr int kFirstYear = 1900;
@@ -54,7 +54,7 @@ class TraceBuilder {
     std::string text;
   };
 
-  /// `time_unit` is the seconds in a plain number's unit, unless its name gives one.
+  /// A plain number is in units of `time_unit` seconds, unless the field's name ends in _ms or _s.
   void add(const Field& time, double time_unit, const Field& input, const Field& output,
            Count line) {
     const long double seconds = seconds_of(time, time_unit);
@@ -131,7 +131,8 @@ Names trace_columns() {
   return known;
 }
 
-/// Counts lines, which is far quicker than reading them. A CSV has a header too.
+/// Enforces kMostRequests by counting lines, which is far quicker than parsing them. A CSV's header
+/// does not count.
 void check_request_count(std::string_view text, const std::string& path) {
   const bool is_json = text.starts_with('{');
   if (std::ranges::count(text, '\n') + (is_json ? 1 : 0) <= kMostRequests) return;

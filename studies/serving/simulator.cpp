@@ -9,8 +9,8 @@
 namespace warpline {
 namespace {
 
-/// Replicas of a dense model never wait for each other, so each is a worker of its own. Returns how
-/// many workers the deployment is, and makes it one of them.
+/// Replicas of a dense model never wait for each other, so each is a separate worker. Reduces
+/// `deployment` to one worker, and returns the number of workers.
 Count split_into_workers(Deployment& deployment, const Model& model) {
   if (!model.expert_layers().empty()) return 1;
   deployment.gpus = deployment.tp;
@@ -30,7 +30,8 @@ Deployment one_stage_of(Deployment deployment, Count stages, const Model& model)
   return deployment.completed(model);
 }
 
-/// A draft is kept only if all before it were.
+/// The mean tokens gained in a step. Each draft is accepted with probability `chance`, but only if
+/// all earlier drafts were.
 double usual_acceptance(Count drafts, double chance) {
   double tokens = 1;
   for (Count draft = 0; draft < drafts; ++draft) tokens = 1 + chance * tokens;
@@ -76,7 +77,8 @@ double joules_of(const Cost& steps, const PlanTimer& timer, const WorkerPool& po
                             deployed.platform().machine().power.idle_watts;
 }
 
-/// Divides the mean TPOT as the steps that decoding requests waited for are divided.
+/// Splits the mean TPOT into parts and limiters, in the proportions of the steps that decoding
+/// requests waited for.
 void divide_tpot(Serving& result, const CostTotals& totals, const PoolRecord& record, double tpot) {
   const bool decodes = record.decoders > 0;
   const Cost& gpu = decodes ? totals.seen_by_decoders : totals.of_steps;
@@ -95,8 +97,8 @@ void divide_tpot(Serving& result, const CostTotals& totals, const PoolRecord& re
   result.prefill = std::max(0.0, seconds - plain_step * record.decoders) * scale;
 }
 
-/// The largest step of each kind, whose kernels' notes stand for the run's. Their shares are steps
-/// in a second.
+/// Adds the largest decode step and the largest prefill step, whose kernels' notes represent the
+/// whole run. Here StepKind::share is in steps per second.
 void add_typical_steps(Serving& result, const PoolRecord& record, Count ranks, Count drafts) {
   const double with_prompts =
       record.decoders > 0 ? record.decoder_seconds_with_prompts / record.decoder_seconds : 1;
@@ -205,7 +207,7 @@ void ServingSimulator::add_prefill_workers(Count usual_context) {
     deployment.tp = or_else(given.prefill_tp, 1);
     deployment.dp = or_else(given.prefill_dp, 1);
     deployment.ep = given.prefill_ep;
-    // Spare replicas, and the files that place them, are for the decode workers' GPUs.
+    // Expert replicas, and the files that place them, apply only to the decode workers.
     deployment.replication = 0;
     deployment.policy.reset();
     deployment.dispatch.reset();
@@ -250,7 +252,7 @@ Server ServingSimulator::server_for(const EngineRecipe& engine) const {
   if (rules.divides_budget) rules.budget = ceil_div(rules.budget, ranks);
   if (request_.is_chunk_given) rules.budget = request_.chunk;
   rules.max_running = or_else(options.max_batch, rules.max_running);
-  // Where one budget holds both, every running request's tokens must fit in it.
+  // If prefill and decode share one token budget, every running request's tokens must fit in it.
   if (rules.mixed) {
     rules.max_running = std::clamp<Count>(rules.budget / (options.draft_tokens + 1), 1,
                                           or_else(rules.max_running, rules.budget));

@@ -6,7 +6,7 @@
 
 namespace warpline {
 
-/// Runs the queue of a request that names no engine.
+/// The engine for a request that needs the queue and names no engine.
 inline constexpr std::string_view kUsualEngine = "vllm";
 
 /// Whether the request needs the queue, because its engine has one or an option asks for one.
@@ -29,7 +29,7 @@ class ServingSimulator {
   [[nodiscard]] const EngineRecipe& engine() const { return *engine_; }
   [[nodiscard]] const DeployedModel& deployed() const { return timer_->deployed(); }
   [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
-  /// That decode, over all workers.
+  /// The ranks that decode, over all workers.
   [[nodiscard]] Count ranks() const {
     return workers_ * request_.queue.pp * deployed().deployment().dp;
   }
@@ -47,12 +47,12 @@ class ServingSimulator {
   ServeRequest request_;
   const Model& model_;
   const Platform& platform_;
-  std::shared_ptr<const Platform> prefill_platform_;  ///< if it is another
+  std::shared_ptr<const Platform> prefill_platform_;  ///< set only by prefill_hw
   const EngineRecipe* engine_ = nullptr;
   Deployment whole_;  ///< of a pipeline stage, with all of its replicas
   Count workers_ = 1;
   Count prefill_workers_ = 0;
-  double launches_ = 0;  ///< kernels in a step that reads a prompt
+  double launches_ = 0;  ///< kernels in a prefill step
   std::unique_ptr<PlanTimer> timer_;
   std::unique_ptr<PlanTimer> prefill_timer_;
   std::vector<std::string> warnings_;

@@ -11,7 +11,7 @@ struct RankStep {
   Count context = 0;   ///< their tokens, in all
   Count chunks = 0;    ///< of prompts
   Count prompt_tokens = 0;
-  double scores = 0;  ///< each chunk's tokens times its prompt's, up to the chunk's middle
+  double scores = 0;  ///< attention scores: sum of chunk tokens x mean context
 
   void add_chunk(Count tokens, Count before) {
     ++chunks;
@@ -24,14 +24,14 @@ struct RankStep {
 /// One step of a worker, whose ranks wait for the busiest.
 struct WorkerStep {
   RankStep busiest;
-  Count padded_tokens = 0;  ///< of the busiest rank, up to the size of a CUDA graph
+  Count padded_tokens = 0;  ///< the busiest rank's, padded to a CUDA graph's size
   Count all_tokens = 0;     ///< of all ranks
   Count all_decoding = 0;   ///< sequences of all ranks
   Count decoders = 0;       ///< requests that wait for a token, whether or not they get one now
 };
 
 struct StepSeconds {
-  double layers = 0;  ///< which pipeline stages divide
+  double layers = 0;  ///< all layers; divided among the pipeline stages
   double end = 0;     ///< the output head and any drafts, on the last stage
   double send = 0;    ///< from one stage to the next
 };
@@ -44,8 +44,8 @@ class StepTimer {
   virtual ~StepTimer() = default;
 
   virtual StepSeconds time(const WorkerStep& step) = 0;
-  /// The seconds for which the cache of that many tokens, from a prefill worker, holds a rank's
-  /// link.
+  /// How long a rank's link is busy receiving the KV cache of that many tokens from a prefill
+  /// worker.
   virtual double receive(Count tokens) = 0;
 };
 

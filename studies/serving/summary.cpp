@@ -8,9 +8,10 @@
 namespace warpline {
 namespace {
 
-/// A server is overloaded if its queue keeps growing: from the first third of the requests to the
-/// last, the wait for a first token grows by a good share of the time between them, and by more
-/// than a passing burst would explain.
+/// The requests served per second, if the queue keeps growing. The requests are split into thirds.
+/// The mean wait for a first token must grow from the first third to the second. From the second to
+/// the last, it must grow by over 3% of the time between their arrivals. Requiring both rules out a
+/// passing burst.
 std::optional<double> capacity_if_overloaded(const QueueRecord& record,
                                              const RequestTraffic& traffic) {
   constexpr double kLeastExcess = 0.03;  // of the offered rate over the capacity

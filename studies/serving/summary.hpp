@@ -5,13 +5,13 @@
 
 namespace warpline {
 
-/// One figure of each request, in seconds.
+/// One latency, such as TTFT, for each request, in seconds.
 class Latencies {
  public:
   Latencies() = default;
   explicit Latencies(std::vector<double> seconds);
 
-  /// Both are 0 if there is none.
+  /// Both return 0 if there are no requests.
   [[nodiscard]] double mean() const { return mean_; }
   [[nodiscard]] double percentile(double percent) const;
 
@@ -36,13 +36,13 @@ struct RunSummary {
   double prefix_hit_share = 0;  ///< of the prompts' tokens
   Count preemptions = 0;
   double cache_share = 0;  ///< of its capacity, at the fullest rank's peak
-  Count budget = 0;        ///< of a rank's step
+  Count budget = 0;        ///< most tokens in a rank's step
   double acceptance = 1;
   /// When a few hundred evenly spaced requests were sent, and their TTFTs.
   std::vector<std::pair<double, double>> sampled_ttfts;
 };
 
-/// A limit of 0 is none.
+/// The limits, in seconds, define goodput; 0 means no limit.
 RunSummary summarise(const QueueRecord& record, const Server& server, const RequestTraffic& traffic,
                      double ttft_limit, double tpot_limit);
 

@@ -13,9 +13,11 @@ namespace warpline {
 namespace {
 
 constexpr Count kUsualRequestsPerUser = 10;  // as in InferenceX's benchmarks
-/// Random arrivals last this long, and are at least this many, so that a queue has time to show.
+/// By default, random arrivals last kUsualSeconds and number at least kLeastArrivals, so that a
+/// queue has time to build up. For long replies they last kSecondsForReplyToken per output token
+/// instead, which is some tens of request lifetimes.
 constexpr double kUsualSeconds = 300;
-constexpr double kSecondsForReplyToken = 0.5;  // if that is longer: some tens of replies' lifetimes
+constexpr double kSecondsForReplyToken = 0.5;
 constexpr Count kLeastArrivals = 1000;
 constexpr Count kMostUsualArrivals = 100'000;
 constexpr double kNanoseconds = 1e9;

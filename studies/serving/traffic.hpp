@@ -15,14 +15,14 @@ struct ClientRequest {
   Count input = 0;     ///< tokens
   Count output = 0;
   Count known_prefix = 0;  ///< tokens of the prompt that the server is taken to have cached
-  Counts hashes;           ///< equal ones mark equal blocks of kHashedTokens, with all before them
-  Count line = 0;          ///< in the trace's file; 0 if the request was made up
+  Counts hashes;           ///< one per kHashedTokens; equal hashes mean equal prefixes
+  Count line = 0;          ///< in the trace's file; 0 for a synthetic request
 };
 
 struct RequestTraffic {
   std::vector<ClientRequest> requests;  ///< by arrival
-  Count most_in_flight = 0;  ///< the client holds further ones back until one ends; 0 for no limit
-  std::string file;          ///< that they come from, if any
+  Count most_in_flight = 0;             ///< the client's limit on concurrent requests; 0 for none
+  std::string file;                     ///< the trace's path, if any
 
   /// Requests a second; 0 if they all arrive at once, as a closed loop's do.
   [[nodiscard]] double offered_rate() const;

@@ -18,7 +18,7 @@ void Worker::deliver(Count rank, RequestId id, bool prefilled, double now) {
 }
 
 Count Worker::load(Count rank) const {
-  constexpr Count kWaitingWeight = 4;  // v1/engine/core_client.py
+  constexpr Count kWaitingWeight = 4;  // from vLLM's v1/engine/core_client.py
   const Seat& seat = seats_[as_size(rank)];
   return kWaitingWeight * (seat.expected + std::ssize(seat.inbox) + seat.rank.waiting()) +
          seat.rank.running();
@@ -32,7 +32,7 @@ void Worker::read_inboxes(double until) {
   }
 }
 
-/// One rank's prompt stalls all, so an engine may hold prompts back until every rank has one.
+/// A prefill on one rank stalls all ranks, so an engine may hold prompts until every rank has one.
 bool Worker::may_start_prompts() {
   const Count most_steps = pool_->rules.scheduling.align_steps;
   if (most_steps == 0 || seats_.size() == 1) return true;
@@ -101,7 +101,7 @@ std::optional<double> Worker::begin_step(double now) {
   const SchedulingRules& rules = pool_->rules.scheduling;
   const bool was_idle = std::ranges::all_of(
       seats_, [](const Seat& seat) { return seat.rank.running() + seat.rank.waiting() == 0; });
-  // With overlap, this step was planned as the one before it began.
+  // With overlap, this step was planned when the previous one began, so it misses later arrivals.
   if (was_idle || steps_since_poll_ >= pool_->poll_steps)
     read_inboxes(rules.overlap && !was_idle ? last_start_ : now);
   WorkerStep step = plan_step();
@@ -114,7 +114,7 @@ std::optional<double> Worker::begin_step(double now) {
 
   const bool has_prompt = step.busiest.chunks > 0;
   steps_since_poll_ = has_prompt ? pool_->poll_steps : steps_since_poll_ + 1;
-  // Where steps with prompts have no graphs, a graph's size counts sequences and not their drafts.
+  // If only decode steps have CUDA graphs, a graph's size counts sequences and not draft tokens.
   const Count unit = rules.graphs_with_prompts ? 1 : pool_->rules.drafts + 1;
   const auto graph = std::ranges::lower_bound(rules.graph_sizes, step.padded_tokens / unit);
   const bool has_graph =

@@ -15,7 +15,7 @@ class Worker {
   /// Counts a request towards a rank's load, from when it is chosen until it is delivered.
   void expect(Count rank) { ++seats_[as_size(rank)].expected; }
   void deliver(Count rank, RequestId id, bool prefilled, double now);
-  /// What vLLM's router compares.
+  /// The rank's load, as vLLM's router scores it.
   [[nodiscard]] Count load(Count rank) const;
 
   /// Returns when the step ends, or nothing if there is nothing to run.
@@ -39,7 +39,7 @@ class Worker {
     std::deque<Delivery> inbox;
     Count expected = 0;
     double last_tokens = 0;  ///< when its decoding requests last got tokens
-    /// When requests got their first token since then, and how many did.
+    /// Requests that got their first token since `last_tokens`, as pairs of a time and a count.
     std::vector<std::pair<double, Count>> joined;
   };
 

@@ -16,7 +16,7 @@ const Record& published_steps() {
   return record;
 }
 
-/// The record's size if it has no such group.
+/// The group's row, or published_steps().size() if there is no such group.
 std::size_t row_of_steps(std::string_view group) {
   std::size_t row = 0;
   while (row < published_steps().size() && published_steps().text(row, "group") != group) ++row;
@@ -31,7 +31,7 @@ std::string error_of_framework(const TrainingJob& job) {
                      job.framework.name, kPercent * record.share(row, "median_pct"));
 }
 
-/// What the request has and the steps of that row lack, each to follow "no published step has".
+/// How the request differs from that row's steps, as phrases for the evidence sentence.
 std::vector<std::string> traits_beyond(std::size_t row, const TrainRequest& request,
                                        const TrainingJob& job) {
   std::vector<std::string> lacks;

@@ -6,9 +6,10 @@
 
 namespace warpline {
 
-/// Steps of one group are alike enough to share an error: "megatron b200 bf16 cudnn dense".
+/// The key of the job's group in training_runs.csv, whose steps share one error. For example, "a
+/// dense model in bf16 on b200 by megatron with cudnn attention".
 std::string group_of_step(const TrainingJob& job);
-/// The sizes in which an answer must lie among its group's steps.
+/// The sizes that must lie within the group's published ranges for its error to apply.
 std::vector<std::pair<std::string_view, double>> sizes_of_step(const TrainingJob& job);
 
 struct StepEvidence {

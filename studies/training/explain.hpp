@@ -15,8 +15,7 @@ struct TrainAnswer {
   double mfu;
 
   [[nodiscard]] Cell cost_of_million_tokens() const;
-  /// For the request's total_tokens. These two are empty without that, and the second without a
-  /// price.
+  /// For a run of total_tokens. Both are empty if that is not given; the cost also needs a price.
   [[nodiscard]] Cell days() const;
   [[nodiscard]] Cell total_cost() const;
 };
@@ -24,7 +23,7 @@ struct TrainAnswer {
 /// The days that such steps take for that many tokens; empty for 0.
 Cell days_for(double tokens, const TrainStep& step);
 
-/// Such as "tp 4, pp 8, dp 16, zero 1". It leaves out the ways that are not used.
+/// Such as "tp 4, pp 8, dp 16, zero 1". Unused kinds of parallelism are left out.
 std::string describe(const TrainingLayout& layout);
 
 void explain_training(const TrainAnswer& answer, const Platform& platform, Explanation& out);

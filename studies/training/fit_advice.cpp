@@ -8,11 +8,11 @@
 namespace warpline {
 namespace {
 
-/// Takes a request one step further in some direction that saves memory. It returns false if there
-/// is no further step.
+/// Changes a request by one increment to save memory. Returns false if it can go no further.
 using Remedy = bool (*)(TrainRequest&);
 
-/// The GPUs come from the replicas where those can spare them, and are otherwise added.
+/// Doubles a parallel degree. It halves dp to keep the GPU count if dp is even, and otherwise adds
+/// GPUs.
 bool double_ways(TrainRequest& request, Count& ways, Count most) {
   if (request.dp % 2 == 0) request.dp /= 2;
   return (ways *= 2) <= most;
@@ -54,7 +54,8 @@ class FitAdviser {
   FitAdviser(const Model& model, const TrainRequest& request, const Platform& platform)
       : model_(model), request_(request), platform_(platform) {}
 
-  /// Each remedy that is enough by itself or, with none, the first few together.
+  /// The flags of each remedy that is enough alone. If none is, remedies are combined in order
+  /// until the step fits.
   [[nodiscard]] std::vector<std::string> ways_to_fit() const {
     std::vector<std::string> ways;
     for (const Remedy remedy : kRemedies) {

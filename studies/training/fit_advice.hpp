@@ -1,3 +1,4 @@
+// Advice for a training step that runs out of memory.
 #pragma once
 
 #include "studies/training/train_step.hpp"

@@ -1,5 +1,6 @@
-// A branch and bound. A family's passes alone give a time that none of its layouts can beat, so the
-// families are tried in that order, until the rest cannot reach the list.
+// A branch and bound. The time of a family's forward and backward passes is a lower bound for all
+// its layouts. Families are tried from the lowest bound, and skipped once they cannot reach the top
+// list.
 #include "studies/training/layout_search.hpp"
 
 #include <limits>
@@ -45,7 +46,8 @@ class LayoutSearch {
   }
 
  private:
-  /// With every GPU busy all the time, a step takes its passes' compute and exposed transfers.
+  /// The lower bound assumes no pipeline bubble: only the passes' compute and exposed
+  /// communication.
   void find_bound(std::size_t family) {
     TrainRequest request = families_[family].front();
     request.vpp = 1;

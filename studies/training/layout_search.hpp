@@ -17,8 +17,8 @@ struct LayoutFindings {
   /// Those that fit and were scheduled, fastest first. The first `top` are the fastest of all.
   std::vector<TrainStep> timed;
   Count too_large = 0;
-  std::optional<TrainStep> nearest_miss;  ///< of those, with no times
-  /// Layouts that were not scheduled, since their passes alone take longer than the last of `top`.
+  std::optional<TrainStep> nearest_miss;  ///< the closest of the too_large layouts; not timed
+  /// Layouts that were pruned: their lower bound is slower than the last of the `top` fastest.
   Count outpaced = 0;
 };
 

@@ -12,7 +12,7 @@ constexpr Count kMostSearchedCp = 64;
 constexpr Count kMostSearchedVpp = 16;
 constexpr Count kLeastContextTokens = 2048;  ///< of a sequence, on a context-parallel GPU
 constexpr Count kMostPassTokens = 65536;     ///< above which larger passes gain nothing
-/// Chunks of unequal sizes leave GPUs idle. The most idle share that is worth trying.
+/// Pipeline chunks of unequal sizes leave GPUs idle. This is the largest idle share worth trying.
 constexpr double kMostUnevenness = 0.1;
 
 Counts divisors_of(Count number, Count most) {
@@ -59,7 +59,8 @@ class LayoutSpace {
   }
 
  private:
-  /// Replaces each request by one for each of `values_for` it, unless the parameter was given.
+  /// Expands each request into one for each value of `values_for(request)`, unless the user gave
+  /// the parameter.
   template <class Member, class Values>
   void vary(LayoutFamily& requests, const char* parameter, Member member, Values values_for) const {
     if (contains(question_.held, parameter)) return;
@@ -90,7 +91,7 @@ class LayoutSpace {
       return stage * request.pp != gpus || real(request.dp) > kMostGpus ||
              stage % request.ep != 0 || request.batch % (request.dp * request.micro_batch) != 0;
     });
-    // ZeRO 0 and 2 send as much as 1 and 3 nearly do, and need more memory.
+    // ZeRO 0 and 2 are skipped. They communicate nearly as much as 1 and 3, and need more memory.
     vary(family, "zero", &TrainRequest::zero, [&](const TrainRequest& request) {
       return request.pp == 1 && request.cp * request.dp > 1 ? Counts{1, 3} : Counts{1};
     });

@@ -22,7 +22,8 @@ std::shared_ptr<const Platform> with_network(const TrainRequest& request,
   return changed;
 }
 
-/// A what-if keeps its base GPU, which its kernels are tuned from.
+/// The platform as the slowest of `gpus` hot GPUs. For changed hardware, the base GPU that its
+/// kernels are tuned from is slowed in the same way.
 std::shared_ptr<const Platform> slowest_of(const Platform& platform, Count gpus) {
   std::shared_ptr<const Hardware> base;
   if (platform.base() != nullptr)

@@ -1,4 +1,4 @@
-// What `train` is asked, and the job that this describes.
+// The parameters of `train`, and the TrainingJob that they describe.
 #pragma once
 
 #include "workloads/training/step_plan.hpp"
@@ -63,7 +63,7 @@ class CompletedRequest {
   CompletedRequest(const Model& model, const TrainRequest& request, const Platform& platform);
 
  private:
-  std::shared_ptr<const Platform> with_network_;  ///< if the request changes that
+  std::shared_ptr<const Platform> with_network_;  ///< set if the request has network_bandwidth
 
  public:
   TrainingJob job;

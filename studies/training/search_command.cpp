@@ -42,7 +42,7 @@ TrainRequest SearchedLayouts::request_of(const TrainingLayout& layout) const {
   return request;
 }
 
-/// What a step spends most on that the best one does not.
+/// The part in which `step` loses the most time against `best`.
 std::string_view why_slower(const TrainStep& step, const TrainStep& best) {
   const TrainPart part = (step.parts + best.parts * -1).largest();
   if (part >= TrainPart::optimizer) return name(part);

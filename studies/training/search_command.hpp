@@ -1,3 +1,4 @@
+// `search train`: the command that finds the fastest layouts of a training job.
 #pragma once
 
 #include "studies/command.hpp"

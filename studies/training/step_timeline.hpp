@@ -8,15 +8,16 @@ namespace warpline {
 
 class StepTimeline {
  public:
-  /// A long step is drawn with as many passes as take about `activities`. Throws InputError.
+  /// A long step is cut to the number of passes that gives about `activities` activities. Throws
+  /// InputError.
   StepTimeline(const TrainingJob& job, std::size_t activities);
   StepTimeline(const StepTimeline&) = delete;
   StepTimeline& operator=(const StepTimeline&) = delete;
   ~StepTimeline() = default;
 
   [[nodiscard]] Count passes() const { return passes_; }
-  /// In the form of the Spans chart, with a row for each of a stage's lanes. `with_transfers` adds
-  /// the lanes beside its compute.
+  /// Rows for the Spans chart, with a track for each stage's compute. `with_transfers` adds tracks
+  /// for its communication.
   [[nodiscard]] Rows spans(bool with_transfers) const;
   /// time_ms, kind and memory_gb, for one stage.
   [[nodiscard]] Rows memory(Count stage) const;

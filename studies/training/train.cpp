@@ -1,4 +1,4 @@
-// `train`: a training step by part, beside BF16 and FP8.
+// `train`: a training step's time by part, compared with BF16 and FP8.
 #include "studies/kernel_notes.hpp"
 #include "studies/models/model_study.hpp"
 #include "studies/training/evidence.hpp"
@@ -12,8 +12,8 @@ namespace {
 
 constexpr std::size_t kTracedActivities = 400'000;
 
-/// The mean stage's kernels, for their notes. The replicas' transfers count only as far as the
-/// step waits for transfers.
+/// The mean pipeline stage's kernels, for kernel_notes(). Data-parallel collectives are weighted by
+/// their exposed time only.
 Plan kernels_of(const TrainingJob& job, const TrainStep& step) {
   Plan plan;
   Plan replicas;

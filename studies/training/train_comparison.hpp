@@ -12,17 +12,18 @@ struct TrainComparison {
   TrainStep bf16;
   std::optional<TrainStep> fp8;  ///< if the GPU has it
 
-  /// BF16's, FP8's, and its own if that is neither.
+  /// The BF16 step, any FP8 step, and `own` if it has another type.
   [[nodiscard]] std::vector<const TrainStep*> distinct() const;
 };
 
 struct RecipePrice {
   std::string part;
-  std::string_view off_with;  ///< flags
+  std::string_view off_with;  ///< the flags that turn the part off
   double seconds = 0;
 };
 
-/// What `step`, which the request gives, would save without each part that is on.
+/// For each enabled part of the recipe, the time saved by turning it off. `step` is the request's
+/// own step.
 std::vector<RecipePrice> recipe_prices(const Model& model, const TrainRequest& request,
                                        const Platform& platform, const TrainStep& step);
 

@@ -16,7 +16,7 @@ enum class TrainPart : std::uint8_t {
   scan,
   other,  ///< norms, activations, residuals, dropout's masks, the embedding and the loss
   optimizer,
-  communication,  ///< what no other work hides, and what hidden transfers take from that work
+  communication,  ///< exposed time, plus the slowdown of the work that overlaps it
   bubble,         ///< waiting for other stages
   host,           ///< waiting for the host to launch kernels
   count_
@@ -55,14 +55,14 @@ struct TrainStep {
 /// Throws InputError.
 TrainStep train(const Model& model, const TrainRequest& request, const Platform& platform);
 
-/// The two halves of that, for callers that may not need the second: all but the times, and those.
+/// train() in two halves, for callers that may not need the times: everything else, then the times.
 TrainStep untimed_step(const StepPlan& plan, const TrainingJob& job);
 void add_times(TrainStep& step, const ScheduledStep& scheduled);
 
-/// Model FLOP utilisation's numerator, for one token: three times the forward pass's GEMMs and
-/// attention, with only the scores that the causal mask leaves, and without recomputation.
+/// The model FLOP per token that MFU counts: three times the forward pass's GEMMs and attention. It
+/// leaves out recomputation, and the attention scores that the causal mask removes.
 double model_flop_per_token(const TrainingJob& job);
-/// That, over the dense datasheet peak of the linear layers' type.
+/// MFU: one GPU's model FLOP/s, over the dense datasheet peak for the linear layers' type.
 double model_flop_utilisation(const TrainStep& step, double flop_per_token, const GpuSpec& gpu);
 
 }  // namespace warpline
