@@ -6,7 +6,8 @@
 namespace warpline {
 namespace {
 
-/// Single resources. More SMs or a faster clock would raise a dozen of them at once.
+/// Each changes one resource. The SM count and the clock are left out, because they would raise a
+/// dozen resources at once.
 constexpr auto kChanges = std::to_array<HardwareChange>({
     {"tensor.rate", "2x"},
     {"dram.bandwidth", "2x"},
@@ -46,7 +47,7 @@ std::vector<HardwareChange> rank_hardware_changes(const Case& item, const Platfo
       changed.set(key, platform.parse(key, change.factor));
       change.seconds = predict(item, changed).estimate.seconds;
       ranked.push_back(change);
-    } catch (const InputError&) {  // the value is at the end of its range, so this is no option
+    } catch (const InputError&) {  // the change would take the value out of its range
     }
     changed.set(key, platform.get(key));
   }

@@ -14,8 +14,8 @@ struct HardwareChange {
   double seconds = 0;       ///< the case's time after that change alone
 };
 
-/// The case predicted again with each rate or size doubled and each delay halved, one at a time,
-/// fastest first. The recipe may choose another tile.
+/// Predicts the case once for each change: one rate or size doubled, or one delay halved. Returns
+/// the fastest first. The recipe may choose another tile after a change.
 std::vector<HardwareChange> rank_hardware_changes(const Case& item, const Platform& platform);
 
 }  // namespace warpline

@@ -14,11 +14,11 @@ constexpr std::size_t kMostRunTwice = 20'000;
 
 struct StandIn {
   const Analysed* operation;
-  double calls;  ///< its own, or as many as take the time of all that it stands for
+  double calls;  ///< scaled to give the total time of the operations that it represents
 };
 
-/// Each operation costs dozens of predictions to explain. So of many, this takes a sample with the
-/// same total time.
+/// Explaining one operation costs dozens of predictions. So a long list is reduced to a sample with
+/// the same total time.
 std::vector<StandIn> sample_of(const std::vector<Analysed>& operations) {
   const double stride =
       operations.size() > kMostExplained ? total_seconds(operations) / kMostExplained : 0;
@@ -185,7 +185,7 @@ void Analysis::add(const Plan& plan, const std::shared_ptr<const Platform>& plat
 }
 
 void Analysis::complete() {
-  std::vector<Analysed*> order;  // they are large to move
+  std::vector<Analysed*> order;  // sorts pointers, since an Analysed is costly to move
   order.reserve(operations.size());
   for (Analysed& one : operations) order.push_back(&one);
   std::ranges::stable_sort(order, std::greater(), &Analysed::total_seconds);

@@ -1,4 +1,4 @@
-// What any command finds. include/warpline/warpline.hpp offers it to users as a Result.
+// The result of any command. include/warpline/warpline.hpp offers it to users as a Result.
 #pragma once
 
 #include <functional>
@@ -25,15 +25,15 @@ struct Details {
   std::vector<std::pair<std::string, Rows>> lists;
 };
 
-/// Whatever costs more than the rows is a function, so that only those who want it pay.
+/// Members that cost more to compute than the rows are functions, which run only on demand.
 struct Answer {
   Rows rows;
-  /// It is given `rows`. With no such function, people get those as a table.
+  /// Builds the text or the page from `rows`. If it is unset, the rows are shown as a table.
   std::function<void(const Rows&, Explanation&)> explain;
-  /// It is given `rows`. With no such function, JSON is a list of those.
+  /// Builds the JSON object from `rows`. If it is unset, the JSON is a list of the rows.
   std::function<Details(const Rows&)> details;
   std::function<Sentences()> notes = [] { return Sentences(); };
-  bool announces_notes = false;  ///< beside CSV or JSON, the program prints them on standard error
+  bool announces_notes = false;  ///< with CSV or JSON, print the notes on standard error
   std::string evidence;          ///< which measurements back the answer
   std::shared_ptr<const ScheduledGraph> timeline;
   /// In place of a timeline, a schedule over several GPUs; see Study::spans().

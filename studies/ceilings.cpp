@@ -6,7 +6,7 @@
 namespace warpline {
 namespace {
 
-/// Nothing if the GPU is so changed that no kernel fits.
+/// Returns nothing if no GEMM kernel fits on this changed GPU.
 std::optional<Prediction> large_gemm(const Platform& platform, DataType type) {
   constexpr Count kSide = 8192;
   try {

@@ -12,7 +12,8 @@ struct Ceiling {
   std::vector<DataType> types;  ///< the types that it bounds
 };
 
-/// One for each rate that the GPU has, slowest first. The sustained rate is a large GEMM's.
+/// One ceiling for each arithmetic precision that the GPU supports, slowest first. The sustained
+/// rate is that of a large GEMM.
 std::vector<Ceiling> compute_ceilings(const Platform& platform);
 
 /// The ceilings of DRAM, L2 and shared memory (sustained at a large BF16 GEMM's clock).

@@ -15,9 +15,9 @@ struct Context {
   std::ostream& out;  ///< what an output named "-" writes to
   std::function<void(std::string_view)> warn;
   std::function<void(Count done, Count total)> progress = [](Count, Count) {};
-  /// Who the answer is for. A command may leave out of its rows what people will not be shown.
+  /// Who the answer is for. For a table or a page, a command may omit columns that are not shown.
   enum class Reader : std::uint8_t { program, table, page } reader = Reader::program;
-  /// Takes the notes of an answer that was written as it was found.
+  /// Receives the notes of a streamed answer; see Command::stream.
   std::function<void(std::string_view)> note = [](std::string_view) {};
 
   /// What `predict` read, so that a page of several GPUs reads its file once.
@@ -53,7 +53,7 @@ struct Option {
   }
 };
 
-/// What was given, in the order given.
+/// A command's arguments, in the order given.
 struct Arguments {
   std::vector<Assignment> given;
 
@@ -83,18 +83,18 @@ struct Command {
   } prints = Prints::table;  ///< unless --format is given
   bool has_page = true;
   bool has_timeline = false;
-  bool writes_output = false;  ///< its `output` is a file of its own, and not where its answer goes
-  /// Writes CSV or JSON as it goes, where rows may be too many to hold or may not wait. It returns
-  /// an answer if this run turns out to need none of that.
+  bool writes_output = false;  ///< `output` names a file that it produces, not its answer's file
+  /// Streams CSV or JSON, for rows that may be too many to hold or are needed at once. If this run
+  /// needs no streaming, it returns an ordinary answer instead.
   std::function<std::optional<Answer>(const Arguments&, const Context&, Style)> stream;
-  /// Options that follow from the others' values, as the sizes that a kernel's file names do.
+  /// Extra options that depend on the arguments, such as the sizes that a kernel file declares.
   std::function<std::vector<Option>(const Arguments&)> further_options;
 
-  /// Nothing if it has no such option.
+  /// Null if the command has no such option.
   Option* option(std::string_view option_name);
 };
 
-/// Standard output, or a file that appears whole on finish().
+/// Standard output, or a file that is put in place atomically by finish().
 class Output {
  public:
   Output(const Context& context, const std::optional<std::string>& path);

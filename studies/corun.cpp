@@ -1,4 +1,4 @@
-// `corun`: operations that share a GPU, beside the same ones in turn.
+// `corun`: operations that run concurrently on one GPU, compared with running them in sequence.
 #include <sstream>
 
 #include <fmt/core.h>
@@ -17,7 +17,7 @@ namespace {
 struct CorunRequest {
   std::string operations;
   Count carve_out = 0;
-  Partial<RunConditions> run;  ///< laid over every operation's own
+  Partial<RunConditions> run;  ///< overrides each operation's own conditions
 
   static const Schema<CorunRequest>& schema() {
     static const auto schema =
@@ -162,7 +162,7 @@ class CorunStudy final : public StudyOf<CorunRequest> {
     return {cost.seconds, cost.joules, cost.limiters};
   }
 
-  std::vector<std::string> sources_;  ///< of the command
+  std::vector<std::string> sources_;  ///< the command's positional arguments
   const Context* context_ = nullptr;
   std::optional<GraphInput> input_;
   Corun result_;

@@ -27,7 +27,7 @@ MeasuredError read_kind(const Record& record, std::size_t row) {
   return kind;
 }
 
-/// As ==, without its calls, which cost more than comparing a short name does.
+/// The same as ==, but inline. For names this short, a call costs more than the comparison.
 inline bool is_same_name(std::string_view a, std::string_view b) {
   if (a.size() != b.size()) return false;
   for (std::size_t i = 0; i < a.size(); ++i) {
@@ -36,7 +36,8 @@ inline bool is_same_name(std::string_view a, std::string_view b) {
   return true;
 }
 
-/// The record by operation, GPU and recipe, so that a case meets only the kinds of its own recipe.
+/// Indexes measured_errors() by operation, GPU and recipe, so that a case is compared only with
+/// measurements of its own recipe.
 class KindIndex {
  public:
   struct Kind {
@@ -100,8 +101,9 @@ unsigned distance_of(const Differences& d) {
   return distance;
 }
 
-/// A lone kernel, or a shorter loop, is like the measured loop if neither finds its operands in L2.
-/// What is left between them is the graph's launch and the time under load.
+/// Compares the case's run conditions with the measured loop's. A single launch or a shorter loop
+/// matches if neither it nor the measured loop finds its operands in L2. The two then differ only
+/// in the graph launch and in the time under load.
 void compare_runs(const RunConditions& run, const MeasuredError& kind, double operand_bytes,
                   const GpuSpec& gpu, Differences& differences) {
   differences.sustained = run.sustained;

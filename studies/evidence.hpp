@@ -1,5 +1,5 @@
-// Which measurements back a kernel's prediction, from studies/accuracy/kernels.csv. It labels
-// predictions and never enters one. docs/accuracy.md gives the rules.
+// Which measurements back a kernel's prediction, from studies/accuracy/kernels.csv. Evidence only
+// labels a prediction, and never changes it. docs/accuracy.md gives the rules.
 #pragma once
 
 #include <optional>
@@ -34,7 +34,7 @@ struct MeasuredError {
   Count replay_copies = 0;
   Count replays = 0;
   std::vector<SizeRange> sizes;  ///< in the order of Traits::size_names
-  /// Measured over predicted time, for each size_class() of the predicted one.
+  /// The ratio of measured to predicted time, for each size_class() of the predicted time.
   std::array<ErrorInterval, kSizeClasses> ratios{};
 };
 
@@ -48,7 +48,7 @@ struct Differences {
   bool mask = false;
   bool input = false;
   bool helper = false;
-  bool variant = false;  ///< a mapping, an option or an alignment that no row had
+  bool variant = false;  ///< a mapping, an option or an alignment that was never measured
   bool sizes = false;
   bool unread = false;  ///< as Case::is_partly_read
   bool sustained = false;
@@ -63,10 +63,10 @@ struct Evidence {
   /// The measured error for this operation and recipe, in this type if possible, on the built-in
   /// GPU that the platform starts from.
   const MeasuredError* nearest = nullptr;
-  /// The GPU is unchanged, and the case differs from the nearest kind in nothing.
+  /// The GPU is unchanged, and the case matches the nearest measured kind in every respect.
   bool applies = false;
-  /// The GPU is unchanged, and the same kernel was measured at about these sizes. Its mask, its
-  /// head size, its helper and the run's conditions may differ.
+  /// The GPU is unchanged, and the same kernel was measured at about these sizes. The mask, the
+  /// head size, the helper kernel (see Traits) and the run conditions may differ.
   bool is_near = false;
   Differences differences;
   Traits traits;  ///< of the case

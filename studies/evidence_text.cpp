@@ -18,7 +18,7 @@ bool has_measurements(std::string_view hw) {
 
 /// The nearest of a built-in GPU's ancestors that was measured and has fitted values.
 std::string fitted_ancestor(const std::string& hw) {
-  // Every answer has a sentence, and loading a GPU's files takes longer than an answer.
+  // Cached, because every answer needs this and loading a GPU's files is slower than a prediction.
   static std::mutex mutex;
   static std::map<std::string, std::string> ancestors;
   const std::scoped_lock lock(mutex);
@@ -67,8 +67,8 @@ std::vector<std::string> unmeasured_options(const Case& item, const Traits& trai
   return options;
 }
 
-/// For a case that is not plain although it has no unmeasured option. It is empty where a size is
-/// likely the cause, as with GPUs that span domains.
+/// Says why a case with no unmeasured option is still not Traits::plain. Returns an empty string if
+/// a size is the likely cause, as when a collective's GPUs span several domains.
 std::string unmeasured_shape(const Case& item, const Differences& differs) {
   if (std::holds_alternative<Gemm>(item.problem)) return "an n or k that needs padding";
   const auto* attention = std::get_if<Attention>(&item.problem);
@@ -80,7 +80,7 @@ std::string unmeasured_shape(const Case& item, const Differences& differs) {
   return "keys that are split to fill the SMs (with --impl, the library's own rule holds)";
 }
 
-/// What the case has and the nearest rows lack, each to follow "no row has".
+/// How the case differs from the nearest measurements, as phrases that complete "no row has".
 std::vector<std::string> unmeasured_traits(const Case& item, const Evidence& evidence) {
   const Differences& differs = evidence.differences;
   const MeasuredError& kind = *evidence.nearest;

@@ -6,11 +6,11 @@
 
 namespace warpline {
 
-/// The measured error of a kernel or, if there is none, what no measurement had.
+/// A kernel's measured error or, if it has none, how the case differs from all measurements.
 std::string kernel_evidence(const Case& item, const Evidence& evidence, const Platform& platform);
 
-/// For hardware that nothing measured, what is known instead; empty for a GPU with measurements.
-/// `families` are those of the kernels that matter, or none for all.
+/// What is known of the error on unmeasured hardware; empty for an unchanged GPU with measurements.
+/// `families` are the kernel families to quote; an empty list means all.
 std::string unmeasured_hardware(const Platform& platform, const Names& families = {});
 
 /// For an answer that no measurement backs as a whole, such as "a whole step". It names the kernels

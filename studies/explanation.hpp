@@ -20,7 +20,7 @@ struct KeyFigure {
   std::string label;
   std::string text;    ///< short, with its unit
   std::string detail;  ///< a few words in small print, if any
-  /// Given for the first figure, it ranks the GPUs of one page: a rate, or 1 over a time.
+  /// Set on the first figure, to rank the GPUs of a page. Higher is faster: a rate, or 1 / time.
   double speed = 0;
 };
 
@@ -43,7 +43,7 @@ struct Bars {
 /// A bar for each row, with its time stacked by limiter.
 struct LimiterBars {
   std::string label;
-  std::vector<std::string> limiters;  ///< or "other"; the column of each is its name and "_us"
+  std::vector<std::string> limiters;  ///< limiter names or "other"; each has a column NAME_us
   std::string remark;                 ///< stands in place of the bar, where it is not empty
 };
 
@@ -70,7 +70,7 @@ struct Guide {
   std::vector<std::pair<double, double>> points;
   std::string label;
   bool dashed = false;
-  std::string series;  ///< if given, it has the colour of that series' dots
+  std::string series;  ///< if given, the line takes that series' colour
 };
 
 /// A dot for each row.
@@ -80,7 +80,7 @@ struct Dots {
     y_from_zero,
     x_numbered,  ///< x counts things, such as GPUs, and the series stand side by side
     x_logarithmic,
-    logarithmic,  ///< both, over one range
+    logarithmic,  ///< both axes, with the same range
   };
   std::string x;
   std::string y;
@@ -90,7 +90,7 @@ struct Dots {
   std::vector<Guide> guides;
   std::optional<std::size_t> marked_row;
   bool joined = false;  ///< each series is a line through its rows, in their order
-  std::vector<std::size_t> more_marked_rows;  ///< those of other GPUs, where they are overlaid
+  std::vector<std::size_t> more_marked_rows;  ///< the marked rows of overlaid GPUs
 };
 
 /// A timeline, from the rows that add_spans() in timeline.hpp makes.
@@ -104,7 +104,7 @@ struct Exhibit {
   std::variant<std::monostate, Bars, Dots, Spans, LimiterBars, Ratios, Tornado> chart;
   /// On a page of several GPUs, their exhibits of this title become one.
   bool is_overlaid = false;
-  /// It is the comparison that was asked for, and stands straight after the key figures.
+  /// The exhibit answers the main question, so it comes right after the key figures.
   bool leads = false;
 };
 
@@ -119,14 +119,14 @@ struct SweptColumn {
 /// A sweep's points, which are drawn as lines, heat maps or bars to suit their axes.
 struct SweptRows {
   std::shared_ptr<const Rows> rows;
-  std::vector<SweptColumn> axes;      ///< the slowest first
+  std::vector<SweptColumn> axes;      ///< the slowest-changing first
   std::string metric;                 ///< the column to draw
   std::string cause;                  ///< the column that says why, such as `limiter`
   std::vector<std::string> settings;  ///< each --set, as it was given
 };
 
 struct Explanation {
-  /// A page may need work that the text does not, and the other way round.
+  /// Whether to fill in the page or the text. Each may need work that the other does not.
   bool for_page = false;
   std::vector<std::shared_ptr<const Platform>> platforms;  ///< whose changes are listed
 
@@ -135,13 +135,13 @@ struct Explanation {
   std::string setup;  ///< a second line
   std::vector<Passage> passages;
 
-  // The page. With no answer it shows the facts, and with nothing to draw, the tables.
+  // The page. If `answer` is empty, it shows the text's facts; with nothing to draw, its tables.
   std::string title;
   std::string answer;                ///< one sentence, which opens the page
   std::vector<KeyFigure> figures;    ///< two to five, under the answer
   std::vector<std::string> summary;  ///< paragraphs of detail and method, after the charts
   std::vector<Exhibit> exhibits;
-  std::vector<Analysis> analyses;  ///< each completed; drawn as a roofline and its breakdown
+  std::vector<Analysis> analyses;  ///< after complete(); each gets a roofline and a breakdown
   std::vector<Analysis> what_ifs;  ///< each made by what_if(); drawn as a roofline alone
   std::optional<SweptRows> sweep;
   std::vector<std::string> caveats;

@@ -57,7 +57,8 @@ class GraphReader {
   }
 
  private:
-  /// They may name any operation's recipe file, so they are applied once all are loaded.
+  /// A --set value may refer to any operation's recipe file, so finish() applies the settings once
+  /// all the files are loaded.
   static Overrides without_settings(Overrides overrides) {
     overrides.settings.clear();
     return overrides;
@@ -87,7 +88,7 @@ class GraphReader {
     graph_.push_back(std::move(node));
   }
 
-  /// With no name of its own, it is "gemm", "gemm2" and so on.
+  /// Unnamed operations are called "gemm", "gemm2" and so on.
   [[nodiscard]] std::string name_for(const Case& item) const {
     const auto is_taken = [&](const std::string& name) {
       return std::ranges::find(graph_, name, &Node::name) != graph_.end();
@@ -107,7 +108,7 @@ class GraphReader {
   OperationGraph graph_;
   std::vector<std::string> after_;    ///< each node's `after` cell
   std::vector<std::string> places_;   ///< each node's file and line, or its name
-  std::vector<std::string> streams_;  ///< by number; empty for an operation's own
+  std::vector<std::string> streams_;  ///< names by number; empty for a private stream
   std::optional<Platform> platform_;
 };
 

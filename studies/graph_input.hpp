@@ -1,4 +1,4 @@
-// Operations that a user puts on one GPU: each in a few words, or all in a file of cases.
+// Reads the operations that share one GPU, from the command line or from a file of cases.
 #pragma once
 
 #include "studies/command.hpp"
@@ -10,7 +10,7 @@ struct GraphInput {
   OperationGraph graph;
   Platform platform;
 
-  /// Throws InputError if the operations differ in them.
+  /// The run conditions that all the operations share. Throws InputError if they differ.
   [[nodiscard]] const RunConditions& conditions() const;
 };
 

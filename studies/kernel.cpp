@@ -29,7 +29,7 @@ void put_own_summary(const Prediction& prediction, const Evidence& evidence, Put
   interval ? put(microseconds(interval->high)) : put(Cell());
 }
 
-/// It keeps little of a prediction, which is large and quick to make again.
+/// Does not store its Prediction, which is large and cheap to compute again.
 class KernelStudy final : public Study {
  public:
   /// `sizes` are those of a user's kernel. They follow the operation's own parameters.
@@ -82,7 +82,8 @@ class KernelStudy final : public Study {
   }
 
  private:
-  /// A default may depend on the GPU and on other sizes, so a sweep's last point does not tell it.
+  /// Refreshes every size's cell. A default may depend on the GPU and on other sizes, so the cells
+  /// from a sweep's previous point may be stale.
   void show_sizes(StudyRow& row) const {
     const std::size_t first = operation_.parameters.fields().size();
     for (std::size_t i = 0; i < sizes_.size(); ++i)
@@ -110,7 +111,7 @@ class KernelStudy final : public Study {
   }
 
   void put_chosen(const Lowered& lowered, StudyRow& row) const {
-    if (std::holds_alternative<Gemm>(item_.problem)) {  // whose sweeps are the longest
+    if (std::holds_alternative<Gemm>(item_.problem)) {  // a fast path for the largest sweeps
       const auto& mapping = std::get<GemmMapping>(lowered.mapping);
       row.put_each(mapping.fields(), std::identity());
       return row.put(Cell(mapping.stream_k));

@@ -6,13 +6,13 @@
 namespace warpline {
 
 StudyInfo kernel_study(const Operation& operation);
-/// With the sizes of a user's kernel as further parameters. They must outlive the study.
+/// The same, with the sizes of a user's kernel as extra parameters. `sizes` must outlive the study.
 StudyInfo kernel_study(const Operation& operation, std::span<const FieldInfo> sizes);
 Question kernel_question(const BoundCase& bound);
 
 /// The results that every kernel has, from time_us and limiter on.
 const Columns& summary_columns();
-/// Writes one cell for each of those.
+/// Writes one cell for each of summary_columns().
 void fill_summary(std::span<Cell> cells, const Case& item, const Prediction& prediction,
                   const Platform& platform);
 /// The energy of all the GPUs that run it.

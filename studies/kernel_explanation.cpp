@@ -57,7 +57,7 @@ std::string clock_and_power(const Estimate& estimate, const GpuSpec& gpu) {
                                                                : "for a burst (see --sustained)");
 }
 
-/// Empty if the hardware is as its file has it, or if the case runs only with the changes.
+/// The speed-up that --set gives. Empty if nothing was set, or if the case cannot run without it.
 std::string gain_from_changes(const Case& item, double seconds, const Platform& platform) {
   if (platform.changes().empty()) return {};
   try {

@@ -1,12 +1,12 @@
-// What a study passes on of its kernels' notes.
+// Collects the notes of a plan's kernels for a study's answer.
 #pragma once
 
 #include "workloads/plan/plan.hpp"
 
 namespace warpline {
 
-/// The notes of the plan's operations, each once, with the operations that it is about. A note is
-/// left out if those take under a twentieth of the plan's `seconds`.
+/// Each distinct note of the plan's operations, headed by the operations that it applies to. A note
+/// is left out if those operations take under 5% of the plan's `seconds`.
 std::vector<std::string> kernel_notes(const Plan& plan, double seconds, const Platform& platform);
 
 }  // namespace warpline

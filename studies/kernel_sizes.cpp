@@ -21,7 +21,8 @@ void add_size_fields(std::vector<FieldInfo>& fields, const UserKernel& kernel) {
   }
 }
 
-/// Questions and grids point to their study, so each one is kept. Files with like sizes share one.
+/// Questions and grids hold pointers to their StudyInfo, so none is ever freed. Files whose sizes
+/// have the same names and kinds share one.
 const StudyInfo& study_with_sizes(std::vector<FieldInfo> sizes) {
   struct Kept {
     std::vector<FieldInfo> sizes;

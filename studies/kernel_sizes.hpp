@@ -1,5 +1,5 @@
-// The sizes that a user's kernel names are parameters of its study like any other, so that they get
-// flags, columns and axes. Only the kernel's file says which they are. Functions throw InputError.
+// Turns the sizes that a user's kernel file declares into ordinary parameters of its study, so that
+// they get flags, columns and sweep axes. Functions throw InputError.
 #pragma once
 
 #include "studies/study.hpp"
@@ -12,7 +12,7 @@ const StudyInfo& with_kernel_sizes(const StudyInfo& info, std::span<const Assign
 /// The same for one case.
 const StudyInfo& with_kernel_sizes(const StudyInfo& info, const Case& item);
 
-/// The parameters among `given`, with `sizes` replaced by one for each size in it.
+/// The study's parameters among `given`, with `sizes` expanded into one assignment for each size.
 std::vector<Assignment> study_parameters(const StudyInfo& info, std::span<const Assignment> given);
 
 /// Lets the command take the flags that with_kernel_sizes() adds.

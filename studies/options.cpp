@@ -29,7 +29,7 @@ std::string_view end_of_axis(std::string_view text, bool last) {
   return last && bounds.size() > 1 ? bounds[1] : bounds[0];
 }
 
-/// With every setting at its first value, except that `last` is at its last.
+/// The GPU's warnings with each swept setting at its first value, except `last` at its final value.
 Sentences warnings_at(std::string_view hw, const Overrides& overrides, const Assignment* last) {
   std::error_code ignored;  // a pipe can be read only once, so it is left to the command
   if (gpu_shelf().builtin_name(hw).empty() && !std::filesystem::is_regular_file(hw, ignored))
@@ -86,7 +86,7 @@ Overrides overrides_of(const Arguments& arguments,
                        const std::function<bool(std::string_view)>& is_parameter) {
   Overrides overrides{.hw = arguments.find("hw").value_or("")};
   for (const Assignment& given : arguments.given) {
-    // `file` is also the name of the cases that predict and its like read.
+    // `file` also names the file of cases for commands such as `predict`.
     if (given.name == "file" && !is_kernel_reference(given.text)) continue;
     if (given.name != "hw" && is_parameter(given.name)) assign(overrides.parameters, given);
     if (given.name != "set") continue;

@@ -14,13 +14,13 @@ void add_hardware_options(Command& command, std::string_view hw_help = "");
 /// `is_parameter` picks the flags that are parameters. Of two values for one name, the last counts.
 Overrides overrides_of(const Arguments& arguments,
                        const std::function<bool(std::string_view)>& is_parameter);
-/// With the parameters of the kernels.
+/// The same, where the parameters are the columns of a kernel case.
 Overrides overrides_of(const Arguments& arguments);
 /// Replaces the assignment of that name, or appends this one.
 void assign(std::vector<Assignment>& assignments, const Assignment& given);
 
-/// Warnings of values that contradict each other on the GPU. Throws InputError if its settings make
-/// a GPU that could not exist.
+/// Warns of hardware values that contradict each other. Throws InputError if the settings make a
+/// GPU that could not exist.
 Sentences check_hardware(const Platform& platform);
 
 /// The same warnings for each GPU that `arguments` name, with their settings. A sweep is checked at

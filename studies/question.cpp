@@ -15,7 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The row, with the time to every digit so that its parts add up, and then the lists.
+/// The JSON form: the row, and then the lists. time_us is not rounded, so that its parts add up.
 Details details_of(const Study& study, const Rows& rows, bool brief) {
   const Verdict& verdict = study.verdict();
   Cells cells(rows[0].begin(), rows[0].end());

@@ -9,7 +9,7 @@ struct Question {
   const StudyInfo* info = nullptr;
   std::shared_ptr<Study> study;
   std::shared_ptr<const Platform> platform;
-  /// Its row has a cell that may describe the work and was not read, so it is not validated.
+  /// The row has an unread cell that may describe the work, so the answer is not marked validated.
   bool is_partly_read = false;
 };
 

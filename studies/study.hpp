@@ -18,14 +18,14 @@ struct StudyInfo {
   Columns results;
   Names headline;                  ///< the results that a sweep's table shows
   std::string metric = "time_us";  ///< the result that a sweep's page draws
-  std::string cause = "limiter";   ///< the result that the page marks changes of
-  /// Changes the command's options, where they are more than the parameters.
+  std::string cause = "limiter";   ///< the sweep's page marks where this result changes
+  /// Adjusts the generated command, for options that are not plain parameters.
   std::function<void(Command&)> adjust = [](Command&) {};
   std::vector<const FieldInfo*> parameters;
   std::function<std::unique_ptr<Study>()> make;
   bool is_kernel = false;
 
-  /// The parameter's place, or the count of parameters if there is none of that name.
+  /// The parameter's index, or parameters.size() if there is no such parameter.
   [[nodiscard]] std::size_t find(std::string_view parameter) const;
   [[nodiscard]] bool has(std::string_view parameter) const {
     return find(parameter) < parameters.size();
@@ -57,12 +57,13 @@ class StudyRow {
   [[nodiscard]] std::size_t first_result() const { return first_result_; }
 
   void show_inputs(const Study& study, const Platform& platform);
-  /// `input` counts the parameters, and then the hardware keys.
+  /// `input` indexes the parameters, followed by the hardware keys.
   void show_input(std::size_t input, const FieldInfo& field, const Value& value);
   /// Shows what was used for a parameter in place of what was given, until the next result.
   void show_used(std::size_t parameter, const Cell& cell);
 
-  /// Each fills the study's next own result. A Cell's text must outlive the row's use.
+  /// Each put() fills the study's next result column, skipping the four common ones. A Cell's text
+  /// must stay alive while the row is in use.
   void put(const Cell& cell) { cells_[own_results_[next_++]] = cell; }
   void put(Number number) { cells_[own_results_[next_++]] = number; }
   void put(std::initializer_list<Cell> cells);
@@ -85,7 +86,7 @@ class StudyRow {
   std::vector<Platform::Key> settings_;
   Columns columns_;
   Cells cells_;
-  std::vector<std::string> storage_;  ///< of the cells' text
+  std::vector<std::string> storage_;  ///< owns the cells' text
   std::size_t first_result_ = 0;
   std::vector<std::size_t> own_results_;
   std::array<std::size_t, 4> common_results_{};
@@ -114,12 +115,12 @@ class Study {
   /// Fills in the row's results. The platform must outlive every use of the members below.
   const Verdict& run(const Platform& platform, StudyRow& row);
 
-  /// The command's rows, where they are others than the one: a row for each operation, say.
+  /// Overridden if the command prints other rows than the study's one, such as a row per operation.
   virtual std::optional<Rows> listed_rows(StudyRow& /*row*/) { return std::nullopt; }
   [[nodiscard]] virtual Sentences warnings() const { return {}; }
   [[nodiscard]] virtual Sentences notes() const { return {}; }
   [[nodiscard]] virtual std::string evidence() const { return "No measurement backs this answer."; }
-  /// With no passage from this, people get the results a line each.
+  /// Builds the text or the page. If it adds nothing, each result is shown on a line of its own.
   virtual void explain(Explanation& /*out*/) const {}
   /// Further lists for JSON. `brief` leaves out the slow ones.
   virtual void add_lists(Details& /*details*/, bool /*brief*/) const {}
@@ -163,7 +164,7 @@ StudyInfo declare(StudyInfo info) {
   return info;
 }
 
-/// Every study: a kernel's for each operation of the catalogue, and then those of study_table.cpp.
+/// Every study: one for each operation of the catalogue, and then those of study_table.cpp.
 std::span<const StudyInfo> studies();
 /// Throws an InputError with the nearest name. `what` is what the user called it, such as "op".
 const StudyInfo& study_named(std::string_view name, std::string_view what = "command");

@@ -4,7 +4,7 @@
 
 namespace warpline {
 
-// Each is defined in the file of its name, which may compile in one unit with this.
+// Each is defined in the file of its name. A unity build may compile that file together with this.
 // NOLINTBEGIN(readability-redundant-declaration)
 StudyInfo block_study();
 StudyInfo corun_study();

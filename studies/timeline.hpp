@@ -10,11 +10,11 @@ inline constexpr std::string_view kInterferenceEvidence =
     "Measured error: none. How kernels slow each other follows from their demand, and has not been "
     "measured.";
 
-/// For people: each operation's time alone and with the others, what it loses most to, and a bar.
+/// A table of each operation's time alone and together, its most contended resource, and a bar.
 Rows corun_table(const Corun& corun);
 
-/// Adds a row for each operation of one schedule, in the form that the Spans chart draws. The graph
-/// runs `runs` times, and its times are drawn summed.
+/// Adds a row for each operation of one schedule, in the form that the Spans chart draws. All times
+/// are multiplied by `runs`, the number of times that the graph runs.
 void add_spans(Rows& rows, std::string_view schedule, const OperationGraph& graph,
                const Timeline& timeline, bool in_turn, double runs = 1);
 

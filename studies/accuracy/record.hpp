@@ -1,6 +1,6 @@
-// The files of this folder, which summarise the model's error and are compiled in. They label
-// predictions and never enter one. scripts/update-docs writes all but datasheets.csv, which was
-// recorded before its GPUs' rows were first looked at, and so cannot be made again.
+// Reads this folder's CSV files, which summarise the model's error and are compiled in. They only
+// label predictions, and never change them. scripts/update-docs writes all but datasheets.csv. That
+// file was recorded before its GPUs' measurements were first examined, so it cannot be regenerated.
 #pragma once
 
 #include "base/arithmetic.hpp"
@@ -8,7 +8,7 @@
 
 namespace warpline {
 
-/// One of those files. They have no quotes, so they are read faster than a user's table is.
+/// One of those files. They have no quoted cells, so this parser is faster than the general one.
 class Record {
  public:
   /// `name` is the file's, such as "kernels.csv".

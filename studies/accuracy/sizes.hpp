@@ -19,7 +19,7 @@ struct SizeRange {
   [[nodiscard]] bool holds(double value) const {
     return value >= least && value <= most && (listed.empty() || contains(listed, value));
   }
-  /// Within a factor of two of the range, where its residuals still say something.
+  /// Within a factor of two of the range, where the measured errors are still informative.
   [[nodiscard]] bool is_near(double value) const { return 2 * value >= least && value <= 2 * most; }
   /// Such as "m 65536 (only 1 to 32768)".
   [[nodiscard]] std::string describe_miss(double value) const;

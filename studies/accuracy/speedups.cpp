@@ -19,7 +19,7 @@ std::vector<SpeedupError> read_speedups() {
   return errors;
 }
 
-/// The mean over every pair of those families; nothing if there is none.
+/// The mean error over all shapes of those families that both GPUs ran; nothing if there are none.
 std::optional<double> mean_speedup_error(std::string_view hw, const Names& families) {
   double sum = 0;
   double pairs = 0;

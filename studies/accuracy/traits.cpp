@@ -10,8 +10,8 @@ constexpr std::array<std::string_view, sizeof...(Text)> size_names(Text... names
   return {names...};
 }
 
-/// Finds a problem's traits. Sizes that are each in range may be out of it together, which the
-/// count of FLOP shows.
+/// Finds a problem's traits. The FLOP count is treated as a size too: it catches a case whose sizes
+/// are each in the measured range, but whose combination is not.
 struct TraitsOf {
   const Lowered& lowered;
 

@@ -1,4 +1,4 @@
-// What places a case among the measurements: its family, its mode and its sizes.
+// The properties by which a case is matched with measurements: its family, mode and sizes.
 #pragma once
 
 #include "studies/accuracy/family.hpp"
@@ -9,8 +9,8 @@ namespace warpline {
 inline constexpr std::size_t kSizeClasses = 5;
 std::size_t size_class(double seconds);
 
-/// A library changes its algorithm with this size, so a value between two measured ones is not
-/// measured.
+/// A library changes its algorithm with this size, so values between two measured ones do not count
+/// as measured.
 inline constexpr std::string_view kListedSize = "gpus";
 
 /// What tells measured cases apart. The first five are as in Lowered.

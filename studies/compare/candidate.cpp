@@ -24,7 +24,8 @@ double price_in(std::string_view text, double base_price) {
   return as_number(parse_setting(field, text, base_price));
 }
 
-/// A factor multiplies the value that `from` has, even for a total that --set has already moved.
+/// Applies the changes. A factor on a total, such as l2.bandwidth=2x, multiplies the value in
+/// `from`, even if --set has already changed that total.
 Platform with_changes(const Platform& from, std::span<const Assignment> changes) {
   Platform platform = from;
   for (const auto& [name, text] : changes) {
@@ -42,13 +43,14 @@ std::shared_ptr<const Platform> platform_of(const Candidate& candidate) {
   Platform start = *shared_platform(candidate.start.hw);
   apply_settings(start, candidate.start);
   auto platform = shared(with_changes(start, candidate.changes));
-  // Other commands only warn of a file, or of a whole that is lowered under its part. From a blank
-  // GPU every part has been raised, so here those are refused too.
+  // Other commands only warn of an impossible hardware file, or of a whole that is lowered below
+  // its part. Checking against a blank GpuSpec makes every part count as raised, so here both are
+  // refused.
   refuse_impossible(platform->gpu(), GpuSpec{});
   return platform;
 }
 
-/// A piece with no = is a GPU, as is a file whose path has one.
+/// Parses one piece of a --try. A piece names a GPU if it has no '=', or is an existing file.
 Assignment assignment_in(std::string_view piece) {
   const std::size_t equals = piece.find('=');
   std::error_code ignored;

@@ -1,4 +1,4 @@
-// The base of a comparison, or what one --try makes of it.
+// One design in a comparison: the base, or the base as changed by one --try.
 #pragma once
 
 #include "studies/compare/mix.hpp"
@@ -18,8 +18,9 @@ struct Candidate {
 /// `price` is as the user wrote it, or empty. Throws InputError.
 Candidate base_candidate(Overrides overrides, std::string_view price);
 
-/// `change` has pieces with a ; between them: a GPU or a hardware file, KEY=VALUE for a hardware
-/// key or a parameter, `price=` and `name=`. Throws an InputError that quotes it.
+/// Parses one --try. `change` is a list separated by ';'. Each piece is a GPU, a hardware file,
+/// KEY=VALUE for a hardware key or a parameter, `price=` or `name=`. Errors are InputErrors that
+/// quote `change`.
 Candidate candidate_of(std::string_view change, const Candidate& base, const Mix& mix);
 
 /// Throws InputError if no job of the mix takes the parameter, or if one cannot read its value.

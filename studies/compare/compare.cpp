@@ -78,7 +78,7 @@ Sentences column_warnings(const Table& table, bool is_priced) {
   return warnings;
 }
 
-/// Of values that do not go together. A candidate does not repeat the base's.
+/// Warnings of contradictory hardware values. Those of the base are not repeated for a candidate.
 Sentences contradictions_in(std::span<const Candidate> candidates) {
   const Sentences of_base = check_hardware(*candidates.front().platform);
   Sentences warnings = of_base;
@@ -98,7 +98,7 @@ struct Findings {
   Count threads = 1;
   bool per_item = false;
 
-  /// It has no effects if the trial has no total.
+  /// The ranking is empty if the trial has no total.
   [[nodiscard]] Sensitivity rank(const Trial& trial, const Workers& workers) const {
     if (!trial.total.error.empty()) return {&trial};
     return sensitivity_of(comparison.mix, trial, sample_size, workers);
@@ -219,7 +219,8 @@ Answer compare(std::shared_ptr<const Table> table, std::span<const ProfiledRow> 
     for (const Trial& trial : findings->comparison.trials)
       findings->rankings.push_back(findings->rank(trial, workers));
   }
-  // The candidates were checked with their changes, which makes their files' warnings stale.
+  // Drops the warnings from loading hardware files: each candidate was checked above, with its
+  // changes applied.
   static_cast<void>(InputLog::take_warnings());
   return answer_of(findings, context.reader);
 }

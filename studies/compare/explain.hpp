@@ -10,7 +10,7 @@ void explain_as_text(const Comparison& comparison, std::span<const Sensitivity> 
 void explain_as_page(const Comparison& comparison, std::span<const Sensitivity> rankings,
                      Explanation& out);
 
-/// Whether a tenth more or less of the value shows in the time, to one decimal of a percent.
+/// Whether a 10% change in the value moves the time enough to show, when rounded to 0.1%.
 bool moves_the_time(const Effect& effect);
 
 }  // namespace warpline::comparison

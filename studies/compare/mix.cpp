@@ -18,7 +18,7 @@ std::string shortened(std::string_view text) {
   if (text.size() <= kLongestLabel) return std::string(text);
   std::size_t end = kLongestLabel - 3;
   while (end > 0 && (static_cast<unsigned char>(text[end]) & 0xC0U) == 0x80U)
-    --end;  // within a character
+    --end;  // do not cut a UTF-8 character
   return std::string(text.substr(0, end)) + "...";
 }
 
@@ -32,7 +32,7 @@ double weight_in(const Table& table, const TableRow& row) {
   });
 }
 
-/// Whether a row's answer can depend on the column. The base replaces `hw`.
+/// Whether a row's answer can depend on the column. `hw` does not count, as the base replaces it.
 bool shapes_the_work(const std::string& column) {
   if (column == "name") return false;
   if (column == "op" || column == "beside" || is_setting(column)) return true;
@@ -57,7 +57,7 @@ std::string Mix::label(std::size_t row) const {
   const std::string_view name = cell(row, "name");
   const std::optional<std::size_t> job = items[row].job;
   if (!job) return items[row].kernel;
-  // A profile's names are those of its kernels, which say less than their cases.
+  // In a profile, the name is the kernel's, which says less than the description of the case.
   return shortened(is_profile || name.empty() ? jobs[*job].description : name);
 }
 

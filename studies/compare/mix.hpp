@@ -21,10 +21,10 @@ struct Item {
   std::string kernel;
 };
 
-/// What one or more rows ask for. It is solved once for all of them.
+/// The work that one or more identical rows ask for. It is solved once for all of them.
 struct Job {
-  std::size_t row = 0;  ///< the first of those
-  double weight = 0;    ///< of all of those
+  std::size_t row = 0;  ///< the first such row
+  double weight = 0;    ///< the sum over those rows
   const StudyInfo* op = nullptr;
   std::string description;
 };
@@ -45,7 +45,7 @@ struct Mix {
   /// Of the items that have no model.
   [[nodiscard]] double unmodelled_calls() const;
   [[nodiscard]] double unmodelled_seconds() const;
-  /// Their share of the profile's time; 0 if it has no durations.
+  /// The unmodelled share of the profile's time; 0 if the profile has no durations.
   [[nodiscard]] double unmodelled_share() const;
 
   /// Makes the items of these jobs count as having no model. Throws InputError if no weight is

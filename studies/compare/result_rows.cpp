@@ -20,7 +20,8 @@ Cell if_positive(Number number) { return number.value > 0 ? Cell(number) : Cell(
 
 void extend(Cells& cells, std::initializer_list<Cell> more) { cells.insert(cells.end(), more); }
 
-/// The columns of an item and of a total, between their own.
+/// The columns that item rows and candidate rows share, with `before` and `after` inserted around
+/// those from time_us to limiter.
 Columns around_results(std::string_view before, std::string_view after) {
   Columns columns = words_of(
       fmt::format("{} time_us speedup energy_j energy_ratio gpu_time_us cost cost_ratio limiter {}",

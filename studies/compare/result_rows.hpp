@@ -5,7 +5,7 @@
 
 namespace warpline::comparison {
 
-/// At the price of a GPU-hour.
+/// The run's cost, where `price` is for one GPU-hour.
 double cost_of(const Run& run, double price);
 
 /// A row for the base, and one for each candidate.

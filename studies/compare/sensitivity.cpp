@@ -82,8 +82,9 @@ struct Pick {
   double weight = 0;
 };
 
-/// Jobs long enough to be certain of a place stand for themselves. The rest are taken at even steps
-/// of their summed time, in an order that keeps jobs with like limits together.
+/// Samples jobs in proportion to their time. Jobs longer than the sampling stride are always taken,
+/// with their own weight. The rest are sorted by operation and limiter, and picked at equal steps
+/// of cumulative time.
 std::vector<Pick> sample_by_time(std::vector<Pick> all, const Mix& mix, const Trial& trial,
                                  std::size_t size) {
   if (all.size() <= size) return all;
@@ -142,7 +143,8 @@ void add_to(Run& sum, const Run& run, double weight) {
   sum.gpu_seconds += weight * run.gpu_seconds;
 }
 
-/// Adds the picks to each probe's sum. Rows with hardware cells of their own move their own values.
+/// Adds the picks to each probe's sum. If a row has hardware cells, the probe changes that row's
+/// own value.
 void run_probes(std::span<Probe> probes, std::span<const Pick> picks, std::span<const Work> works,
                 const Mix& mix, const Trial& trial, const Workers& workers) {
   workers.run(probes.size(), [&](std::size_t place) {
@@ -200,7 +202,7 @@ Step step_of(const Probe& probe, const Platform& platform, const Run& before) {
   return step;
 }
 
-/// Two for each value that the GPU has: the better way, and then the worse.
+/// Two probes for each value that the GPU has: 10% better, and then 10% worse.
 std::vector<Probe> probes_for(const Platform& platform) {
   std::vector<Probe> probes;
   for (const DesignValue& value : kDesignValues) {

@@ -1,4 +1,4 @@
-// What a tenth more, and a tenth less, of each hardware value does to a mix.
+// How a mix's time changes when each hardware value rises or falls by 10%.
 #pragma once
 
 #include "studies/compare/trials.hpp"
@@ -9,7 +9,7 @@ namespace warpline::comparison {
 struct DesignValue {
   std::string_view key;
   bool less_is_better = false;  ///< a delay, an energy or a waste
-  bool is_link = false;         ///< only work on several GPUs can feel it
+  bool is_link = false;         ///< affects only work on several GPUs
 };
 
 std::span<const DesignValue> design_values();
@@ -18,7 +18,7 @@ std::span<const DesignValue> design_values();
 struct Step {
   std::string change;  ///< as --try takes it
   std::string value;
-  double share = 0;  ///< of the first value, by which it moved
+  double share = 0;  ///< the relative change in the value
   double speedup = 1;
   double energy_ratio = 1;
   double gpu_time_ratio = 1;
@@ -35,12 +35,12 @@ struct Effect {
 struct Sensitivity {
   const Trial* trial = nullptr;
   std::vector<Effect> effects;  ///< the largest gain first
-  std::size_t solved = 0;       ///< jobs that they come from
-  std::size_t jobs = 0;         ///< that have a weight
+  std::size_t solved = 0;       ///< jobs that were solved to find the effects
+  std::size_t jobs = 0;         ///< all jobs with a weight above 0
 };
 
-/// The trial must have a total. Values that its GPU lacks are left out. With more than
-/// `sample_size` jobs, that many stand for all, chosen by their time.
+/// The trial must have a total. Values that its GPU lacks are left out. If there are more than
+/// `sample_size` jobs, it solves a sample of that size, weighted by time.
 Sensitivity sensitivity_of(const Mix& mix, const Trial& trial, std::size_t sample_size,
                            const Workers& workers);
 

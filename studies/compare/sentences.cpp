@@ -30,7 +30,7 @@ Sentences batch_notes(const Comparison& comparison, const Trial& trial) {
   return notes;
 }
 
-/// Items and candidates repeat a note with other figures, and for other operations.
+/// The note without its digits and its leading list of operations, so that repeats compare equal.
 std::string gist_of(std::string note) {
   if (const std::size_t start = note.find("): "); start != std::string::npos) note.erase(0, start);
   std::erase_if(note, [](unsigned char c) { return std::isdigit(c) != 0; });
@@ -57,7 +57,7 @@ Sentences item_notes(const Comparison& comparison) {
   return notes;
 }
 
-/// The families of the mix's kernels; none, which stands for all, if it has a whole study.
+/// The families of the mix's kernels. If any job is not a kernel, the list is empty, meaning all.
 Names families_in(const Comparison& comparison) {
   Names families;
   for (std::size_t job = 0; job < comparison.mix.jobs.size(); ++job) {

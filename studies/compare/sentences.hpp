@@ -5,9 +5,9 @@
 
 namespace warpline::comparison {
 
-/// Such as "1.53x"; empty unless both are above zero.
+/// value / other, such as "1.53x"; empty unless both are above zero.
 std::string times(double value, double other);
-/// The largest few, as in "tensor 62%, dram 21%".
+/// The largest few limiters, as in "tensor 62%, dram 21%".
 std::string limiter_shares(const Run& run);
 /// The GPU with the --set values that it has, as in "h100 with sm.count=2x".
 std::string describe_start(const Candidate& candidate);
@@ -17,7 +17,7 @@ std::string unmodelled_sentence(const Mix& mix);
 /// Empty unless the ranking comes from a sample.
 std::string sample_sentence(const Sensitivity& ranking);
 
-/// What the numbers alone would hide, and the notes of the items that take most of the time.
+/// Caveats on prices and batch sizes, and the notes of the items that take most of the time.
 Sentences comparison_notes(const Comparison& comparison);
 /// Which measurements back the times and the speed-ups.
 std::string comparison_evidence(const Comparison& comparison, bool has_sensitivity);

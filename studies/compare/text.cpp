@@ -12,7 +12,7 @@ namespace warpline::comparison {
 namespace {
 
 constexpr std::size_t kMostListedItems = 15;
-/// A candidate with a longer name heads its column of items by its number.
+/// In the table of items, a candidate with a longer name is called "try N".
 constexpr std::size_t kLongestTitle = 20;
 
 std::string title_of(const Comparison& comparison, std::size_t trial) {
@@ -45,7 +45,7 @@ Passage items_passage(const Comparison& comparison, std::size_t most) {
   const Trial& base = comparison.base();
   Columns columns = words_of("item case weight time share_pct limiter");
   for (std::size_t trial = 1; trial < comparison.trials.size(); ++trial)
-    columns.push_back(title_of(comparison, trial) + ' ');  // so that no name ends as a unit does
+    columns.push_back(title_of(comparison, trial) + ' ');  // the space hides any unit suffix
   Passage passage{"Each item: one call on the base", Rows(columns)};
   if (comparison.trials.size() > 1)
     passage.caption += ", then each candidate's speed-up and limiter";

@@ -14,7 +14,8 @@ constexpr std::size_t kJobsAtOnce = 4096;
 constexpr std::size_t kMostReasons = 3;
 constexpr std::size_t kMostWarnings = 20;
 
-/// The base has read every row, so a row that this candidate cannot read is one that it cannot run.
+/// Every row has already been read for the base. So if reading one fails here, it is recorded as a
+/// job that this candidate cannot run.
 std::vector<Run> run_jobs(const Mix& mix, const Candidate& candidate, const Workers& workers) {
   std::vector<Run> runs(mix.jobs.size());
   CandidateReader reader(mix, candidate);
@@ -45,7 +46,7 @@ class SecondOpinion {
     }
   }
 
-  /// Whether no other built-in GPU runs it, and one of them gives the very same reason.
+  /// True if no other built-in GPU can run the job, and at least one fails with the same `reason`.
   bool is_wrong_anywhere(std::size_t job, const std::string& reason) {
     bool is_repeated = false;
     for (CandidateReader& reader : readers_) {
@@ -66,7 +67,8 @@ class SecondOpinion {
   std::vector<CandidateReader> readers_;
 };
 
-/// A profile's kernel that the model refuses has no model, as in `predict`.
+/// Throws for a row that is wrong on any hardware. In a profile, such a row counts as not modelled
+/// instead, as in `predict`.
 void screen_wrong_rows(Comparison& comparison) {
   Mix& mix = comparison.mix;
   SecondOpinion opinion(mix, comparison.base().candidate);
@@ -84,7 +86,8 @@ void screen_wrong_rows(Comparison& comparison) {
   mix.unmodel(is_refused);
 }
 
-/// The first few reasons, each with the first item that it holds for; empty if there is none.
+/// Why the trial cannot run some items: the first few reasons, each with its first item. Empty if
+/// all can run.
 std::string refusals_of(const Mix& mix, const Trial& trial) {
   struct Refusal {
     std::string_view reason;
@@ -133,7 +136,7 @@ Run total_of(const Mix& mix, const Trial& trial) {
   return total;
 }
 
-/// Each once, under the first row and candidate that give it.
+/// Each distinct warning once, labelled with the first row and candidate that give it.
 Sentences warnings_of(const Comparison& comparison) {
   Sentences warnings;
   std::set<std::string> seen;

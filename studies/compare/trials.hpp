@@ -9,7 +9,7 @@ namespace warpline::comparison {
 struct Trial {
   Candidate candidate;
   std::vector<Run> runs;  ///< one for each job of the mix
-  /// The weighted sum of those. It has only an error if a job with a weight cannot run.
+  /// The weighted sum of `runs`. If a job with a weight cannot run, only `error` is set.
   Run total;
 };
 
@@ -24,7 +24,7 @@ struct Comparison {
 /// Throws InputError for a row that is wrong on any hardware, unless it comes from a profile.
 Comparison run_trials(Mix mix, std::vector<Candidate> candidates, const Workers& workers);
 
-/// What the base was excused stays excused. Other work that exceeds the memory cannot run.
+/// Turns `run` into an error if it exceeds the GPU's memory, unless it also does on the base.
 void refuse_new_misfit(Run& run, const Run& on_base);
 
 /// The speed-up of a whole profile, if the share of its time that has no model does not change.

@@ -8,16 +8,16 @@ namespace warpline::comparison {
 struct Work {
   const StudyInfo* op = nullptr;
   BoundCase bound;                                        ///< a study uses only its platform
-  std::vector<std::pair<std::size_t, Value>> parameters;  ///< of a study, by place, where given
+  std::vector<std::pair<std::size_t, Value>> parameters;  ///< a study's non-default ones, by index
 };
 
 /// One call of a kernel, or one step of a study. The time and energy are those of `predict`.
 struct Run {
   std::string error;   ///< why it cannot run; the other members are then empty
-  std::string misfit;  ///< says so if it is timed although it exceeds the GPU's memory
+  std::string misfit;  ///< a message, if it was timed although it exceeds the GPU's memory
   double seconds = 0;
   double joules = 0;
-  /// What is paid for: the time of all its GPUs. For a server, one output token's share of that.
+  /// The time that is billed, summed over its GPUs. For a server, this is per output token.
   double gpu_seconds = 0;
   Count gpus = 0;
   Count running = 0;          ///< requests that a server holds at once; 0 for other work

@@ -1,4 +1,4 @@
-// `warpline numerics`: each format's error on a tensor and a product, beside its time.
+// `warpline numerics`: each number format's error on a tensor and on a GEMM, and its time.
 #include <cmath>
 
 #include <fmt/core.h>
@@ -13,7 +13,8 @@ namespace {
 
 constexpr std::string_view kNumericsGpu = "b200";
 
-/// An exact result has no finite ratio, and nor has one that rounds beyond FP32.
+/// The SNR in dB. It is not finite if the result is exact or overflows FP32; the cell is then
+/// empty, or with `in_words` says which.
 Cell decibels(const Distortion& distortion, bool in_words) {
   if (std::isfinite(distortion.snr_db())) return Number{distortion.snr_db(), 4};
   if (!in_words || distortion.signal == 0) return {};
@@ -68,7 +69,7 @@ Rows score_rows(const NumericsRequest& request, const NumericsStudy& study,
   return rows;
 }
 
-/// The page's answer: the narrow recipe with the least error, and the fastest of all.
+/// The page's answer: the 8- or 4-bit recipe with the least error, and the fastest of all.
 void open_page(const NumericsStudy& study, const Platform& platform, Explanation& out) {
   const auto snr = [](const RecipeScore& score) {
     const Cell cell = decibels(score.product, true);

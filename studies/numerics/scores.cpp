@@ -14,7 +14,7 @@ namespace warpline {
 namespace {
 
 constexpr Count kUsualSide = 4096;
-/// Each operand's rows are folded into this many, for the product that is worked out.
+/// The emulated GEMM folds each operand's rows into this many.
 constexpr Count kSampleRows = 128;
 
 std::vector<ProductRecipe> recipes_for(const std::vector<DataType>& wanted) {
@@ -88,7 +88,8 @@ class NumericsScorer {
   }
 
  private:
-  /// Files settle the sizes. Seeded weights need only the rows that the product samples.
+  /// A file fixes its operand's sizes. Random weights need only the rows that the emulated GEMM
+  /// uses.
   void load_operands() {
     const auto seeded_tensor = distribution_named("tensor", request_.tensor);
     const auto seeded_weights = distribution_named("weights", request_.weights);

@@ -1,4 +1,5 @@
-// Formats and the recipe's parts side by side on one product: their error, and their time.
+// The error and the time of one GEMM in each number format, and with each part of the FP4 training
+// recipe.
 #pragma once
 
 #include "workloads/numerics/emulation.hpp"
@@ -42,13 +43,13 @@ struct NumericsStudy {
   Count rows = 0;
   Count columns = 0;
   Count features = 0;
-  /// In both operands, which count as zeros.
+  /// Non-finite elements of both operands. They are treated as zeros.
   Count nans = 0;
   Count infinities = 0;
   std::vector<RecipeScore> scores;
 };
 
-/// Of tensor[rows, columns] x weights[features, columns]^T. Throws InputError.
+/// Scores the GEMM tensor[rows, columns] x weights[features, columns]^T. Throws InputError.
 NumericsStudy study_numerics(const NumericsRequest& request, const Platform& platform);
 
 }  // namespace warpline

@@ -11,7 +11,7 @@
 namespace warpline {
 namespace {
 
-/// Short, and so not always exact.
+/// The value, rounded to three digits if it is a real number.
 std::string short_text(const FieldInfo& field, const Value& value) {
   const auto* number = std::get_if<double>(&value);
   return number != nullptr && *number != 0 ? fmt::format("{:.3g}", *number) : field.format(value);

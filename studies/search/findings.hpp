@@ -9,7 +9,7 @@ namespace warpline {
 /// One way to build the kernel, scored on the search's shapes.
 struct Finding {
   std::vector<Value> settings;  ///< asked of each shape's recipe, or Unset
-  std::vector<Value> used;      ///< that the kernels ran with; `settings` where shapes disagree
+  std::vector<Value> used;      ///< what the kernels ran with; as `settings` where shapes disagree
   double seconds = 0;           ///< geometric mean
   Amounts<Limiter> shares;      ///< of a shape's time, on average
   double joules = 0;            ///< geometric mean
@@ -17,7 +17,7 @@ struct Finding {
 
 struct SearchedSetting {
   const FieldInfo* field = nullptr;
-  bool in_table = true;  ///< the short table for people shows it, if the findings differ in it
+  bool in_table = true;  ///< show it in the text's table, if the findings differ in it
 };
 
 struct Findings {
@@ -38,7 +38,7 @@ Rows finding_rows(const Findings& findings);
 /// A row for each step from the recipe to the best.
 Rows step_rows(const Findings& findings);
 
-/// Both, with only the settings in which the findings differ.
+/// Shows both tables, with only the settings in which the findings differ.
 void explain_findings(const Findings& findings, Explanation& out);
 
 }  // namespace warpline

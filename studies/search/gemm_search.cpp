@@ -11,7 +11,8 @@
 namespace warpline {
 namespace {
 
-/// The power limit reorders mappings, so this many more than are shown are predicted in full.
+/// Screening ignores the power limit, which can reorder mappings. So this many extra mappings are
+/// predicted in full.
 constexpr Count kSpareFinalists = 256;
 
 struct ScoredMapping {
@@ -35,7 +36,8 @@ Finding finding_of(const ScoredMapping& scored) {
   return finding;
 }
 
-/// Predicts every shape under the mapping, of which a 0 is left to the recipe. Throws InputError.
+/// Predicts every shape with the mapping. The recipe chooses any setting that is 0. Throws
+/// InputError.
 ScoredMapping predict_mapping(const GemmSettings& asked, std::span<const BoundCase> shapes) {
   const double weight = 1 / real(std::ssize(shapes));
   ScoredMapping scored{.asked = asked, .finding = {.seconds = 1, .joules = 1}};
@@ -62,7 +64,8 @@ std::optional<ScoredMapping> try_mapping(const GemmSettings& asked,
   }
 }
 
-/// The fastest change towards `goal` among those that set the fewest settings and gain anything.
+/// The next step towards `goal`: the fastest of the steps that change the fewest settings and still
+/// gain.
 ScoredMapping next_step(const ScoredMapping& from, const ScoredMapping& goal,
                         std::span<const BoundCase> shapes) {
   std::vector<std::size_t> differing;

@@ -16,7 +16,7 @@ namespace {
 
 enum SettingPlace : std::uint8_t { tile_m, tile_n, tile_k, cluster_m, cluster_n, stages, split_k };
 
-/// Of a larger set, this many shapes, evenly spaced, decide which mappings are scored on all.
+/// Screening uses at most this many shapes, evenly spaced. The finalists are then scored on all.
 constexpr std::size_t kMostScreenedShapes = 16;
 constexpr double kMostMappings = 4e6;
 /// A split of k gains next to nothing once the tiles fill this many waves.
@@ -24,7 +24,7 @@ constexpr Count kSplitWaves = 4;
 constexpr Count kLargestUsualCluster = 4;
 constexpr double kUnfit = std::numeric_limits<double>::infinity();
 
-/// The sides that libraries compile, up to the first one that covers `length`.
+/// The tile sizes that libraries compile, up to the first multiple of 64 that covers `length`.
 Counts usual_sides(Count least, Count length) {
   Counts sides;
   for (const Count side : {8, 16, 32, 48, 64, 96, 128, 160, 192, 224, 256}) {
@@ -107,7 +107,8 @@ class Screen {
     }
   }
 
-  /// A cluster that was not asked for has at most four CTAs, all with work in some shape.
+  /// Unless the user gave its shape, a cluster has at most four CTAs, and some shape must have a
+  /// tile for each of them.
   [[nodiscard]] bool is_useful_cluster(const GemmMapping& tile) const {
     const Count size = (held_[cluster_m].empty() ? tile.cluster_m : 1) *
                        (held_[cluster_n].empty() ? tile.cluster_n : 1);
@@ -138,7 +139,8 @@ class Screen {
     return divisions;
   }
 
-  /// Keeps the best depth and stages of each division, or every one of those that the user listed.
+  /// For each split of k, keeps the best tile_k and stages. If the user listed several values of
+  /// either, keeps every combination.
   void screen_tile(const GemmMapping& tile) {
     std::vector<Scored> best = divisions_of(tile);
     const bool keeps_all = held_[tile_k].size() > 1 || held_[stages].size() > 1;
@@ -176,7 +178,7 @@ class Screen {
     }
   }
 
-  /// It rises with the geometric mean of the shapes' times.
+  /// The product of the shapes' times, which ranks mappings as their geometric mean does.
   double score(const GemmMapping& mapping) {
     if (result_.tried++ == 0) result_.first_tried = mapping;
     double product = 1;  // of at most 16 times in microseconds, which cannot overflow

@@ -19,13 +19,14 @@ using GemmSettings = std::array<Count, kGemmSettings.size()>;
 GemmSettings settings_of(const GemmMapping& mapping);
 GemmMapping mapping_with(const GemmSettings& settings);
 
-/// The values that each setting is held to. One with none takes the usual values.
+/// The allowed values of each setting. An empty list means the usual values.
 using GemmSpace = std::array<Counts, kGemmSettings.size()>;
 
 bool allows(const GemmSpace& space, const GemmSettings& settings);
 
 struct ScreenedMappings {
-  /// Each tile, cluster and division of k, with its best depth and stages; fastest first.
+  /// Each combination of tile, cluster and split of k, with its best tile_k and stages; fastest
+  /// first.
   std::vector<GemmMapping> best;
   Count tried = 0;
   Count feasible = 0;

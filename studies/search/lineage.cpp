@@ -10,7 +10,7 @@ namespace {
 
 using SettingSet = std::uint64_t;  // a bit for each setting
 
-/// If no step of this many changes gains, the rest are made at once.
+/// If no step of up to this many changes gains, all remaining changes are made at once.
 constexpr int kLargestStep = 4;
 
 SettingSet bit_of(std::size_t setting) { return SettingSet{1} << setting; }

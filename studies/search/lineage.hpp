@@ -5,9 +5,9 @@
 
 namespace warpline {
 
-/// `start`, and then the variant after each step. A step changes as few settings as gain anything,
-/// and the largest gain comes first. Changes that gain nothing are left out, so the last variant
-/// may be simpler than `goal`, and slower by up to kLeastGain.
+/// Returns `start`, and then the variant after each step. A step changes the fewest settings that
+/// give a gain, and the largest gain comes first. Changes that gain nothing are left out, so the
+/// last variant may be simpler than `goal`, and slower by up to kLeastGain.
 std::vector<ScoredVariant> lineage(const ScoredVariant& start, const ScoredVariant& goal,
                                    Scorer& scorer);
 

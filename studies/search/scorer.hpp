@@ -13,7 +13,7 @@ namespace warpline {
 inline constexpr double kLeastGain = 1.001;
 
 struct ScoredVariant {
-  VariantSettings settings;  ///< laid over each shape's recipe
+  VariantSettings settings;  ///< overrides of each shape's recipe
   /// The values that the kernels ran with. Where shapes disagree, the one in `settings`, if any.
   VariantSettings used;
   double seconds = 0;       ///< geometric mean

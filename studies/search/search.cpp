@@ -82,7 +82,7 @@ class Search {
     }
   }
 
-  /// The first variant that fits, as near to `start` as may be.
+  /// Finds a variant that fits, as near to `start` as possible.
   ScoredVariant enter(const VariantSettings& start) {
     consider(start);
     const std::string refusal = scorer_.refusal();
@@ -112,7 +112,8 @@ class Search {
     return fastest;
   }
 
-  /// Puts the lineage's end first: it is the best without the changes that gain nothing.
+  /// Ranks the lineage's last variant first. It is the best variant, less any changes that gain
+  /// nothing.
   void adopt(const ScoredVariant& end) {
     const std::string structure = key_of(end.used, is_structural);
     std::erase_if(result_.best, [&](const ScoredVariant& other) {

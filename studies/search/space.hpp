@@ -16,7 +16,8 @@ struct Choice {
 
 /// Whether the setting is a size that the kernel's plan can work out from the rest.
 bool follows_from_rest(std::size_t setting);
-/// Whether the setting shapes the tile loop, so that changing it alone often does not fit.
+/// Whether the setting shapes the tile loop. Changing only one such setting often gives a variant
+/// that does not fit. A variant's values of these settings are its "structure".
 bool is_structural(std::size_t setting);
 
 class SearchSpace {

@@ -1,3 +1,4 @@
+// Converts an attention search's result into the Findings that `search` shows.
 #pragma once
 
 #include "studies/search/findings.hpp"

@@ -17,8 +17,8 @@ class Axis {
   /// Reads one value as `field` would take it. It lets a hardware key take factors.
   using Parser = std::function<Value(const FieldInfo& field, std::string_view text)>;
 
-  /// Ranges are not expanded. Throws InputError on text that is no value; a number outside the
-  /// field's bounds is refused only if it is the whole axis, and is otherwise left to check().
+  /// Ranges are not expanded. Throws InputError on text that cannot be parsed. A number outside the
+  /// field's bounds is refused here only if it is the only value; otherwise check() reports it.
   Axis(const FieldInfo& field, std::string_view text, const Parser& parse);
 
   [[nodiscard]] Count size() const { return size_; }
@@ -33,7 +33,7 @@ class Axis {
     Value start;
     double step = 0;  ///< 0 for a single value
     bool geometric = false;
-    std::vector<double> powers;  ///< the first of a geometric step, which are slow to work out
+    std::vector<double> powers;  ///< a geometric step's first powers, cached as pow is slow
   };
 
   [[nodiscard]] Run range(std::string_view text, const Parser& parse) const;

@@ -13,8 +13,8 @@ namespace warpline {
 
 namespace {
 
-/// Points read their files later. One that is missing fails the whole sweep, and none may be its
-/// output.
+/// Checks a file that the points will read later. A missing file fails the whole sweep. An existing
+/// one is logged as an input, so that the output cannot overwrite it.
 void check_input(const std::string& text) {
   std::error_code ignored;
   if (std::filesystem::exists(text, ignored))

@@ -25,7 +25,7 @@ class Grid {
 
   [[nodiscard]] Count size() const { return size_; }
   [[nodiscard]] Columns columns() const;
-  /// The slowest first.
+  /// The axes that vary, the slowest-changing first.
   [[nodiscard]] std::vector<SweptColumn> axes() const;
   /// The columns that people are shown: the inputs that were given, and the main results.
   [[nodiscard]] Columns headline() const;
@@ -39,7 +39,7 @@ class Grid {
     std::size_t input;  ///< its place among the row's inputs
     std::optional<Platform::Key> key;
   };
-  /// One GPU's points. A factor means another value on each GPU.
+  /// One GPU's points. Each GPU has its own axes, since a factor such as 2x depends on the GPU.
   struct Block {
     Platform platform;
     Count first_point = 0;

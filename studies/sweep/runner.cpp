@@ -80,8 +80,8 @@ class Streamer {
     }
   }
 
-  /// Notes cost about as much as a point. The last rows cover the axes that change fastest, and
-  /// evenly spaced ones cover the others.
+  /// Samples the notes, since they cost about as much as a point. The last rows cover the axes that
+  /// change fastest, and evenly spaced rows cover the others.
   void keep_notes(const GridCursor& cursor, Count row) {
     const Count rows = run_.end - run_.first;
     if (row < rows - kNotedRows && row % ceil_div(rows, kNotedRows) != 0) return;

@@ -20,7 +20,7 @@ struct SweepRun {
 
 struct SweepOutcome {
   Count failed_points = 0;
-  Sentences notes;  ///< those of a sample of the points, each once and after its row's number
+  Sentences notes;  ///< from a sample of the points; each once, with its row's number
 };
 
 /// The rows are the same for any number of jobs, and memory does not grow with the points. Each

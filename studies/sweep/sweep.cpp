@@ -18,7 +18,7 @@ constexpr Count kMostShards = 1'000'000;
 constexpr Count kMostTablePoints = 100'000;
 constexpr Count kMostHeldPoints = 1'000'000;
 
-/// Shards are runs of points, so that their rows in order are the whole sweep's.
+/// A shard is a contiguous range of points, so the shards' rows concatenate to the whole sweep.
 std::pair<Count, Count> shard_of(const std::string& text, Count points) {
   const Names parts = split(text, '/');
   const double index = parse_number(parts.front()).value_or(0);

@@ -24,7 +24,7 @@ const StudyInfo& study_in(const std::vector<Entry>& entries, const std::string& 
       found->place, [&]() -> auto& { return study_named(found->joined(',')); });
 }
 
-/// The entry's names, with each path taken from the study's folder.
+/// The entry's values, with each path resolved against the sweep file's folder.
 std::vector<std::string> references(const Entry& entry, const std::string& study) {
   const std::string list = entry.joined(',');
   std::vector<std::string> names;
@@ -56,8 +56,8 @@ SweepRequest read_sweep_file(const std::string& path, const StudyInfo& info,
   if (const StudyInfo& own = study_in(entries, path); &own != &info) {
     throw InputError(fmt::format("{}: this is a study of {}", path, own.name));
   }
-  // Each entry is tried as it joins, so that an error has its line. Files come before the sizes and
-  // keys that may name them.
+  // Entries are validated one at a time, so that an error can give its line. Files are added first,
+  // since sizes and --set keys may depend on them.
   const auto rank = [](const Entry& entry) {
     if (entry.key == "hw") return 0;
     return entry.key == "file" || entry.key == "toml" ? 1
