@@ -48,8 +48,8 @@ ErrorSummary error_of(const std::vector<const Measurement*>& rows, const Platfor
   return summarise(errors);
 }
 
-/// Each kind of kernel counts as much as any other, however many rows it has, unless it has too few
-/// to be more than noise.
+/// Gives each kernel family the same total weight, however many rows it has. A family with very few
+/// rows is mostly noise, so it gets less.
 Numbers family_weights(const std::vector<const Measurement*>& rows, const Platform& platform) {
   constexpr double kFewRows = 200;
   using Family = std::tuple<std::string_view, std::string_view, std::string_view>;
@@ -86,7 +86,8 @@ std::vector<Platform::Key> heirs_of(const Platform::Key& key, const Platform& pl
   return heirs;
 }
 
-/// Rows of users' own kernels alone say little about the GPU, so they fit their files' constants.
+/// Measurements of user-written kernels say little about the GPU. If all rows are of such kernels,
+/// only the constants in their kernel files are fitted.
 bool fits_only_own_constants(std::span<const Measurement> rows, const Platform& platform) {
   const auto is_own = [](const Measurement& row) {
     return std::holds_alternative<UserKernel>(row.item.problem);
@@ -98,7 +99,7 @@ bool fits_only_own_constants(std::span<const Measurement> rows, const Platform& 
          });
 }
 
-/// The rows' one platform, with every recipe that they name.
+/// The platform that all rows share, with every recipe that they name loaded.
 Platform common_platform(std::span<const Measurement> rows) {
   Platform platform = *rows.front().platform;
   for (const Measurement& row : rows) {

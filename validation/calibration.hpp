@@ -32,13 +32,13 @@ struct Calibration {
 /// part in the fit. Throws InputError.
 Calibration calibrate(std::span<const Measurement> rows, std::span<const std::string> names);
 
-/// The keys that `names` lists. A name that ends in * stands for those that start so and have a
-/// `fit` range, and no names for all that have one. Throws InputError.
+/// The keys that `names` lists. "PREFIX*" stands for every key with that prefix and a `fit` range.
+/// An empty list stands for every key with a `fit` range. Throws InputError.
 std::vector<Platform::Key> keys_to_fit(const Platform& platform,
                                        std::span<const std::string> names);
 
-/// The keys that are fitted. Each moves together with the recipes that inherit it, unless those are
-/// fitted too.
+/// The keys that are fitted. Assigning a key also sets it in the recipes that inherit it, unless
+/// those recipes' keys are fitted separately.
 class Unknowns {
  public:
   Unknowns(const std::vector<Platform::Key>& keys, const Platform& platform);
@@ -48,12 +48,13 @@ class Unknowns {
   std::vector<std::vector<Platform::Key>> moved_;
 };
 
-/// Adds what a fit of the keys' logarithms found. `platform` has their values from before it.
+/// Adds a fit's outcome to `result`. The fit's unknowns are the logarithms of `keys`, and
+/// `platform` holds their values from before the fit.
 void add_fitted(Calibration& result, std::span<const Platform::Key> keys, const FitProblem& problem,
                 const FitResult& fit, const Platform& platform);
 
-/// Adds the key's logarithm to a fit, within its range. Throws InputError if that is not above
-/// zero.
+/// Adds the key's logarithm as an unknown, bounded by the key's fit range. Throws InputError unless
+/// the range is above zero.
 void add_unknown(FitProblem& problem, const Platform& platform, const Platform::Key& key);
 
 /// A hardware file that inherits from `parent` and holds the settings and the fitted constants.

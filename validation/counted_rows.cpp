@@ -152,7 +152,7 @@ std::vector<std::string> counter_warnings(const Table& profile, const Overrides&
     }
     try {
       summary.add(bound, real(count_in(profile, row, "launches")));
-    } catch (const InputError&) {  // predicting the row gives the reason
+    } catch (const InputError&) {  // the error is reported when the row is predicted
     }
   }
   std::ranges::move(summary.warnings(), std::back_inserter(warnings));

@@ -7,20 +7,20 @@
 namespace warpline {
 namespace {
 
-/// A group of this many rows has as much say in its interval as its parent has.
+/// A group with this many rows weighs its own interval and its parent group's equally.
 constexpr double kParentWeight = 20;
 constexpr auto kDecades = std::to_array<std::string_view>({"0s", "10us", "100us", "1ms", "10ms"});
 static_assert(kDecades.size() == kSizeClasses);
 
-/// The value under which that share of new rows is expected. A new row is as likely to fall into
-/// any of the n + 1 gaps that n sorted values leave, so few rows give a wider interval.
+/// The value that `share` of future rows are expected to fall under. A new row is equally likely to
+/// land in any of the n + 1 gaps around n sorted values, so fewer rows give a wider interval.
 double expected_quantile(std::span<const double> sorted, double share) {
   const double count = real(std::ssize(sorted));
   if (count < 2) return sorted.front();
   return quantile(sorted, std::clamp((share * (count + 1) - 1) / (count - 1), 0.0, 1.0));
 }
 
-/// The 10th and 90th percentiles, drawn towards the parent's by `weight` rows.
+/// The 10th and 90th percentiles, shrunk towards `parent`, which counts as `weight` rows.
 ErrorInterval shrunk_interval(std::vector<double> ratios, ErrorInterval parent, double weight) {
   if (ratios.empty()) return parent;
   std::ranges::sort(ratios);
@@ -48,8 +48,8 @@ struct RecordedKind {
     }
   }
 
-  /// Each decade of time is drawn towards the whole kind, and that towards its family. An interval
-  /// always holds the prediction itself.
+  /// Each decade of time is shrunk towards the whole kind's interval, which is shrunk towards the
+  /// family's. An interval always contains the prediction itself.
   [[nodiscard]] std::string intervals(ErrorInterval of_family) const {
     const ErrorInterval whole = shrunk_interval(ratios, of_family, kParentWeight);
     const auto thousandths = [](double ratio) { return std::round(1000 * ratio) / 1000; };

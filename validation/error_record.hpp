@@ -6,9 +6,10 @@
 
 namespace warpline {
 
-/// A row for each kind of case that has a held-out shape: its error on those, the range of each
-/// size, and the intervals. Held-out shapes take no part in an interval. Rows of a changed GPU, of
-/// a mapping of their own, or under a sustained load or a locked clock are left out.
+/// A row for each kind of case that has a held-out shape. It gives the error on the held-out
+/// shapes, the range of each size, and the error intervals, which use only the other shapes.
+/// Measurements are left out if they have a changed GPU, an explicit mapping, a sustained load or a
+/// locked clock.
 Rows error_record(std::span<const Comparison> comparisons);
 
 }  // namespace warpline

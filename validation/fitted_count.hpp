@@ -5,8 +5,8 @@
 
 namespace warpline {
 
-/// The values of the GPU and of its recipes whose status is `fitted`, inherited ones included. A
-/// value that several recipes inherit counts once, and one that is derived from another not at all.
+/// Counts the GPU's and its recipes' values whose status is `fitted`, inherited ones included. A
+/// value that several recipes inherit counts once. A derived value does not count.
 Count fitted_constants(const Platform& platform);
 
 /// The entries whose status is `fitted` in all built-in hardware and recipe files, each counted

@@ -18,14 +18,15 @@ using Eigen::Index;
 using Eigen::MatrixXd;
 using Eigen::VectorXd;
 
-constexpr double kSoftness = 0.03;  // the loss turns linear near the noise between collections
-/// Wide differences step over the small jumps that whole waves and tile choices make.
+constexpr double kSoftness = 0.03;  // the loss turns linear at about the measurement noise
+/// Finite-difference steps. They are wide, to span the small jumps from waves and tile choices.
 constexpr auto kDifferences = std::to_array({0.1, 0.02});
 constexpr int kMostRetries = 8;
 constexpr double kLeastGain = 1e-4;  // of the loss, for one iteration
-/// A direction is open if a unit step along it moves the residuals by less than this, in the mean.
+/// A direction is open (unconstrained) if a unit step along it moves the RMS residual by less than
+/// this.
 constexpr double kOpenDirection = 0.004;
-constexpr double kLeastShare = 0.3;  // of such a direction, for an unknown to be named
+constexpr double kLeastShare = 0.3;  // of an open direction, for an unknown to be reported
 
 VectorXd as_vector(const Numbers& numbers) {
   return Eigen::Map<const VectorXd>(numbers.data(), std::ssize(numbers));
@@ -127,8 +128,8 @@ class Fitter {
   }
 
   /// Finds the directions that barely move the residuals, from the singular vectors of J'J. Each
-  /// column is first scaled to the rows that it moves, so that a rare kernel's constant is not
-  /// taken for a weak one.
+  /// column is first normalised by the number of rows that it affects, so that a rare kernel's
+  /// constant does not look weakly constrained.
   static void diagnose(MatrixXd slopes, FitResult& result) {
     for (Index j = 0; j < slopes.cols(); ++j) {
       const auto moved = static_cast<double>((slopes.col(j).array() != 0).count());

@@ -16,8 +16,8 @@ struct FitProblem {
   Numbers lower;
   Numbers upper;
   Numbers weights;           ///< of the residuals, in any unit; empty for equal ones
-  int most_iterations = 40;  ///< with each of its two sizes of difference
-  double pull = 1e-6;        ///< towards the start; it settles only what the data leave open
+  int most_iterations = 40;  ///< for each of the two finite-difference steps
+  double pull = 1e-6;        ///< towards `start`; matters only where the data do not constrain
 };
 
 struct FitResult {

@@ -61,8 +61,9 @@ std::string refusal_of(const BoundCase& bound) {
   }
 }
 
-/// Whether the case is anchored at the very time that it would be scored against. A profile's rows
-/// always are; a file of cases may hold the time of the same kernel on another GPU.
+/// Whether a `counters` case is predicted from the same measured time that it would be scored
+/// against. A profile's rows always are. A file of cases may instead hold the same kernel's time on
+/// another GPU.
 bool is_own_anchor(const Table& table, const BoundCase& bound) {
   const auto* launch = std::get_if<CountedKernel>(&bound.item.problem);
   if (launch == nullptr) return false;

@@ -22,9 +22,9 @@ const Names& measured_columns();
 /// The time of one call; 0 if the row has none. Throws InputError.
 double measured_seconds_in(const Table& table, const TableRow& row, const BoundCase& bound);
 
-/// Appends a table's rows. With `overrides.hw`, it takes only the rows measured on that
-/// GPU, on the one that its file inherits from, or on no named GPU. A row with no time is skipped
-/// with a warning, as is a profile's row that is no case. Throws InputError.
+/// Appends a table's rows. With `overrides.hw`, it takes only the rows measured on that GPU (or
+/// else on its nearest ancestor in the table), and rows that name no GPU. A row with no time is
+/// skipped with a warning, as is a profile's row that matches no case. Throws InputError.
 void read_measurements(const Table& table, const Overrides& overrides, Measurements& into);
 
 /// Figures from papers and vendors, with their citations as their places.

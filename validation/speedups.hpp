@@ -6,9 +6,9 @@
 
 namespace warpline {
 
-/// A row for each family and each GPU besides `base`. Two rows pair if they agree in every
-/// parameter but `impl`, since another architecture has other libraries; a row with the same recipe
-/// is preferred. Throws InputError if no row pairs.
+/// A row for each kernel family on each GPU other than `base`. Two measurements are paired if they
+/// agree in every parameter but `impl`, since architectures have different libraries. A pair with
+/// the same `impl` is preferred. Throws InputError if there is no pair.
 Rows speedup_rows(std::span<const Comparison> comparisons, std::string_view base);
 
 }  // namespace warpline

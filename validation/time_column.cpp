@@ -12,13 +12,14 @@ bool has_word(std::string_view column, const Names& wanted) {
   return std::ranges::find_first_of(words, wanted) != words.end();
 }
 
-/// As total_time_ms does, and total_time_per_call_ms does not.
+/// True for total_time_ms, and false for total_time_per_call_ms.
 bool names_a_total(std::string_view column) {
   return has_word(column, {"total", "tot", "sum", "cumulative", "accumulated"}) &&
          !has_word(column, {"per", "avg", "average", "mean", "median"});
 }
 
-/// Columns such as latency_ms. A time beside a limiter is a prediction, and no measurement.
+/// Columns such as latency_ms. In a table with a `limiter` column, time_us is a prediction, so it
+/// does not count.
 Names other_time_columns(const Table& table) {
   Names stems{"measured", "latency", "duration", "elapsed", "runtime",
               "avg",      "average", "mean",     "median",  "total"};

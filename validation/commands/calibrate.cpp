@@ -83,7 +83,7 @@ std::vector<std::string> listed(const Arguments& arguments, std::string_view opt
 struct FitToFiles {
   Calibration calibration;
   Rows errors;
-  std::shared_ptr<const Platform> platform;  ///< that the new file inherits from
+  std::shared_ptr<const Platform> platform;  ///< the parent of the new hardware file
 };
 
 FitToFiles fit_to_kernels(const Arguments& arguments, std::span<const std::string> names,
@@ -142,7 +142,7 @@ Answer run_calibrate(const Arguments& arguments, const Context& context) {
   const auto [calibration, errors, platform] = fit(arguments, names, context);
   std::vector<std::string> sources = files;
   for (std::string& path : sources) path = fs::path(input_name(path)).filename();
-  Output file(context, output);  // only now are all the inputs known, which it must not overwrite
+  Output file(context, output);  // opened last, so that it can refuse to overwrite an input
   file.write(calibrated_file(calibration, parent_of(*platform, *output), join(sources)));
   file.finish();
 

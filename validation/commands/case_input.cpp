@@ -36,7 +36,7 @@ std::vector<std::string> files_in(const fs::path& folder) {
   return files;
 }
 
-/// One of the model's collectives, or any other program of nccl-tests.
+/// The value of --kind: a collective that is modelled, or any other nccl-tests program.
 std::string kind_of(const Arguments& arguments) {
   const NcclProgram* program =
       find_nccl_program(canonical_name(arguments.find("kind").value_or("")));
@@ -46,7 +46,8 @@ std::string kind_of(const Arguments& arguments) {
   return kind ? field.format(*kind) : "";
 }
 
-/// A profiler's clock may be too coarse for a kernel, and no error is relative to zero.
+/// Drops rows with a duration of zero, which a coarse profiler clock can give. Their relative error
+/// would be undefined.
 void drop_instant_cases(Table& table, const Context& context) {
   if (!is_recording(table)) return;
   const auto dropped = std::erase_if(table.rows, [&](const TableRow& row) {
@@ -58,7 +59,7 @@ void drop_instant_cases(Table& table, const Context& context) {
   }
 }
 
-/// What the tables held, to say why none of it is left.
+/// Records what the tables held, to explain the error if no usable row is left.
 struct RowsSeen {
   bool has_cases = false;
   bool has_unmatched = false;
@@ -91,8 +92,8 @@ void require_known_devices(const Table& table) {
   }
 }
 
-/// What a file of cases may have besides the kernels' parameters. Their numbers show which mark the
-/// file has for decimals.
+/// Numeric columns that a file of cases may have besides the kernels' parameters. The parser uses
+/// their values to detect the file's decimal mark.
 Names other_known_columns() {
   Names names = measured_columns();
   names.insert(names.end(), {"measured_tflops", "weight"});
@@ -167,7 +168,7 @@ bool CaseInput::is_json_lines() const {
 }
 
 std::string CaseInput::text() {
-  std::error_code has_no_size;  // as a pipe
+  std::error_code has_no_size;  // set for a pipe, for example
   if (file_.is_open() && fs::file_size(name_, has_no_size) > kLongestText && !has_no_size)
     throw InputError(name_ + ": it is over the limit of 1 GiB");
   return at_place(name_, [&] { return source_->text(); });

@@ -28,13 +28,13 @@ class CaseInput {
   [[nodiscard]] bool is_recording() const;
   [[nodiscard]] bool is_json_lines() const;
   std::string text();
-  /// A profile's table, with any cases attached. It prints the warnings.
+  /// Reads the file as a profile, attaches any cases, and prints the warnings.
   Table profile(const Arguments& arguments);
-  /// That, or the file's own rows.
+  /// profile() if the file is a profile, and otherwise the file's own rows.
   Table rows(const Arguments& arguments);
-  /// The same, to be predicted. It also warns of what a profile's counters leave open.
+  /// rows(), plus warnings about missing or doubtful counters. Use it for rows to be predicted.
   Table table(const Arguments& arguments);
-  /// The same. If the file is a trace, the context also gets its step.
+  /// table(). If the file is a PyTorch trace, this also stores its step in the context.
   Table table_with_step(const Arguments& arguments);
 
  private:
@@ -47,8 +47,9 @@ class CaseInput {
   bool wants_step_ = false;
 };
 
-/// The flags that hold for each row of the table: not those that described a profile's kernels.
-/// Throws InputError if a profile's device is no built-in GPU, and there is no --hw.
+/// The flags that apply to every row of the table. Flags that only described a profile's kernels
+/// are left out. Throws InputError if a profile's device is not a built-in GPU and there is no
+/// --hw.
 Overrides overrides_for(const Table& table, const Arguments& arguments);
 
 /// Reads the files, and every CSV of a known operation in the folders, and prints the warnings.

@@ -12,7 +12,7 @@ Command import_command();
 Command predict_command();
 Command validate_command();
 
-/// What `predict` does with a file that it has read. Throws InputError.
+/// Runs `predict` on a table that has already been read. Throws InputError.
 Answer predict_table(const std::shared_ptr<const Table>& table, const Arguments& arguments,
                      const Context& context);
 /// The flags of `predict` that hold for every row: the parameters of any study or kernel.

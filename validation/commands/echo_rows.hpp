@@ -6,8 +6,8 @@
 
 namespace warpline {
 
-/// Parameters are written in their plain form, and flags and --set values that the file has no
-/// column for get one. Cells last until the next call.
+/// Parameters are written in canonical form. A flag or --set value that has no column in the file
+/// gets a new one. The returned cells are valid until the next call.
 class EchoedRow {
  public:
   /// `whole_studies` are the table's studies other than kernels. Each adds its result columns.
@@ -34,7 +34,7 @@ class EchoedRow {
   };
 
   void add_override(const std::string& name);
-  /// `parameter` is the input's cell as the row's case or study holds it, if that reads the input.
+  /// `parameter` is the input's parsed value, if the row's case or study has such a parameter.
   Cell echo(const Input& input, const TableRow& row, const Platform& platform,
             const std::optional<Cell>& parameter, std::string& storage) const;
 

@@ -39,7 +39,7 @@ Answer step_answer(const std::shared_ptr<const ReplayedStep>& step, const std::s
   return answer;
 }
 
-/// Rows that are no case, or that this GPU cannot run, are echoed with no result.
+/// Rows that match no case, or that this GPU cannot run, are echoed with no result.
 Answer predict_profile(const std::shared_ptr<const Table>& table, const Arguments& arguments,
                        const Context& context) {
   const Overrides overrides = overrides_for(*table, arguments);
@@ -75,7 +75,7 @@ std::vector<const StudyInfo*> whole_studies_in(const Table& table) {
   return found;
 }
 
-/// Whole studies have too many results for people. These are the inputs, and the main results.
+/// Selects the inputs and the main results, since whole studies have too many columns to read.
 Rows main_columns(const Table& table, const Rows& rows) {
   const std::vector<const StudyInfo*> wholes = whole_studies_in(table);
   if (wholes.empty()) return rows;

@@ -25,8 +25,8 @@ std::string case_in(const Table& table, const TableRow& row) {
   });
 }
 
-/// The text lists the modelled kernels, and then the longest few of the others. A page draws the
-/// modelled ones, and so lists only the others.
+/// As text, it lists the modelled kernels and then the longest few unmodelled ones. An HTML page
+/// charts the modelled kernels, so there it lists only the unmodelled ones.
 Rows replay_table(const Table& table, const Replay& replay, bool for_page) {
   constexpr int kMostUnmodelled = 5;
   std::vector<const ReplayedRow*> order;
@@ -88,7 +88,7 @@ std::string short_name(std::string_view name) {
   if (text.size() <= kNameWidth) return text;
   std::size_t end = kNameWidth - 3;
   while (end > 0 && (static_cast<unsigned char>(text[end]) & 0xC0U) == 0x80U)
-    --end;  // within a character
+    --end;  // do not split a UTF-8 character
   return text.substr(0, end) + "...";
 }
 
@@ -114,7 +114,7 @@ void explain_recording(const Table& table, Explanation& out) {
     all_us += total_us(&row);
     launches += count_in(table, row, "launches");
   }
-  const bool is_sweep = table.find("busbw_gb_per_s").has_value();  // whose rows do not add up
+  const bool is_sweep = table.find("busbw_gb_per_s").has_value();  // its rows are not summed
   if (!is_sweep) std::ranges::stable_sort(order, std::greater(), total_us);
   Rows rows({"name", "launches", "measured_us", "share_pct", "case"});
   for (const TableRow* row : order) {

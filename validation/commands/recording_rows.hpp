@@ -6,10 +6,10 @@
 
 namespace warpline {
 
-/// A kernel's name without its namespaces and parameters, and cut to a column's width.
+/// A kernel's name without "void " and the common namespaces, cut to a column's width.
 std::string short_name(std::string_view name);
 
-/// As a number or a boolean, where it is one and no name.
+/// The cell as a number or a boolean, if it parses as one. Columns of names always stay text.
 Cell recording_cell(const Table& table, const TableRow& row, std::size_t column);
 
 Rows recording_rows(const Table& table);
@@ -19,10 +19,11 @@ void explain_recording(const Table& table, Explanation& out);
 /// `overrides` are those that the replay was given.
 void explain_replay(const Table& table, const Replay& replay, const Overrides& overrides,
                     Explanation& out);
-/// A few sentences.
+/// A few sentences on the measured time, the predicted time and the share that is not modelled.
 std::string replay_summary(const Replay& replay);
 
-/// The row's measured time, or 0 if that was on other hardware or before a flag changed the case.
+/// The row's measured time. It is 0 if the row was measured on other hardware, or if a flag has
+/// changed its case.
 double measured_here(const Table& table, const TableRow& row, const BoundCase& bound,
                      const Overrides& overrides);
 

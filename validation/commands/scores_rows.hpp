@@ -7,13 +7,13 @@
 namespace warpline {
 
 Rows group_rows(std::span<const GroupScore> groups);
-/// Gives the count of all fitted constants.
+/// A sentence that states the total number of fitted constants.
 std::string fitted_sentence();
-/// For people: only the facets that the groups differ in.
+/// group_rows() for display, with only the facets in `by`.
 Rows group_table(std::span<const Comparison> comparisons, std::span<const Facet> by);
 
-/// A row for each measurement. People get fewer columns, and places without their folders. `also`
-/// is op, hw, impl or dtype, and its column is added if it would be missing.
+/// A row for each measurement. `for_people` gives fewer columns, and file names without their
+/// folders. `also` (op, hw, impl or dtype) is a column to add if it would be missing.
 Rows case_rows(std::span<const Comparison> comparisons, bool for_people, Facet also = Facet::hw);
 
 bool has_counters(std::span<const Comparison> comparisons);

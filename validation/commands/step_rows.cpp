@@ -7,8 +7,8 @@
 namespace warpline {
 namespace {
 
-/// A call's time is shared evenly among its kernels. A collective mostly waits for its links, and
-/// takes nothing from the kernels beside it.
+/// A call's time is shared evenly among its kernels. A collective mostly waits for its links, so it
+/// takes no resources from concurrent kernels.
 KernelCost kernel_cost(const ReplayedRow& row, const Table& profile) {
   const Estimate& estimate = row.prediction->estimate;
   const double share = 1 / real(count_in(profile, *row.row, "launches_per_call"));
@@ -16,7 +16,8 @@ KernelCost kernel_cost(const ReplayedRow& row, const Table& profile) {
   return {estimate.seconds * share, estimate.busy * (is_collective ? 0 : share)};
 }
 
-/// A bar of the timeline. Kernels too short to see are drawn together, as the longest kind of them.
+/// A bar of the timeline. Kernels too short to see are merged into one bar, which is labelled with
+/// the operation that takes most of its time.
 struct MergedSpan {
   double start = 0;
   double end = 0;
@@ -28,7 +29,7 @@ struct MergedSpan {
   }
 };
 
-/// Each stream's place when the busiest comes first.
+/// Each stream's rank by busy time, where 0 is the busiest.
 std::vector<std::size_t> stream_ranks(const RecordedStep& step) {
   std::vector<std::pair<double, std::size_t>> idleness(step.streams);
   for (std::size_t stream = 0; stream < step.streams; ++stream) idleness[stream].second = stream;

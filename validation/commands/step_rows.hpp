@@ -14,9 +14,9 @@ class ReplayedStep {
   ReplayedStep(std::shared_ptr<const RecordedStep> step, const Table& profile,
                const Replay* replay);
 
-  /// One row.
+  /// The whole step as one row.
   [[nodiscard]] Rows rows() const;
-  /// A few sentences.
+  /// A few sentences on the step's time, and on whether the host limits it.
   [[nodiscard]] std::string summary() const;
   /// Gives a page its answer and its key figures.
   void open_page(Explanation& out) const;
@@ -29,7 +29,7 @@ class ReplayedStep {
 
   std::shared_ptr<const RecordedStep> step_;
   std::vector<std::optional<KernelCost>> costs_;  ///< for each row
-  std::vector<std::string> operations_;           ///< likewise
+  std::vector<std::string> operations_;           ///< for each row
   std::string gpu_;                               ///< empty for measured times
   ReplayTimes times_;
 };

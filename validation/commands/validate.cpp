@@ -99,7 +99,7 @@ Answer run_validate(const Arguments& arguments, const Context& context) {
     return validate_steps(arguments, context, limit);
   refuse_other_run_flags(arguments, "kernels");
   const Facets by = facets_of(arguments);
-  std::ignore = arguments.count("worst", kUsualWorst);  // a bad one is refused before the work
+  std::ignore = arguments.count("worst", kUsualWorst);  // rejects a bad value early
   Arguments for_cases = arguments;
   for_cases.take("rows");  // this command's own flag, and not the kernels' parameter
   const auto scores =

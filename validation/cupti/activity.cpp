@@ -102,7 +102,7 @@ void start_recording(std::size_t buffer_bytes, std::function<void(Activity)> tak
 }
 
 void set_recording(bool on) {
-  // The plain KERNEL kind would make kernels run in turn.
+  // The plain KERNEL kind would serialise the kernels.
   constexpr CUpti_ActivityKind kKind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
   check_cupti(on ? cuptiActivityEnable(kKind) : cuptiActivityDisable(kKind),
               on ? "cuptiActivityEnable" : "cuptiActivityDisable");

@@ -1,4 +1,4 @@
-// CUPTI's records of concurrent kernels. A process has one stream of them.
+// CUPTI's activity records of concurrent kernels. Recording is global to the process.
 #pragma once
 
 #include <functional>
@@ -28,7 +28,7 @@ bool can_read_records(std::uint32_t version);
 /// `take` gets each buffer's records, perhaps on CUPTI's own thread. Throws MeasureError.
 void start_recording(std::size_t buffer_bytes, std::function<void(Activity)> take);
 void set_recording(bool on);
-/// Hands over the records of kernels that have ended, or with `forced` all. Returns how many were
+/// Flushes the records of finished kernels, or all records if `forced`. Returns how many were
 /// dropped since the last call.
 Count flush_records(bool forced = false);
 

@@ -1,5 +1,5 @@
-// What the threads of a CTA do to quantise one tile of a BF16 tensor. A barrier stands between the
-// steps, so the host can run them too, a thread at a time.
+// The steps in which a CTA quantises one tile of a BF16 tensor. Barriers separate the steps, so the
+// host can run them too, one thread at a time.
 #pragma once
 
 #include <cmath>
@@ -31,20 +31,20 @@ struct Cast {
   Element type = Element::e2m1;
   Scaling scaling = Scaling::two_level;
   bool square_blocks = false;
-  int rounds = 0;                    ///< of stochastic rounding; 0 for the nearest
+  int rounds = 0;                    ///< Philox rounds; 0 rounds to nearest
   std::array<CastCopy, 2> copies{};  ///< along the rows, and transposed
 };
 
 using Run = std::array<float, kRun>;
 
-/// Where the tensor cores look for a line's scale: in tiles of 128 lines by 4 blocks.
+/// The index of a block's scale in the tensor cores' layout: tiles of 128 lines by 4 blocks.
 WARPLINE_BOTH std::uint64_t scale_index(std::uint64_t line, std::uint64_t block,
                                         std::uint64_t blocks) {
   return (line / 128 * (blocks / 4) + block / 4) * 512 + line % 32 * 16 + line % 128 / 32 * 4 +
          block % 4;
 }
 
-/// Transforms each 16 values, with fixed random signs. It preserves their energy.
+/// A Hadamard transform of each 16 values, with fixed random signs. It preserves their norm.
 WARPLINE_BOTH void hadamard(Run& values) {
   constexpr unsigned kSigns = 0x6C29U;
   WARPLINE_UNROLL
@@ -103,7 +103,8 @@ class CastTile {
     }
   }
 
-  /// Returns the largest magnitude in this thread's part of a copy. Also notes it per 16 values.
+  /// Returns the largest magnitude in this thread's part of a copy. It also stores the largest of
+  /// each 16 values, for square blocks.
   WARPLINE_BOTH float survey(const Cast& cast, unsigned copy, unsigned thread) {
     float largest = 0;
     for (unsigned run = thread; run < kTileSide * kRunsInLine; run += kTileThreads) {

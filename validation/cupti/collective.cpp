@@ -27,7 +27,7 @@ const std::vector<ncclComm_t>& communicators(Count gpus) {
   return known[gpus];
 }
 
-/// Makes a GPU the current one, and then the first again.
+/// Makes a GPU current for this scope, and then switches back to GPU 0.
 struct OnGpu {
   explicit OnGpu(Count gpu) { check_cuda(cudaSetDevice(static_cast<int>(gpu)), "cudaSetDevice"); }
   OnGpu(const OnGpu&) = delete;

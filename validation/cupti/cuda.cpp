@@ -18,7 +18,7 @@ void finish(std::string_view what) {
 
 void check_cuda(cudaError_t status, std::string_view call) {
   if (status == cudaSuccess) return;
-  cudaGetLastError();  // which clears it, unless the context is spoiled
+  cudaGetLastError();  // clears the error, unless it is sticky
   if (status == cudaErrorMemoryAllocation)
     throw Unsupported("its operands do not fit in the GPU's free memory");
   const std::string message = fmt::format("{} failed: {}", call, cudaGetErrorString(status));

@@ -20,9 +20,9 @@ template <class Handle, auto Destroy>
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Destroyer<Destroy>>;
 
 using Stream = Owned<cudaStream_t, cudaStreamDestroy>;
-/// On the current GPU. It does not wait for the default stream.
+/// A non-blocking stream on the current GPU.
 Stream new_stream();
-/// The same, but its CTAs take any room that comes free before another stream's do.
+/// A non-blocking stream of the highest priority, whose CTAs get free SM resources first.
 Stream new_urgent_stream();
 
 /// The first GPU's two streams.
@@ -30,7 +30,7 @@ using Streams = std::array<cudaStream_t, 2>;
 
 device::Element element_of(DataType type);
 
-/// Elements in the current GPU's memory, which are ready when a function returns.
+/// A buffer in the current GPU's memory. All of its functions are synchronous.
 class DeviceTensor {
  public:
   /// Filled with zeros.

@@ -18,7 +18,7 @@ WARPLINE_BOTH unsigned bits_of(Element type) {
   return type == Element::fp32 ? 32 : type == Element::e4m3 ? 8 : type == Element::e2m1 ? 4 : 16;
 }
 
-/// To the nearest, with saturation in the narrow types.
+/// Rounds to nearest. The FP8 and FP4 types saturate.
 WARPLINE_BOTH std::uint32_t encode(Element type, float value) {
   if (type == Element::bf16) return __bfloat16_as_ushort(__float2bfloat16_rn(value));
   if (type == Element::fp16) return __half_as_ushort(__float2half_rn(value));
@@ -48,8 +48,8 @@ WARPLINE_BOTH float element_at(Element type, const std::uint32_t* words, std::ui
   return decode(type, words[index * bits / 32] >> (index * bits % 32) & UINT32_MAX >> (32 - bits));
 }
 
-/// A word of elements that are close to normal, with a deviation of 1: each is a sum of four
-/// uniforms.
+/// A word of random elements, roughly normal with a standard deviation of 1. Each is a sum of four
+/// uniform samples.
 WARPLINE_BOTH std::uint32_t random_word(Element type, std::uint64_t index, std::uint32_t seed) {
   constexpr float kMean = 2 * 65535.0F;
   constexpr float kDeviation = 37837.0F;

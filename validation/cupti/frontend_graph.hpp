@@ -27,14 +27,16 @@ class FrontendGraph {
   };
   using Pointers = std::unordered_map<std::int64_t, void*>;  ///< by role
 
-  /// The forward pass of a backward problem also writes the statistics. This needs no GPU. Throws
-  /// Unsupported if the frontend refuses the problem on a GPU of that compute capability.
+  /// If `shape` is a backward problem, its forward pass also writes the softmax statistics.
+  /// Building the graph needs no GPU. Throws Unsupported if the frontend refuses the problem on a
+  /// GPU of that compute capability.
   FrontendGraph(const AttentionShape& shape, Pass pass, Count capability);
   FrontendGraph(const FrontendGraph&) = delete;
   FrontendGraph& operator=(const FrontendGraph&) = delete;
   ~FrontendGraph();
 
-  /// Gives the graph to cuDNN. The handle may be null. These throw Unsupported or MeasureError.
+  /// Builds cuDNN's operation graph. The handle may be null. lower(), choose_engine() and run()
+  /// throw Unsupported or MeasureError.
   void lower(cudnnHandle_t handle);
   /// Takes the heuristic's first engine that builds, and returns the bytes of its workspace.
   Count choose_engine();

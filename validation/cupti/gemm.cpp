@@ -28,7 +28,7 @@ cudaDataType type_of(Element element) {
 
 using Layout = Owned<cublasLtMatrixLayout_t, cublasLtMatrixLayoutDestroy>;
 
-/// `lines` of `length` adjacent elements: a row-major matrix is cuBLAS's transposed one.
+/// A row-major matrix of `lines` x `length`, which column-major cuBLAS sees as its transpose.
 Layout layout_of(Element element, Count lines, Count length, Count batch) {
   cublasLtMatrixLayout_t created = nullptr;
   check_cublas(cublasLtMatrixLayoutCreate(&created, type_of(element), as_size(length),
@@ -61,7 +61,7 @@ cublasLtEpilogue_t epilogue_of(GemmEpilogue epilogue) {
   return biased ? CUBLASLT_EPILOGUE_BIAS : CUBLASLT_EPILOGUE_DEFAULT;
 }
 
-/// cuBLAS stores by columns, so it is asked for C^T: its first operand is the weights.
+/// cuBLAS is column-major, so it is asked for C^T, with the weights as its first operand.
 class GemmWorkload final : public Workload {
  public:
   GemmWorkload(Gemm gemm, const Streams& streams)
@@ -181,7 +181,7 @@ class GemmWorkload final : public Workload {
   Owned<cublasLtHandle_t, cublasLtDestroy> handle_;
   Owned<cublasLtMatmulDesc_t, cublasLtMatmulDescDestroy> product_;
   cublasLtMatmulHeuristicResult_t choice_{};
-  /// Its type is C's, except that an FP8 GEMM's is never FP32.
+  /// The bias has C's type, except that it is always BF16 in a quantised GEMM.
   DeviceTensor bias_ =
       DeviceTensor::random(format_of(gemm_.dtype).quantized() ? Element::bf16 : result_, gemm_.n);
   DeviceTensor workspace_ = device_bytes(kWorkspaceBytes);

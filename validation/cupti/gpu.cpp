@@ -204,7 +204,7 @@ MetricValues Gpu::count(const std::function<void()>& launch) {
     set_recording(true);
     return values;
   } catch (const MeasureError& error) {
-    rest(0);  // which throws if the device is lost
+    rest(0);  // throws if the device is lost
     set_recording(true);
     throw Unsupported(error.what());
   }

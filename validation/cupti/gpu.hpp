@@ -35,7 +35,7 @@ class Gpu final : public Bench {
   [[nodiscard]] cudaStream_t stream() const { return streams_[0].get(); }
   /// Captures what `launch` puts on stream() as a graph, and returns a function that replays it.
   [[nodiscard]] std::function<void()> capture(const std::function<void()>& launch) const;
-  /// Enough to fill every SM.
+  /// A number of CTAs that fills every SM, for the kernels that only read memory.
   [[nodiscard]] static unsigned read_ctas();
 
  private:

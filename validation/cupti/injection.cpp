@@ -19,7 +19,8 @@ namespace warpline {
 namespace {
 
 constexpr std::chrono::milliseconds kSaveEvery{2000};
-/// A buffer is held back while any of its kernels runs, so each has only a few hundred records.
+/// CUPTI holds a buffer back while any of its kernels runs, so buffers are small: a few hundred
+/// records each.
 constexpr std::size_t kBufferBytes = 64U << 10U;
 
 /// Nothing may be thrown into the program, or into CUPTI.
@@ -46,7 +47,8 @@ class Injection {
     has_news_ = true;
   }
 
-  /// The file is whole at all times, so a program that is killed leaves its last few seconds out.
+  /// Rewrites the file atomically every few seconds, so a killed program loses only its last
+  /// records.
   void start_saving() {
     saver_ = std::thread([this] {
       sigset_t all{};  // the program's signals are for its own threads

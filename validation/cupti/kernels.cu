@@ -38,9 +38,9 @@ unsigned tiles_of(const Cast& cast) {
 
 }  // namespace
 
-/// Two CTAs of 1024 threads mean 32 registers a thread, as the recipe states. They settle how many
-/// CTAs fit beside a GEMM. Ten rounds take no more unaided, and the bound would lengthen their
-/// loop.
+/// Launch bounds of two CTAs of 1024 threads cap a thread at 32 registers, as the recipe states.
+/// The registers decide how many CTAs fit beside a GEMM. The 10-round kernel stays within 32
+/// without the bounds, which would lengthen its loop.
 template <int Rounds, unsigned Bits>
 __global__ void __launch_bounds__(Rounds < 10 ? 1024 : 0, Rounds < 10 ? 2 : 0)
     philox_mask(std::uint32_t* words, std::uint32_t count, MaskDraw draw) {
@@ -60,7 +60,7 @@ __global__ void __launch_bounds__(kTileThreads)
     std::uint32_t* largest = cast.copies[copy].largest;
     if (cast.copies[copy].data == nullptr || (copy == 1 && largest == cast.copies[0].largest))
       continue;
-    // The bits of magnitudes sort as they do.
+    // Non-negative floats have the same order as their bit patterns.
     const unsigned bits =
         __reduce_max_sync(UINT32_MAX, __float_as_uint(tile.survey(cast, copy, threadIdx.x)));
     if (threadIdx.x % warpSize == 0) atomicMax(largest, bits);
@@ -106,8 +106,8 @@ void make_mask(cudaStream_t stream, unsigned ctas, unsigned threads, std::uint32
                  : rounds == 5 ? mask_kernel<5>(bits)
                  : rounds == 7 ? mask_kernel<7>(bits)
                                : mask_kernel<10>(bits);
-  // An SM must drain before it divides L1 and shared memory anew, so this asks for a GEMM's
-  // division.
+  // An SM must drain before it changes its split between L1 and shared memory, so this asks for the
+  // same carveout as a GEMM.
   cudaFuncSetAttribute(kernel, cudaFuncAttributePreferredSharedMemoryCarveout,
                        cudaSharedmemCarveoutMaxShared);
   kernel<<<ctas, threads, 0, stream>>>(words, count, draw);

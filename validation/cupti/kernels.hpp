@@ -37,8 +37,8 @@ void hold(cudaStream_t stream);
 inline constexpr const char* kHoldName = "warpline_hold";
 void do_nothing(cudaStream_t stream);
 
-/// One thread makes `steps` loads, each `stride` words past the last, and waits for each. The words
-/// are 0.
+/// Pointer chasing: one thread makes `steps` dependent loads, `stride` words apart. `words` must
+/// hold zeros.
 void chase(cudaStream_t stream, std::uint32_t* words, unsigned steps, unsigned stride);
 
 enum class Pipe : std::uint8_t { fma, alu, imul, exp };

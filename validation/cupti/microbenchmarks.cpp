@@ -29,7 +29,7 @@ double read_rate(Gpu& gpu, Count bytes, unsigned passes) {
 
 double load_latency(Gpu& gpu, bool cold) {
   constexpr unsigned kSteps = 8192;
-  constexpr unsigned kStride = 64;  // words: two lines, so that no load fetches the next one's
+  constexpr unsigned kStride = 64;  // words; two cache lines, so no load prefetches the next
   const DeviceTensor zeros(Element::fp32, Count{kSteps} * kStride);
   return median_seconds(gpu,
                         [&] {

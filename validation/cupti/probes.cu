@@ -1,4 +1,4 @@
-// Kernels that each load one resource.
+// Microbenchmark kernels, each of which stresses one resource.
 #include "validation/cupti/kernels.hpp"
 
 namespace warpline::device {
@@ -65,7 +65,7 @@ __global__ void chase_words(std::uint32_t* words, unsigned steps, unsigned strid
   if (at == 1) words[0] = at;
 }
 
-/// An integer instruction takes two neighbouring chains' values, so that the assembler merges none.
+/// Each integer instruction reads two neighbouring chains, so that the assembler cannot merge them.
 template <Pipe Kind>
 __global__ void __launch_bounds__(kPipeThreads) pipe_load(std::uint32_t* cycles) {
   std::array<std::uint32_t, kChains> values;

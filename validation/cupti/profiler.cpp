@@ -7,7 +7,7 @@
 #include "validation/cupti/activity.hpp"
 #include "validation/cupti/cuda.hpp"
 
-/// Calls a CUPTI function on its struct of parameters, with these fields set, and gives the struct.
+/// Calls a CUPTI function with these fields of its parameter struct set, and returns the struct.
 #define WARPLINE_CUPTI(function, Parameters, ...) \
   called(function, Parameters{.structSize = Parameters##_STRUCT_SIZE, __VA_ARGS__}, #function)
 

@@ -10,12 +10,13 @@ namespace warpline {
 /// Metrics and the passes that collect them on one chip. It needs no GPU. Throws MeasureError.
 class MetricSet {
  public:
-  /// `chip` is as "GH100". `availability` may be empty.
+  /// `chip` is a name such as "GH100". `availability` may be empty.
   MetricSet(const std::string& chip, const Names& metrics,
             std::vector<std::uint8_t> availability = {});
 
   [[nodiscard]] Count passes() const;
-  /// Calls `before` and then, within the range, `launch` for each pass, on the current context.
+  /// For each pass, calls `before` outside the profiled range and then `launch` inside it. It uses
+  /// the current context.
   MetricValues collect(const std::function<void()>& before, const std::function<void()>& launch);
 
  private:

@@ -85,7 +85,7 @@ __device__ __forceinline__ void finish_sums(Sums& sums) {
                : WARPLINE_SUMS_64(0), WARPLINE_SUMS_64(64)::"memory");
 }
 
-/// wgmma reads through another proxy than cp.async writes through.
+/// wgmma reads through the async proxy and cp.async does not write through it, hence the fence.
 __device__ __forceinline__ void publish_copies() {
   asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
 }
@@ -167,7 +167,7 @@ __global__ void __maxnreg__(kHasWgmma ? 176 : 208) roomy_gemm(const Product prod
   for (unsigned trip = 0; trip < product.trips; ++trip) {
     asm volatile("cp.async.wait_group %0;" ::"n"(kLoadsAhead - 1) : "memory");
     publish_copies();
-    __syncthreads();  // this trip's stage has come, and nobody reads the one to be filled next
+    __syncthreads();  // this trip's stage has arrived, and the one to be filled next is free
     start_copy(trip + kLoadsAhead);
     multiply_stage<Type>(sums, first_stage + trip % kStages * kStageBytes);
   }

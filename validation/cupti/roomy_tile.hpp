@@ -1,4 +1,4 @@
-// Where each byte of the roomy GEMM goes. The host runs the same functions in the tests.
+// The tiling and memory layout of the roomy GEMM. The tests run the same functions on the host.
 #pragma once
 
 #include "validation/cupti/philox.hpp"
@@ -8,8 +8,8 @@ namespace warpline::device::roomy {
 inline constexpr unsigned kTileRows = 128;
 inline constexpr unsigned kTileColumns = 256;
 inline constexpr unsigned kThreads = 256;
-inline constexpr unsigned kBand = 16;  ///< rows of tiles that are run down before the next column
-inline constexpr unsigned kSums = kTileRows * kTileColumns / kThreads;  ///< of each thread
+inline constexpr unsigned kBand = 16;  ///< the tile order goes down this many rows, then across
+inline constexpr unsigned kSums = kTileRows * kTileColumns / kThreads;  ///< accumulators
 
 /// A stage has a line of 128 bytes along k for each row of A, and then for each row of W.
 inline constexpr unsigned kLineBytes = 128;
@@ -19,7 +19,7 @@ inline constexpr unsigned kStageLines = kTileRows + kTileColumns;
 inline constexpr unsigned kStageBytes = kStageLines * kLineBytes;
 inline constexpr unsigned kStageSteps = kLineChunks / 2;  ///< an instruction takes two chunks
 inline constexpr unsigned kLoadsAhead = 2;
-/// The swizzle repeats after eight lines, and wgmma needs a stage to start where it does.
+/// The swizzle repeats after eight lines, and wgmma needs each stage aligned to that period.
 inline constexpr unsigned kSwizzleBytes = 8 * kLineBytes;
 
 /// A wgmma is still reading its stage while the next one is issued, so it needs one stage more.
@@ -52,14 +52,15 @@ WARPLINE_BOTH unsigned input_fragment(unsigned thread, unsigned block, unsigned 
   return stage_offset(thread / 128 * 64 + block * 16 + lane % 16, 2 * step + lane / 16);
 }
 
-/// The same for 16 rows of W, which make the operands of two instructions.
+/// The ldmatrix address for 16 rows of W, which make the operands of two MMA instructions.
 WARPLINE_BOTH unsigned weight_fragment(unsigned thread, unsigned block, unsigned step) {
   const unsigned lane = thread % 32;
   return stage_offset(kTileRows + thread / 32 % 4 * 64 + block * 16 + lane / 16 * 8 + lane % 8,
                       2 * step + lane / 8 % 2);
 }
 
-/// The place in the tile of a thread's sum. The sum after an even one is in the next column.
+/// The position in the tile of a thread's accumulator `sum`. Each odd accumulator is one column to
+/// the right of the even one before it.
 WARPLINE_BOTH Place place_of_sum(unsigned thread, unsigned sum, bool has_wgmma) {
   const unsigned warp = thread / 32;
   const unsigned row = thread % 32 / 4 + sum / 2 % 2 * 8;

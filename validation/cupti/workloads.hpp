@@ -8,7 +8,7 @@ namespace warpline {
 std::unique_ptr<Workload> gemm_workload(const Gemm& gemm, const Streams& streams);
 std::unique_ptr<Workload> roomy_workload(const Gemm& gemm, const Card& card,
                                          const Streams& streams);
-/// The first is for the forward pass with no mask, and the second for the rest.
+/// attention_workload() runs the unmasked forward pass, and masked_attention_workload() all others.
 std::unique_ptr<Workload> attention_workload(const Attention& attention, const Streams& streams);
 std::unique_ptr<Workload> masked_attention_workload(const Attention& attention, const Card& card,
                                                     const Streams& streams);

@@ -12,7 +12,7 @@ class Unsupported : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// After this, nothing more runs in the process.
+/// A sticky CUDA error, after which nothing more can run in the process.
 class DeviceLost : public MeasureError {
  public:
   using MeasureError::MeasureError;
@@ -50,7 +50,7 @@ class Workload {
   virtual void check() = 0;
   /// A collective spans GPUs, so it is not run from a graph.
   [[nodiscard]] virtual bool is_collective() const { return false; }
-  /// Does on its other GPUs what Bench::hold() does on the first.
+  /// Does on a collective's other GPUs what Bench::hold() does on the first.
   virtual void hold_peers() {}
 };
 
@@ -66,19 +66,20 @@ class Bench {
   virtual std::unique_ptr<Workload> workload(const Case& item) = 0;
   /// Returns a function that replays a graph with one launch for each copy.
   virtual std::function<void()> graph_of(Workload& workload, Count copies) = 0;
-  /// Both streams wait for this, and it leaves no record.
+  /// Flushes L2. Both streams wait for the flush, which leaves no kernel record.
   virtual void flush_cache() = 0;
-  /// Keeps both streams waiting for a few milliseconds, and leaves no record. What is launched
-  /// meanwhile then runs at the GPU's pace, and not the host's.
+  /// Stalls both streams for a few milliseconds, and leaves no kernel record. Launches queue up
+  /// meanwhile, and then run back to back without waiting for the host.
   virtual void hold() = 0;
   /// Waits for every launch to finish, and then sleeps.
   virtual void rest(double seconds) = 0;
-  /// Waits, and gives the first GPU's records since the last call. Throws MeasureError if any is
-  /// lost.
+  /// Waits for every launch, and returns the first GPU's records since the last call. Throws
+  /// MeasureError if any record was lost.
   virtual KernelRecords take_records() = 0;
   /// Launches a kernel that spins for `cycles` SM cycles. Its name contains kSpinName.
   virtual void spin(Count cycles) = 0;
-  /// Calls `launch` once for each pass of the counters. Throws Unsupported if they are denied.
+  /// Collects the hardware counters, calling `launch` once for each pass. Throws Unsupported if
+  /// access to the counters is denied.
   virtual MetricValues count(const std::function<void()>& launch) = 0;
   /// Does not wait for the GPU. Nothing if it has no sensor.
   virtual std::optional<PowerReading> read_power() { return std::nullopt; }

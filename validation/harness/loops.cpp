@@ -14,7 +14,7 @@ constexpr Count kCollectiveCalls = 25;  // as nccl-tests has, with its warm-ups
 constexpr double kColdGraphSeconds = 1e-3;
 constexpr Count kMostColdCopies = 8;
 constexpr double kSustainSeconds = 1;
-/// The host launches faster than this, so longer runs need no hold.
+/// The host launches a run in less time than this, so longer runs need no Bench::hold().
 constexpr double kHostBoundSeconds = 1e-3;
 constexpr Count kSpinCycles = 1'000'000;
 
@@ -23,7 +23,7 @@ struct Timed {
   std::vector<double> overlaps;
   std::string kernels;
   double clock_hz = 0;
-  // What was launched in each run, which can keep the load going.
+  // One run's launch, time and kernel count, with which measure_power() keeps the load going.
   std::function<void()> launch;
   double run_seconds = 0;
   Count run_kernels = 0;
@@ -138,7 +138,7 @@ class Loops {
     settle(launch, seconds);
     for (Count i = 0; i < count; ++i) {
       if (!run_.sustained) bench_.rest(rest_after(seconds));
-      // With no rest, the host stays ahead once it is.
+      // Under a sustained load, one hold is enough to keep the host ahead of the GPU.
       if (launches == Launches::several && (i == 0 || !run_.sustained)) bench_.hold();
       bench_.flush_cache();
       launch();
@@ -149,7 +149,7 @@ class Loops {
     return runs;
   }
 
-  /// Long enough for the power to fall, and too short for the clock to idle.
+  /// Long enough for the power draw to fall, but too short for the GPU to drop to its idle clock.
   static double rest_after(double seconds) { return std::clamp(10 * seconds, 2e-3, 0.2); }
 
   /// Brings the GPU to the state that the case starts from.
@@ -165,7 +165,8 @@ class Loops {
     }
   }
 
-  /// A kernel of known cycles follows the last run at once, and tells the clock that it ended at.
+  /// Splits the records into runs. A kernel that spins for a known number of cycles follows the
+  /// last run at once, and its duration gives the SM clock at that moment.
   std::vector<KernelRecords> collect(Count runs, Timed& timed) {
     bench_.spin(kSpinCycles);
     KernelRecords records = bench_.take_records();
@@ -216,7 +217,7 @@ std::vector<Assignment> Measurer::measure(const HarnessJob& job) {
         own.seconds + other.seconds);
     cells.push_back(median_us("overlap_us", timed.overlaps));
   }
-  // Before the counters, during which the GPU cools.
+  // Power is measured first, because the GPU cools while the counters are collected.
   if (job.item.run.sustained) {
     std::ranges::move(measure_power(bench_, timed.launch, timed.run_seconds, timed.run_kernels),
                       std::back_inserter(cells));

@@ -11,7 +11,8 @@ namespace {
 struct Runnable {
   std::string_view op;
   std::string_view library;
-  /// Those that it carries out. Any other must have its default, or the case is skipped.
+  /// The parameters that the harness supports. Any other must have its default, or the case is
+  /// skipped.
   std::string_view parameters;
 };
 
@@ -119,7 +120,8 @@ std::string reason_for(const Other& /*problem*/, const Card& /*card*/) {
   return {};
 }
 
-/// A part of the kernel's mapping that the case fixes; empty if it leaves all to the library.
+/// The name of a mapping parameter, such as a tile size, that the case sets; empty if the case
+/// leaves them all to the library.
 std::string fixed_choice(const Case& item) {
   const Operation& operation = operation_of(item);
   for (const ChosenColumn& chosen : operation.chosen) {
@@ -129,7 +131,7 @@ std::string fixed_choice(const Case& item) {
   return {};
 }
 
-/// Names a parameter that the case gives and the harness would pass over; empty if there is none.
+/// A skip reason if the case sets a parameter that the harness would ignore; otherwise empty.
 std::string reason_for_parameters(const Case& item) {
   const Operation& operation = operation_of(item);
   const Names known =

@@ -11,8 +11,8 @@
 namespace warpline {
 namespace {
 
-/// Well over BF16's rounding and the short accumulators of Hopper's FP8, and far under a wrong
-/// result.
+/// Well above the error from BF16's rounding and from Hopper's reduced-precision FP8 accumulators,
+/// and far below the error of a wrong result.
 constexpr double kTolerance = 0.03;
 
 double dot(std::span<const float> left, std::span<const float> right) {
@@ -109,7 +109,7 @@ void check_gemm(const Gemm& gemm, const ReadElements& input, const ReadElements&
                 const ReadElements& result, const ReadElements& bias) {
   std::vector<float> found;
   std::vector<float> expected;
-  std::map<Count, std::vector<float>> columns;  // each element of a transposed one is a copy
+  std::map<Count, std::vector<float>> columns;  // cached, as strided reads are slow
   for (const Count row : spread_over(gemm.batch * gemm.m)) {
     const std::vector<float> left =
         along_k(input, row, gemm.m, gemm.k, gemm.layout != GemmLayout::tn);

@@ -26,12 +26,12 @@ void check_attention(const AttentionShape& shape, const ReadElements& queries,
                      const ReadElements& keys, const ReadElements& values,
                      const ReadElements& result);
 
-/// Of the backward pass's three results, only this one has rows that are quick to work out.
+/// Checks dQ only, because rows of dK and dV are slow to compute on the host.
 void check_query_gradient(const AttentionShape& shape, const ReadElements& queries,
                           const ReadElements& keys, const ReadElements& values,
                           const ReadElements& result_gradient, const ReadElements& query_gradient);
 
-/// What rank 0 has in the last element of its result, when all of rank r's input is r + 1.
+/// The expected last element of rank 0's result, when every input element of rank r is r + 1.
 float collective_result(CollectiveKind kind, Count gpus);
 
 }  // namespace warpline

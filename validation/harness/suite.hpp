@@ -27,11 +27,12 @@ class Suite {
   explicit Suite(Table cases);
 
   [[nodiscard]] const std::vector<HarnessJob>& jobs() const { return jobs_; }
-  /// Writes each row as it ends, and a line on it to `log`. It stops early if the device is lost.
+  /// Writes each row as soon as it is measured, and a progress line to `log`. It stops early if the
+  /// device is lost.
   Tally run(Bench& bench, const SuiteOptions& options, std::ostream& out, std::ostream& log) const;
 
  private:
-  /// With the card and the kernels that run filled in.
+  /// A row's input cells, with `hw` filled in. If the row `runs`, so are the harness's settings.
   [[nodiscard]] std::vector<std::string> input_cells(std::size_t row, const std::string& hw,
                                                      bool runs) const;
 

@@ -33,7 +33,7 @@ using KernelRecords = std::vector<KernelRecord>;
 double span_seconds(std::span<const KernelRecord> records);
 /// The time in which at least one kernel runs.
 double busy_seconds(KernelRecords records);
-/// The time in which the first stream to launch and another stream both run a kernel.
+/// The time during which the stream that launched first and any other stream both run a kernel.
 double overlap_seconds(std::span<const KernelRecord> records);
 
 /// Sorts by start, and splits into `runs` equal parts. Throws MeasureError if that is impossible.

@@ -42,7 +42,7 @@ Pattern pattern_of(const Table& cases, const TableRow& row) {
   return pattern;
 }
 
-/// The counters' parameters are many, and only clutter a table in which no row has them any more.
+/// Drops the many profiled_* columns once no row is a `counters` case any more.
 void drop_unused_counter_columns(Table& profile) {
   const auto is_counted = [&](const TableRow& row) { return is_counted_row(profile, row); };
   if (std::ranges::any_of(profile.rows, is_counted)) return;

@@ -9,7 +9,7 @@
 namespace warpline {
 namespace {
 
-/// How far a decision looks ahead.
+/// The most bytes that a repair looks ahead.
 constexpr std::size_t kReach = 4096;
 
 bool is_space(char c) { return c == ' ' || c == '\n' || c == '\r' || c == '\t'; }
@@ -72,7 +72,8 @@ std::size_t utf8_size(std::string_view text) {
   return point >= 0x80 && utf::is_valid_codepoint(point) ? as_size(end - text.begin()) : 0;
 }
 
-/// As in `"C:\logs\", "pid": 1`, which no valid JSON has.
+/// Whether an unescaped backslash ends the string, as in `"C:\logs\", "pid": 1`. Valid JSON never
+/// has that pattern.
 bool is_last_backslash(std::string_view text) {
   if (!text.starts_with("\\\",")) return false;
   const std::string_view key = next_key(text.substr(2)).value_or("");
@@ -133,7 +134,7 @@ std::size_t JsonRepair::take_structure(std::string_view rest) {
   return keep(rest.substr(0, 1));
 }
 
-/// Such as nan, inf and N/A.
+/// Takes an unquoted value. One that JSON does not allow, such as nan, inf or N/A, becomes null.
 std::size_t JsonRepair::take_bare_value(std::string_view rest) {
   const std::string_view word =
       leading(rest, [](char c) { return !is_space(c) && !is_one_of(c, "\":,{}[]"); });

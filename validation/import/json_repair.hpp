@@ -1,12 +1,13 @@
-// PyTorch's profiler writes names and values into its JSON as they are, which may break it.
+// PyTorch's profiler does not escape names and values, so its traces may be invalid JSON.
 #pragma once
 
 #include "validation/import/source.hpp"
 
 namespace warpline {
 
-/// A source's JSON, with bare backslashes and quotes escaped, bytes that are no text replaced, null
-/// for each value that is missing or a bare word, and no spare commas. Valid JSON is not changed.
+/// Repairs JSON as it is read. It escapes bare backslashes and quotes, replaces bytes that are not
+/// text, writes null for missing or bare-word values, and drops extra commas. Valid JSON is not
+/// changed.
 class JsonRepair {
  public:
   explicit JsonRepair(Source& source) : source_(source) {}

@@ -50,7 +50,7 @@ std::optional<GemmMapping> mapping_in_pairs(const Names& words) {
   GemmMapping mapping{pairs[0][0], pairs[0][1], 0, 1, 1};
   if (pairs.size() > 1) {
     mapping.tile_k = pairs[1][0];
-    mapping.stages = std::max<Count>(pairs[1][1], 2);  // one more waits in registers
+    mapping.stages = std::max<Count>(pairs[1][1], 2);  // a second stage waits in registers
   }
   if (pairs.size() > 2) {
     mapping.cluster_m = pairs[2][0];
@@ -74,8 +74,8 @@ std::optional<GemmMapping> xmma_mapping(const Names& words) {
   return mapping;
 }
 
-/// cutlass3x_sm100_tensorop_s256x256x16gemm_..._256x256x64_2x1x1_0_tnt_align8_2sm, whose tile is
-/// a pair's if it ends in 2sm.
+/// cutlass3x_sm100_tensorop_s256x256x16gemm_..._256x256x64_2x1x1_0_tnt_align8_2sm. With "2sm", a
+/// pair of CTAs shares the tile.
 std::optional<GemmMapping> cutlass3_mapping(const Names& words) {
   const std::vector<Counts> triples = words_of_sides(words, 3);
   if (triples.empty()) return std::nullopt;

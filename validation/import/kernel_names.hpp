@@ -7,18 +7,18 @@
 
 namespace warpline {
 
-/// Whether the kernel multiplies matrices, and is not a helper such as the sum of a split.
+/// Whether the kernel is a GEMM, and not a helper such as the split-K reduction.
 bool is_gemm_kernel(std::string_view name);
 
 /// Whether it multiplies as Ampere does, with mma.sync or plain FMAs.
 bool is_ampere_kernel(std::string_view name);
 
-/// The type that it multiplies in, where that is narrower than its operands' may be recorded as:
-/// tf32, fp8, mxfp8 or nvfp4. Otherwise it is empty.
+/// The MMA's type if the name says tf32, fp8, mxfp8 or nvfp4; otherwise empty. A trace may record
+/// the operands with a wider type.
 std::string_view narrow_type_in(std::string_view name);
 
-/// The tile, stages and cluster of one CTA, as far as the name has them. The library's first side
-/// comes first: cuBLAS stores matrices by columns, so for a PyTorch GEMM that side is n.
+/// A CTA's tile, stages and cluster, as far as the name gives them. The sides are in the library's
+/// order. cuBLAS is column-major, so for a PyTorch GEMM the first side is n.
 std::optional<GemmMapping> mapping_in(std::string_view name);
 
 }  // namespace warpline

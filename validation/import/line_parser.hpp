@@ -5,14 +5,14 @@
 
 namespace warpline {
 
-/// How sure a parser is that a file is its own.
+/// How sure a parser is that the file is in its format.
 enum class Claim : std::uint8_t {
   none,
   messages,  ///< it has seen its tool's messages
   table,     ///< it has also seen the results' header
 };
 
-/// Takes a file a line at a time, and passes over what is not its own. Throws InputError.
+/// Parses a file a line at a time, and skips lines that are not in its format. Throws InputError.
 class LineParser {
  public:
   LineParser() = default;
@@ -40,13 +40,13 @@ std::unique_ptr<LineParser> nccl_tests_parser(std::string kind, Count gpus);
 /// The line without a terminal's colour codes. `storage` holds the result if there were any.
 std::string_view without_colours(std::string_view line, std::string& storage);
 
-/// With plain spaces for the no-break and other spaces that a web page or an editor leaves.
+/// Replaces no-break and other Unicode spaces, as web pages and editors leave, with plain ones.
 std::string with_plain_spaces(std::string_view line);
 
 /// The line as a table with no rows, under the separator that gives it the most columns.
 Table header_in(std::string_view line);
 
-/// A number from 0 to 10^18 in a column called `what`. In a `whole` one, "20,830" is 20830.
+/// Parses a number from 0 to 10^18. Errors call the column `what`. If `whole`, "20,830" is 20830.
 double number_in(const Table& header, std::string_view what, std::string_view cell, bool whole);
 
 /// The seconds in "ns", "nsec" or "nsecond", and so on up to "s"; nothing for another word.

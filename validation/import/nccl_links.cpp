@@ -28,7 +28,7 @@ HostLinks links_of_hosts(std::span<const Count> hosts, std::string_view device) 
     links.warning = fmt::format(
         "its hosts have from {} to {} ranks, and the model spreads them evenly", fewest, most);
   }
-  // A stride leaves the hardware as it is, so it is preferred where it gives these hosts.
+  // A stride needs no change to the hardware, so it is preferred if it gives the right host count.
   const Count each = ceil_div(ranks, host_count);
   const Count stride = host_count == 1 ? 1 : std::max<Count>(domain / each, 1);
   if (topology_of(ranks, gpu, stride).domains != host_count) {

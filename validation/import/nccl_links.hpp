@@ -6,7 +6,7 @@
 namespace warpline {
 
 struct HostLinks {
-  /// The cell that puts the case's GPUs on those hosts; none if it has them there already.
+  /// The parameter or setting that spreads the GPUs over those hosts; none if the default does.
   std::optional<Assignment> fact;
   std::string warning;
 };

@@ -22,7 +22,7 @@ constexpr auto kPrograms = std::to_array<NcclProgram>({{"all_reduce", "all_reduc
 
 constexpr Count kMostRanks = 1'000'000;
 
-/// One unit of the last digit, so that it also covers a figure that was cut and not rounded.
+/// One unit of the last printed digit, which bounds the error of both rounding and truncation.
 double last_digit(std::string_view figure) {
   const std::size_t point = figure.find('.');
   if (point == std::string_view::npos) return 1;
@@ -70,8 +70,9 @@ Count RankList::ranks() const {
   return std::max(own_ranks_, is_split ? members : ranks_.rbegin()->first + 1);
 }
 
-// Containers and edited logs give several hosts one name. A GPU that comes again is then another
-// host's. Of a list that is cut, only the ranks before the first gap count.
+// Containers and edited logs may give several hosts one name, so a GPU that appears again under a
+// name is taken to be on another host. If the list is truncated, only the ranks before its first
+// gap count.
 std::vector<Count> RankList::ranks_by_host(Count count) const {
   std::map<std::string, std::map<std::string, Count>> times_seen;  // by host, and then by GPU
   std::map<std::pair<std::string, Count>, Count> members;

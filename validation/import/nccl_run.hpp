@@ -10,7 +10,7 @@ namespace warpline {
 
 struct NcclProgram {
   std::string_view name;  ///< without its "_perf"
-  std::string_view kind;  ///< the model's; empty if it has none
+  std::string_view kind;  ///< the modelled collective; empty if there is none
   Count passes = 0;       ///< see BusRatio; 0 where the ratio does not tell the ranks
 };
 
@@ -22,9 +22,9 @@ class ProgramNames {
  public:
   void take(const Names& words, bool in_table);
   [[nodiscard]] bool empty() const { return surest_.empty(); }
-  /// Null unless one is named more surely than any other.
+  /// Null unless exactly one program has the strongest kind of mention.
   [[nodiscard]] const NcclProgram* program() const;
-  /// Those that are named most surely.
+  /// The programs with the strongest kind of mention.
   [[nodiscard]] const Names& candidates() const { return surest_; }
 
  private:
@@ -38,12 +38,13 @@ class RankList {
  public:
   /// The ranks of one process, which is all that a log with no rank list gives.
   void set_own_ranks(Count ranks) { own_ranks_ = ranks; }
-  /// `host` and `gpu` are whatever tells them from others, and may be empty.
+  /// `host` and `gpu` are any identifying strings, and may be empty.
   void add(Count rank, Count group, std::string host = {}, std::string gpu = {}) {
     ranks_[rank] = {group, std::move(host), std::move(gpu)};
   }
   [[nodiscard]] bool empty() const { return ranks_.empty(); }
-  /// In the first rank's group, which prints the table. A list that is cut may give too few.
+  /// The number of ranks in the first rank's group, which prints the table. A truncated list may
+  /// give too few.
   [[nodiscard]] Count ranks() const;
   /// How many of that group's `count` ranks each host has. It is empty if the list does not tell.
   [[nodiscard]] std::vector<Count> ranks_by_host(Count count) const;
@@ -59,7 +60,8 @@ class RankList {
   std::map<Count, Rank> ranks_;
 };
 
-/// Bus over algorithm bandwidth is `passes` (n - 1) / n, where an all-reduce has two passes.
+/// Infers the number of ranks n from busbw / algbw = `passes` x (n - 1) / n. An all-reduce has two
+/// passes.
 class BusRatio {
  public:
   /// Takes both bandwidths as printed. The row with the least rounding error is used.

@@ -62,12 +62,12 @@ Names row_in(const Names& words) {
   return words.size() > 1 && is_whole(words[0]) && is_whole(words[1]) ? words : Names();
 }
 
-/// A page that renders Markdown may have taken its leading #.
+/// The leading # is not required, since a Markdown renderer may have removed it.
 bool is_header(const Names& words) {
   return contains(words, "size") && contains(words, "algbw") && contains(words, "busbw");
 }
 
-/// The words from one after `word`, as many as there are up to `count`.
+/// Up to `count` words that follow `word`.
 std::string words_after(const Names& words, std::string_view word, std::ptrdiff_t count) {
   const auto found = std::ranges::find(words, word);
   if (found == words.end()) return {};
@@ -177,7 +177,7 @@ class NcclTests final : public LineParser {
     titles_.assign(words.begin(), words.end());
   }
 
-  /// The name follows the bus's address.
+  /// Reads the GPU's name, which follows its PCI bus address.
   void take_device(const Names& words) {
     constexpr std::size_t kMostDevices = 8;
     const auto bus = std::ranges::find_if(words, [](auto word) { return word.ends_with(']'); });
@@ -268,7 +268,8 @@ class NcclTests final : public LineParser {
                        given_gpus_));
     if (given_gpus_ > 0) return given_gpus_;
     if (fitting.holds(listed) && (has_list || listed > 1 || ratio_.is_known())) return listed;
-    // An all-reduce of two has a broadcast's ratio, so only the log's own name can lower it to two.
+    // A two-rank all-reduce has the same ratio as a broadcast. So the count is lowered to two only
+    // if the log itself names the program.
     if (fitting.empty() || (!is_named && fitting.most < listed && fitting.holds(2))) {
       warn(fmt::format("its bus bandwidth is not that of {}",
                        is_named ? std::string(program.name) : "--kind " + given_kind_));

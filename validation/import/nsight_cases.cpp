@@ -9,7 +9,7 @@
 namespace warpline {
 namespace {
 
-/// A bandwidth that is worked out from counters is no closer than this to the datasheet's.
+/// A DRAM bandwidth derived from counters may differ from the datasheet's by this fraction.
 constexpr double kSameBandwidth = 0.1;
 
 /// The type of the tensor cores' inputs, if the kernel's name says that it uses them.

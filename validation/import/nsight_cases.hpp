@@ -6,7 +6,8 @@
 
 namespace warpline {
 
-/// The built-in GPU that a launch ran on, with the corrections that it needs if it only stands in.
+/// The built-in GPU that a launch ran on. For any other GPU, it is the nearest built-in one, with
+/// corrections to its SM count and DRAM bandwidth (0 where none is needed).
 struct ProfiledGpu {
   std::string name;  ///< empty if the file tells nothing of its GPU
   Count sms = 0;

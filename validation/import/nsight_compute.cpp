@@ -29,7 +29,8 @@ std::optional<double> scale_of(std::string_view unit) {
   return std::nullopt;
 }
 
-/// A bad value of one of these is an error. Any other is passed over, as if it were not collected.
+/// A bad value for an essential metric is an error. For any other metric, it counts as not
+/// collected.
 bool is_essential(std::string_view metric) {
   return metric == kDurationMetric || metric == kClockMetric || contains(counter_metrics(), metric);
 }
@@ -130,7 +131,7 @@ class NsightCompute final : public LineParser {
       return;
     }
     if (!parse_number(header_.plain_number(cell("process_id"), true)))
-      return;  // the program's text
+      return;  // output of the profiled program
     // With --print-summary, a kernel's launches are merged and have no ID.
     std::string key;
     for (const char* column : {"id", "process_id", "host_name", "device", "device_id", "grid_size",
@@ -171,7 +172,7 @@ class NsightCompute final : public LineParser {
     if (metric == "memory_throughput" && unit.find("byte") != std::string::npos)
       metric = kDramRateMetric;
     try {
-      // The tool prints two or six decimals, so three digits after a comma are a group.
+      // ncu prints two or six decimals, so a comma before three digits is a thousands separator.
       const double number =
           number_in(header_, metric, value, header_.separator == ',' || unit.starts_with('n'));
       const auto scale = metric == kDurationMetric ? seconds_in(unit) : scale_of(unit);
@@ -235,7 +236,7 @@ class NsightCompute final : public LineParser {
   std::string open_row_;
   std::string uncoloured_;
   std::string error_;                          ///< the first
-  std::string warning_;                        ///< the last, or the one that no kernel ran
+  std::string warning_;                        ///< the last, unless one says that no kernel ran
   std::map<std::string, std::size_t> by_key_;  ///< since the last header
   std::vector<Launch> launches_;
   Recording recording_;

@@ -60,7 +60,7 @@ const Names& tensor_flop_metrics() {
   return metrics;
 }
 
-/// One way to tell how busy a resource was: of the whole launch, or of the SMs' active cycles.
+/// A resource's utilisation metric in two forms: over the whole launch, and over active SM cycles.
 struct BusyMetric {
   Resource resource;
   std::string elapsed;
@@ -173,7 +173,7 @@ std::optional<double> LaunchMetrics::percent(Resource resource, double active) c
   return std::nullopt;
 }
 
-/// Reads alone will do, as they are most kernels' larger part.
+/// The bytes read are enough if writes were not collected, since most kernels mainly read.
 std::optional<double> LaunchMetrics::dram_bytes() const {
   struct Form {
     std::string_view first;
@@ -212,7 +212,8 @@ std::map<Resource, double> LaunchMetrics::counts() const {
       if (value(metric) > 0.0) work[tensor] += *value(metric);
     }
   }
-  // L1 may have served some of these loads, so they only stand in where nothing else gives a time.
+  // L1 may have served some of these loads, so they stand in for L2 traffic only in an untimed
+  // launch.
   const auto loads = value("l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum");
   const auto stores = value("l1tex__t_sectors_pipe_lsu_mem_global_op_st.sum");
   if (!is_timed && (loads || stores))
@@ -220,7 +221,7 @@ std::map<Resource, double> LaunchMetrics::counts() const {
   return work;
 }
 
-/// A long scoreboard is the wait for a load that has left the SM.
+/// A "long scoreboard" stall is a wait for a load from outside the SM.
 std::optional<double> LaunchMetrics::memory_stall_percent() const {
   const auto waiting = value("stall_long_scoreboard");
   const auto all = value("warp_cycles_per_issued_instruction");

@@ -25,10 +25,10 @@ class LaunchMetrics {
   [[nodiscard]] GpuDescription gpu() const;
 
  private:
-  /// The share of the launch in which the mean SM had a warp.
+  /// The share of the launch during which an average SM had a resident warp.
   struct ActiveShare {
     double share = 1;
-    bool is_known = false;  ///< if not, the share is at most that
+    bool is_known = false;  ///< if false, `share` is an upper bound
   };
 
   [[nodiscard]] std::optional<double> value(std::string_view metric) const;

@@ -132,7 +132,7 @@ class NsightSystems final : public LineParser {
     const auto name = header.find(header.find("category") ? "operation" : "name");
     if (!find_timed(header, {"total_time", "duration"}) &&
         !has_any(header, {"name", "operation", "count", "range"})) {
-      return;  // the program's text
+      return;  // output of the profiled program
     }
     reading_ = false;
     if (!time || !name || (!is_trace && !header.find("instances")) ||
@@ -146,7 +146,7 @@ class NsightSystems final : public LineParser {
     }
     header_ = std::move(header);
     separator_ = header_.separator;
-    if (separator_ == '|') header_.separator = ',';  // a ruled table has aligned text's numbers
+    if (separator_ == '|') header_.separator = ',';  // its numbers are written as in aligned text
     ruler_ = std::move(ruler);
     time_ = *time;
     name_ = *name;
@@ -162,7 +162,7 @@ class NsightSystems final : public LineParser {
            (cells.size() > 1 && is_figure(cells.front()));
   }
 
-  /// False if the line is no row.
+  /// False if the line is not a row.
   bool take_row(std::string_view line) {
     auto cells = ruler_.empty() ? split_row(line, separator_) : cut(line, ruler_);
     if (!ruler_.empty() && trim(line).empty()) reading_ = false;
@@ -188,7 +188,7 @@ class NsightSystems final : public LineParser {
     const WithUnit cell(row.cells[column.index]);
     const double unit = cell.seconds.value_or(column.seconds);
     std::string number(cell.number);
-    // The GUI goes to the next unit at 1000 and prints three decimals, so a lone mark is the point.
+    // The GUI switches unit at 1000 and prints three decimals, so a lone comma is a decimal mark.
     if (cell.seconds >= kMicro && !contains(number, '.')) std::ranges::replace(number, ',', '.');
     return unit * number_in(header_, header_.titles[column.index], number, unit < kMicro);
   }

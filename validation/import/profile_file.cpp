@@ -21,7 +21,7 @@ LineParser& surest(const Parsers& parsers) {
                                     [](const auto& parser) { return parser->claim(); });
 }
 
-/// A file that says what it holds, and that only its own tool reads.
+/// Rejects Nsight's binary reports, which only Nsight reads, and says how to export them.
 void refuse_binary(std::string_view head) {
   if (head.starts_with("NVR") && contains(head, '\0'))
     throw InputError(

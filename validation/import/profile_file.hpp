@@ -12,9 +12,9 @@ bool is_profile(std::string_view head);
 /// Whether `head` starts a long text that is not a case table, so that results may come later.
 bool is_long_log(std::string_view head);
 
-/// `kind` names the collective of an nccl-tests log that does not, and `gpus`, unless it is 0,
-/// counts its ranks. `with_step` asks a trace for its step. Throws InputError, as it does for a
-/// failed or empty profile.
+/// `kind` gives the collective for an nccl-tests log that does not name it. `gpus`, unless 0, gives
+/// that log's number of ranks. `with_step` also builds a PyTorch trace's step. Throws InputError,
+/// including for a failed or empty profile.
 Recording read_profile(Source& source, const std::string& kind = {}, Count gpus = 0,
                        bool with_step = false);
 

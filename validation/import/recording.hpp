@@ -28,7 +28,7 @@ struct RecordedStep;
 struct Recording {
   std::vector<KernelGroup> groups;
   std::vector<std::string> warnings;
-  /// Of a trace, if it was asked for. Its kernels name their groups by place.
+  /// A PyTorch trace's step, if it was asked for. Its kernels refer to `groups` by index.
   std::shared_ptr<const RecordedStep> step;
 };
 
@@ -61,9 +61,10 @@ double quantity_in(const Table& table, const TableRow& row, std::string_view col
 /// Sets a cell, in a new last column if there is none of that name.
 void set_cell(Table& table, TableRow& row, const Assignment& fact);
 
-/// Gives cases to a profile's kernels by their names. Each row of `cases` has a `kernel`: a part of
-/// a name, in any letter case, where * stands for any text. It may also have a `grid`. A kernel
-/// takes the first that fits. Returns warnings, and throws InputError if none fits any kernel.
+/// Attaches cases to a profile's kernels by name. Each row of `cases` has a `kernel` pattern: a
+/// case-insensitive substring, in which * matches any text. A row may also have a `grid`. Each
+/// kernel takes the first row that matches. Returns warnings, and throws InputError if no row
+/// matches any kernel.
 std::vector<std::string> attach_cases(Table& profile, const Table& cases);
 
 }  // namespace warpline

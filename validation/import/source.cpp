@@ -116,7 +116,7 @@ std::string Source::text() {
   for (std::string_view piece = next(); !piece.empty(); piece = next()) {
     bytes += piece;
     if (bytes.size() > kLongestText) throw InputError("it is over the limit of 1 GiB");
-    // decode_text() refuses that, so the rest need not be read.
+    // decode_text() rejects NUL bytes, so the rest need not be read.
     if (piece.find('\0') != std::string_view::npos && !is_utf16(bytes)) break;
   }
   return decode_text(bytes);

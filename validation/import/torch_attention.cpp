@@ -4,7 +4,7 @@
 namespace warpline::torch {
 namespace {
 
-/// The place of an argument that moves between releases, and is looked for by its value.
+/// Marks an argument whose position differs between releases. seek_arguments() finds it by value.
 constexpr std::size_t kSought = kAbsent + 1;
 constexpr std::string_view kEngineAttention = "FusedAttnFunc";
 
@@ -47,7 +47,7 @@ constexpr auto kAttentions = std::to_array<AttentionOperator>(
      {"xformers::efficient_attention_forward_cutlass", 0, 7, 9, false, kAbsent, 3},
      {.name = kEngineAttention, .query = kSought, .causal = kAbsent}});
 
-/// Empty for kernels that are no fused attention, as the math backend's are.
+/// Empty if the kernels are not fused attention, as with PyTorch's math backend.
 std::string_view attention_library(std::string_view kernels) {
   if (has(kernels, "cudnn")) return "cudnn";
   // PyTorch's own copy of FlashAttention-2 takes no sm90 path, whatever its kernels' names hold.
@@ -88,7 +88,7 @@ struct Mask {
   Count window = 0;
 };
 
-/// Nothing for a window that reaches further one way than the other, which the model does not have.
+/// Returns nothing for a non-causal window with unequal sides, which is not modelled.
 std::optional<Mask> mask_of(const AttentionOperator& form, const Call& call, Count tokens) {
   std::vector<double> sides = call.numbers(form.window);
   if (sides.size() == 1)
@@ -110,7 +110,7 @@ Counts tokens_first(const AttentionOperator& form, const Call& call, std::size_t
     return {sequences, ceil_div(sizes[0], sequences), sizes[1], sizes[2]};
   if (sizes.size() != 4) return {};
   if (form.heads_first) std::swap(sizes[1], sizes[2]);
-  // Transformer Engine may have its tokens first. Its second argument is their count.
+  // Transformer Engine may put the token dim first. Its second argument is the number of tokens.
   if (form.name == kEngineAttention && call.counts(1) == Counts{call.tensor(form.query).sizes[0]})
     std::swap(sizes[0], sizes[1]);
   return sizes;

@@ -1,5 +1,5 @@
-// One call of a PyTorch operator, as a trace records it, and ways to read its arguments. Their
-// places are those of PyTorch's native_functions.yaml, or of an extension's own signature.
+// One call of a PyTorch operator, as a trace records it, and ways to read its arguments. A `place`
+// is an argument's position in PyTorch's native_functions.yaml, or in an extension's signature.
 #pragma once
 
 #include "validation/import/recording.hpp"
@@ -22,7 +22,7 @@ struct TracedKernel {
   [[nodiscard]] double ctas() const;
 };
 
-/// A tensor argument. A tensor of one element with no dims has the sizes {1}.
+/// A tensor argument. A 0-d tensor has the sizes {1}.
 struct Tensor {
   Counts sizes;           ///< empty if the argument is no tensor, or has no elements
   Counts strides;         ///< row-major if the trace has none
@@ -38,7 +38,8 @@ struct Tensor {
 
 class Call {
  public:
-  /// `distinct` are the first few distinct kernels among its `count`.
+  /// `count` is the number of kernels that the call launched, and `distinct` the first few
+  /// different ones.
   Call(std::string_view operator_name, const OperatorInputs& arguments,
        std::vector<const TracedKernel*> distinct, Count count);
 
@@ -55,13 +56,13 @@ class Call {
   [[nodiscard]] const std::string& kernel_names() const { return kernel_names_; }
 
   [[nodiscard]] Tensor tensor(std::size_t place) const;
-  /// All of them that have dims.
+  /// All tensor arguments, except 0-d ones.
   [[nodiscard]] std::vector<Tensor> tensors() const;
-  /// The text of an argument that is no tensor; empty if the trace has none.
+  /// The text of a non-tensor argument; empty if the trace has none.
   [[nodiscard]] std::string_view value(std::size_t place) const;
-  /// The numbers in it: "[4, 0]" gives 4 and 0.
+  /// The numbers in value(): "[4, 0]" gives 4 and 0.
   [[nodiscard]] std::vector<double> numbers(std::size_t place) const;
-  /// The same, as whole numbers under 2^31.
+  /// numbers(), as integers under 2^31.
   [[nodiscard]] Counts counts(std::size_t place) const;
   [[nodiscard]] bool is_flag(std::size_t place) const;
   [[nodiscard]] bool is_true(std::size_t place) const;

@@ -7,8 +7,8 @@
 namespace warpline::torch {
 namespace {
 
-/// A trace does not name its ranks' hosts. Launchers number ranks host by host, and most have
-/// eight.
+/// A trace does not name its ranks' hosts. Launchers number ranks host by host, and most hosts have
+/// eight GPUs.
 constexpr Count kRanksInHost = 8;
 
 /// Takes PyTorch's name for the type, and returns 0 if it is unknown.
@@ -31,8 +31,8 @@ Counts listed_ranks(std::string_view list) {
   return ranks;
 }
 
-/// The model's group is every stride-th GPU from the first of a host. Any other group gets the
-/// stride that spreads it over as many hosts.
+/// The model places a group on every stride-th GPU, starting at a host's first. A group with any
+/// other placement gets the stride that spans the same number of hosts.
 void add_stride(Facts& facts, const Counts& ranks) {
   if (ranks.size() < 2) return;
   const Count step = ranks[1] - ranks[0];
@@ -79,7 +79,8 @@ Facts collective_case(const TracedCollective& collective) {
   if (kind == kKinds.end() || bytes < 1 || collective.ranks < 2 ||
       real(collective.elements) > kMostElements)
     return {};
-  // An uneven exchange becomes the even one that puts as much on this GPU's busier direction.
+  // An uneven all-to-all is modelled as an even one with the same traffic in this GPU's busier
+  // direction.
   const auto sent = crossing_share(collective.sent_splits, collective);
   const auto received = crossing_share(collective.received_splits, collective);
   const bool is_uneven = kind->name == "all_to_all" && (sent || received);
@@ -92,7 +93,7 @@ Facts collective_case(const TracedCollective& collective) {
               fact("bytes", std::max<Count>(1, rounded(bytes)))};
   add_stride(facts, listed_ranks(collective.members));
   if (is_uneven) {
-    // No operation reads this column, and so the row is not called validated.
+    // No operation knows this column, so the row is not reported as validated.
     facts.push_back({"split_layout", "uneven"});
     facts.push_back(
         {kAssumed, "that its uneven split sizes load no GPU's links more than this one's"});

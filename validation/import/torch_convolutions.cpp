@@ -77,7 +77,7 @@ Facts convolution_case(const Call& call) {
               {"warm", "true"}};
   if (groups > 1) facts.push_back(fact("groups", groups));
   if (transposed) facts.push_back({"transposed", "true"});
-  // What costs time is the transposes, and PyTorch's own depthwise kernels.
+  // Channels-first costs time only through layout transposes or PyTorch's own depthwise kernels.
   const bool is_channels_first =
       call.runs("nchwtonhwc") || call.runs("nhwctonchw") || call.runs("conv_depthwise");
   facts.push_back({"channels_last", is_channels_first ? "false" : "true"});

@@ -9,7 +9,7 @@
 namespace warpline::torch {
 namespace {
 
-/// The dearest arithmetic that a name mentions.
+/// The most expensive functor that a kernel's name mentions.
 std::string_view functor_named_in(std::string_view name) {
   constexpr auto kWords = std::to_array<Alias>({{"adam", "adam"},
                                                 {"gelu", "gelu"},
@@ -31,8 +31,8 @@ std::string_view functor_named_in(std::string_view name) {
   return found == kWords.end() ? "add" : found->name;
 }
 
-/// A Triton kernel's last arguments are its counts of elements: one for each dim of its grid, and
-/// then one for the dim that it reduces. Without them, its largest tensor stands in.
+/// A Triton kernel's last arguments are element counts: one for each grid dim, and then one for the
+/// reduced dim. If the trace lacks them, the largest tensor gives the dims.
 Counts triton_dims(const Call& call, const std::vector<Tensor>& tensors, bool reduces) {
   Counts counts;
   for (std::size_t place = 0; place < call.inputs.values.size(); ++place) {
@@ -90,8 +90,8 @@ Facts triton_case(const Call& call) {
   if (is_list)
     dims = {rounded(std::ranges::max_element(tensors, {}, &Tensor::elements)->elements())};
   const double elements = product_of(dims);
-  // Of a larger tensor it reads a part: a table's rows, or a slice. A gate reads both halves, and
-  // pooling reads all.
+  // The kernel reads only part of a larger tensor, such as some rows of a table or a slice. But a
+  // gated activation reads both halves, and pooling reads everything.
   for (Tensor& tensor : tensors) {
     const bool is_gated = tensor.elements() == 2 * elements && has(call.name, "_mul");
     if (tensor.elements() > elements && !is_gated && !has(call.name, "pool"))
@@ -115,9 +115,9 @@ Facts triton_case(const Call& call) {
   return facts;
 }
 
-/// PyTorch's, Apex's and Transformer Engine's multi_tensor_apply. The name has the number of lists,
-/// and their type. The trace seldom has the tensors, but the grid has a CTA for each of their
-/// chunks.
+/// multi_tensor_apply in PyTorch, Apex and Transformer Engine. The kernel's name gives the number
+/// of tensor lists and their type. The trace seldom has the tensors' sizes, but the grid has one
+/// CTA for each chunk of elements.
 Facts foreach_case(const Call& call) {
   constexpr double kChunk = 65536;
   const std::string_view name = call.kernel_names();
@@ -137,7 +137,8 @@ Facts foreach_case(const Call& call) {
   const std::string_view first_type = functor.substr(0, functor.find_first_of(",>"));
   const std::string_view type = has_any(first_type, {"bfloat16", "half"}) ? "bf16" : "fp32";
   const bool steps = has_any(name, {"adam", "sgd", "lambstage", "adagrad"});
-  // PyTorch's own functors list their depth, the lists that they read, and the one that they write.
+  // The template arguments of PyTorch's functors are the number of lists, the number that are read,
+  // and the index of the one that is written.
   const Counts places = template_numbers(name, "functor<");
   const Count read = steps ? lists : places.size() == 3 ? places[1] : std::max<Count>(lists - 1, 1);
   const std::string writes =

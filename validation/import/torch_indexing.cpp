@@ -7,7 +7,7 @@
 namespace warpline::torch {
 namespace {
 
-/// The trace has no types for a list of tensors, but the kernel's name has their size.
+/// The trace has no types for a list of tensors, but the kernel's name gives the element size.
 std::string_view concat_type(const Call& call) {
   if (call.runs("opaquetype<1") || call.runs("<bool")) return "int8";
   if (call.runs("opaquetype<4") || call.runs("<float") || call.runs("<int")) return "fp32";
@@ -30,7 +30,7 @@ Facts concat_case(const Call& call) {
   return facts;
 }
 
-/// The elements that are moved, as rows to be indexed and the run of neighbours in each.
+/// The moved elements as {indexed rows, contiguous elements in each row}.
 Counts rows_and_run(const Counts& dims, std::size_t axis) {
   const auto part = [](std::span<const Count> sides) {
     return rounded(std::min(product_of(sides), 2 * kMostElements));
@@ -54,7 +54,7 @@ Facts moving_facts(const Call& call, bool gathers, const Counts& moved, const Te
   return facts;
 }
 
-/// An index that was expanded is stored once.
+/// The index tensor as it is stored: an expanded dim (stride 0) has size 1.
 Tensor stored(Tensor indices) {
   for (std::size_t dim = 0; dim < indices.rank(); ++dim) {
     if (indices.strides[dim] == 0) indices.sizes[dim] = 1;
@@ -62,7 +62,8 @@ Tensor stored(Tensor indices) {
   return indices;
 }
 
-/// index_select, index_add and index_copy take whole slices; gather and scatter an index's shape.
+/// index_select, index_add and index_copy move whole slices. gather and scatter move one element
+/// for each index.
 Facts along_axis_case(const Call& call) {
   const Tensor table = call.tensor(0);
   const Tensor indices = call.tensor(2);
@@ -101,7 +102,7 @@ Facts embedding_gradient_case(const Call& call) {
   return moving_facts(call, false, {tokens, width}, table, call.tensor(1));
 }
 
-/// The loss picks one element of each row, and to sum them it has a single CTA.
+/// nll_loss picks one element of each row, and sums them in a single CTA.
 Facts loss_case(const Call& call) {
   const bool is_backward = has(call.name, "backward");
   const Tensor table = call.tensor(is_backward ? 1 : 0);
@@ -132,7 +133,7 @@ Counts with_image(Counts dims, const Counts& image) {
   return dims;
 }
 
-/// A maximum also writes, or reads, where it was found.
+/// Max pooling also writes the indices of its maxima, and its backward pass reads them.
 Facts pooling_case(const Call& call) {
   const Tensor input = call.tensor(0);
   const bool is_maximum = has(call.name, "max");

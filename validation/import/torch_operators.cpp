@@ -37,7 +37,7 @@ constexpr auto kWrappers = std::to_array<std::string_view>({"aten::as_strided",
                                                             "aten::_local_scalar_dense",
                                                             "aten::result_type"});
 
-/// A trace's numbers may be anything, so a case counts only if its operation takes it.
+/// A trace may hold any numbers, so a case is kept only if its operation accepts the values.
 bool is_readable(const Facts& facts) {
   const Operation& operation = operation_named(facts.front().text);
   Case item = operation.blank;
@@ -56,7 +56,7 @@ bool is_readable(const Facts& facts) {
 Facts checked(Facts facts) {
   std::erase_if(facts, [](const Assignment& given) { return given.text.empty(); });
   if (facts.empty() || !is_readable(facts)) return {};
-  facts.push_back({"sustained", "true"});  // as whole models run
+  facts.push_back({"sustained", "true"});  // whole models run under a sustained load
   return facts;
 }
 

@@ -1,4 +1,4 @@
-// PyTorch's operators as cases. Each function gives no facts where it has no case.
+// Turns PyTorch's operators into cases. Each function returns empty facts if no case fits.
 #pragma once
 
 #include "validation/import/torch_call.hpp"
@@ -6,10 +6,10 @@
 namespace warpline::torch {
 
 enum class OperatorRole : std::uint8_t {
-  wrapper,  ///< a view, or an operator that only calls others, so its arguments do not matter
-  plain,    ///< any other of PyTorch's own, which has only the kernels that it launches itself
-  product,  ///< a GEMM, a convolution or attention, which also has those of its backend's operators
-  function,  ///< an autograd function whose backward pass is known by the forward one's arguments
+  wrapper,   ///< a view, or an operator that only calls others, so its arguments do not matter
+  plain,     ///< any other aten operator; it owns only the kernels that it launches itself
+  product,   ///< a GEMM, convolution or attention; it also owns its inner operators' kernels
+  function,  ///< an autograd function, whose arguments also describe its backward pass
   backward,  ///< that backward pass
   foreign,   ///< a compiled kernel, or an extension's operator
 };
@@ -18,8 +18,8 @@ OperatorRole role_of(std::string_view name);
 
 /// The case for a whole call.
 Facts case_of(const Call& call);
-/// The case for one kernel of a call that is no case as a whole, or for one with no operator.
-/// `earlier_gemms` counts the call's GEMM kernels before it.
+/// The case for a single kernel, if its call has no case as a whole or it has no operator.
+/// `earlier_gemms` counts the call's GEMM kernels before this one.
 Facts case_of_kernel(const Call& call, Count earlier_gemms);
 /// Whether the call's case depends on non-tensor arguments that the trace lacks.
 bool lacks_values(const Call& call);

@@ -49,7 +49,7 @@ struct Product {
   bool accumulates = false;
 };
 
-/// The tile in the name of the call's GEMM kernel, turned to PyTorch's sides.
+/// The tile in the name of the call's GEMM kernel, with m and n swapped to PyTorch's order.
 std::optional<GemmMapping> traced_mapping(const Call& call, const Product& product) {
   for (const TracedKernel* kernel : call.kernels) {
     const std::string name = lowercase(kernel->name);
@@ -57,7 +57,8 @@ std::optional<GemmMapping> traced_mapping(const Call& call, const Product& produ
     if (!mapping) continue;
     std::swap(mapping->tile_m, mapping->tile_n);
     std::swap(mapping->cluster_m, mapping->cluster_n);
-    // Ampere's grids have a layer for each part of k. Later kernels say only that they split it.
+    // In Ampere's kernels, grid z is batch x split-K. Later kernels' names say only whether k is
+    // split.
     if (is_ampere_kernel(name) && kernel->grid.size() == 3) {
       mapping->split_k = std::max<Count>(1, kernel->grid[2] / product.batch);
     } else if (!call.runs("splitk") && !call.runs("segment_k_on")) {
@@ -108,7 +109,7 @@ std::string_view scaled_type(const Call& call, bool is_packed, const Product& pr
   if (recipe == kBlocksOf32 || (types.size() > 2 && has(types[2], "e8m0")))
     return is_packed ? "mxfp4" : "mxfp8";
   if (is_packed) return "nvfp4";
-  // Whole scales are one for the tensor, or one for each row or column.
+  // "Whole" scales are per-tensor, per-row or per-column, as opposed to per-block.
   const auto has_whole_scales = [&](std::size_t place, Count lines) {
     const double scales = call.tensor(place).elements();
     return scales <= 1 || scales == real(lines);
@@ -127,7 +128,8 @@ GemmEpilogue epilogue_of(const ProductOperator& form, const Call& call) {
   return call.tensor(form.bias).rank() == 1 ? GemmEpilogue::bias : GemmEpilogue::none;
 }
 
-/// A 2-d operand holds all groups' parts end to end: along its rows, its columns, or k if both do.
+/// A 2-d operand holds all groups end to end: along m for the left operand, along n for the right,
+/// or along k if both are 2-d.
 void divide_in_groups(Product& product, const Tensor& left, const Tensor& right, Count groups) {
   if (left.rank() == 3 && right.rank() == 3) return;
   if (right.rank() == 3) {
@@ -167,8 +169,8 @@ Facts aten_product_case(const ProductOperator& form, const Call& call) {
   return facts;
 }
 
-/// Transformer Engine 1 calls cuBLAS as it is: the weights come first, and a flag transposes each
-/// operand. FP8 operands are recorded as bytes.
+/// Transformer Engine 1 uses cuBLAS's argument order: the weights come first, and each operand has
+/// a transpose flag. FP8 operands are recorded as bytes.
 Facts engine_product_case(const Call& call) {
   enum Place : std::uint8_t {
     weights = 0,
@@ -195,7 +197,8 @@ Facts engine_product_case(const Call& call) {
                   call);
 }
 
-/// cuBLAS names a forward GEMM TN, its input's gradient NN, and its weights' gradient NT.
+/// Whether a backward GEMM is the weight gradient, if its name tells. cuBLAS names the forward GEMM
+/// TN, the input gradient NN, and the weight gradient NT.
 std::optional<bool> sums_tokens(std::string_view kernel) {
   if (has_any(kernel, {"_nt_", "_ntn", "_ntt", "_nt\n"})) return true;
   if (has_any(kernel, {"_nn_", "_nnn", "_nnt", "_nn\n"})) return false;
@@ -221,7 +224,7 @@ Facts product_case(const Call& call) {
   return aten_product_case(*entry_named(kProducts, call.name), call);
 }
 
-/// torch.compile's own GEMM has two operands that fit together, after a bias if it has one.
+/// torch.compile's GEMM template takes an optional bias, and then two operands with matching k.
 Facts triton_product_case(const Call& call) {
   if (!has(call.name, "mm") || has(call.name, "attention")) return {};
   for (const std::size_t place : {0, 1}) {
@@ -236,9 +239,9 @@ Facts triton_product_case(const Call& call) {
 
 bool is_linear_function(std::string_view name) { return contains(kLinearFunctions, name); }
 
-/// These functions launch their GEMMs themselves. Releases differ in the places of their arguments,
-/// so the weights are told by their shapes. Backward goes through the layers from the last, and
-/// does each one's input before its weights.
+/// These autograd functions launch their GEMMs themselves. Argument positions differ between
+/// releases, so the weights are identified by shape. The backward pass starts at the last layer,
+/// and computes each input gradient before the weight gradient.
 Facts linear_function_case(const Call& call, Count earlier_gemms) {
   const std::string_view forward = call.name.substr(0, call.name.rfind("Backward"));
   if (!is_linear_function(forward) || !is_gemm_kernel(call.kernel_names())) return {};
@@ -264,7 +267,7 @@ Facts linear_function_case(const Call& call, Count earlier_gemms) {
   Product product{rounded(tokens), weights.sizes[0], weights.sizes[1],
                   narrow.empty() ? input.type : narrow};
   if (!is_backward) return facts_of(product, call);
-  const bool is_wide = narrow.empty() || narrow == "tf32";  // narrow operands are kept both ways
+  const bool is_wide = narrow.empty() || narrow == "tf32";  // FP8 and FP4 keep a transposed copy
   if (sums_tokens(call.kernel_names()).value_or(earlier_gemms % 2 == 1)) {
     product = {product.n, product.k, product.m, product.type};
     product.layout = is_wide ? GemmLayout::tn : GemmLayout::nt;

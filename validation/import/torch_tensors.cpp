@@ -41,7 +41,7 @@ bool is_among(std::string_view word, std::string_view words) {
 /// Empty if the operator is not listed.
 std::string_view functor_of(const Call& call) {
   const std::string_view stem = call.stem();
-  // Small powers are products, or roots.
+  // Small powers are computed as multiplications or square roots.
   const std::vector<double> exponent = stem == "pow" ? call.numbers(1) : std::vector<double>();
   if (exponent.size() == 1 && (exponent[0] == 2 || exponent[0] == 3)) return "add";
   if (exponent.size() == 1 && contains(std::array{0.5, -0.5, -1.0, -2.0}, exponent[0]))
@@ -105,7 +105,7 @@ std::size_t named_operands(const Call& call) {
   return digit >= '0' && digit <= '9' ? static_cast<std::size_t>(digit - '0') : 0;
 }
 
-/// The elements of one CTA, if the grid has one for each of a usual number; otherwise 0.
+/// The elements per CTA, if the grid matches one of PyTorch's usual values; otherwise 0.
 Count whole_cta_elements(const TracedKernel& kernel, double elements) {
   constexpr Count kUsual = 512;
   for (const Count each : {kUsual, 2 * kUsual, kUsual / 2, 4 * kUsual}) {
@@ -130,15 +130,15 @@ void add_launch(Facts& facts, const Call& call, double elements, bool draws) {
     facts.push_back(fact("cta_elements", each));
 }
 
-/// Any operator that runs on TensorIterator. One that is not listed counts if its kernel is an
-/// elementwise one, with the grid that its arguments' broadcast shape would have.
+/// Any operator that runs on TensorIterator. An unlisted operator is accepted if its kernel is
+/// elementwise and its grid matches the arguments' broadcast shape.
 Facts map_case(const Call& call) {
   const std::string_view stem = call.stem();
   const std::string_view functor = functor_of(call);
   std::vector<Tensor> inputs = call.tensors();
   if (inputs.empty() && !call.tensor(0).type.empty()) inputs = {call.tensor(0)};
   const TracedKernel& kernel = *call.kernels.front();
-  // Its output is recorded before it has a size, and it has a thread for each element.
+  // arange's output is recorded before it has a size, but its kernel has one thread per element.
   if (stem == "arange" && kernel.ctas() <= kLargestSide)
     return tensor_facts(call, "map", {rounded(kernel.ctas()) * kernel.threads}, "", "int64");
   const Counts dims = broadcast_dims(inputs);
@@ -228,7 +228,7 @@ Facts group_norm_case(const Call& call, bool is_backward) {
                       std::string(input.type));
 }
 
-/// With running statistics, or as one of SyncBatchNorm's halves, it is a single pass.
+/// Batch norm is a single pass if it uses running statistics, or is one half of SyncBatchNorm.
 Facts batch_norm_case(const Call& call, bool is_backward) {
   const Tensor input = call.tensor(0);
   const std::string operand = operand_text(input, input.sizes);

@@ -26,8 +26,9 @@ std::optional<CallKind> call_kind(std::string_view name) {
   return std::nullopt;
 }
 
-/// A product takes the kernels of its backend's operators. But the copy that makes an operand
-/// contiguous is a case of its own, as is each step of attention's math backend.
+/// A GEMM, convolution or attention operator takes the kernels of its inner operators. But a copy
+/// that makes an operand contiguous is a case of its own, as is each step of attention's math
+/// backend.
 Ownership ownership_of(OperatorRole role, std::string_view name, bool has_shapes) {
   using enum OperatorRole;
   if (role == product || role == function || role == backward) return Ownership::takes;
@@ -36,7 +37,7 @@ Ownership ownership_of(OperatorRole role, std::string_view name, bool has_shapes
   return is_apart && has_shapes ? Ownership::keeps : Ownership::yields;
 }
 
-/// The keys of pools are bytes, since nobody reads them.
+/// Appends raw bytes, since a pool's keys are never shown.
 void append_key(std::string& key, std::span<const Count> numbers) {
   key.append(reinterpret_cast<const char*>(numbers.data()), numbers.size_bytes()) += '\n';
 }
@@ -101,7 +102,7 @@ class TraceReader {
     return duration < 0 || duration > 1e15 ? std::nullopt : std::optional(duration);
   }
 
-  /// It also widens the span.
+  /// A host event's duration. It also extends span_ to cover the event.
   double host_duration(const TraceEvent& event) {
     const double duration = usable_duration(event).value_or(0);
     span_.start_us = std::min(span_.start_us, event.start_us);
@@ -151,7 +152,7 @@ class TraceReader {
     return threads_.id_of(key_, [] { return 0; });
   }
 
-  /// Without a stream's number, the lane in which the trace draws the event stands for it.
+  /// If the event has no stream number, its thread id (its lane in a trace viewer) is used instead.
   Id stream_of(const TraceEvent& event, Count stream) {
     key_.assign(event.process).append(" ").append(stream < 0 ? event.thread : "");
     append_key(key_, std::array{event.device, stream});
@@ -171,7 +172,8 @@ class TraceReader {
     });
   }
 
-  /// Fractions, such as a learning rate, change from call to call, and only a product's matter.
+  /// Drops the non-integer arguments of plain operators other than pow. Values such as a learning
+  /// rate change from call to call, and do not affect the case.
   static std::string_view kept_value(const TraceEvent& event, OperatorRole role,
                                      std::string_view value) {
     const bool is_fraction = value.find('.') != std::string_view::npos;
@@ -201,8 +203,8 @@ class TraceReader {
         (event.inputs.sizes.empty() && event.collective.name.empty()))
       return bare;
     set_operator_key(event, role);
-    // Shapes that never repeat would fill any pool. The products' matter most, so they get the
-    // rest.
+    // Shapes that never repeat would fill the pool. So once it is an eighth full, only GEMMs,
+    // convolutions and attention add new shapes.
     if (pools_.operators.bytes() > kMostPoolBytes / 8 && role != OperatorRole::product &&
         pools_.operators.find(key_) == kNoId) {
       has_too_many_shapes_ = true;

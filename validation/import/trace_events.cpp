@@ -92,7 +92,7 @@ TraceKey member_named(std::string_view name) {
   return name == "args" ? TraceKey::arguments : TraceKey::other;
 }
 
-/// Releases of the profiler differ in their capitals.
+/// Names are canonicalised, since their capitalisation differs between profiler releases.
 TraceKey argument_named(std::string_view name) {
   static const std::map<std::string, TraceKey> keys{
       {"input_dims", TraceKey::sizes},

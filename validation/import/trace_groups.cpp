@@ -112,7 +112,8 @@ class KernelGrouper {
     }
   }
 
-  /// A run of orphans whose twins are one whole call of a case is such a call too.
+  /// An orphan is a kernel with no operator and no case. If the twins of consecutive orphans form
+  /// one whole call that has a case, the orphans become a call with the same case.
   void add_orphans() {
     sort_by_stream(links_.kernels);
     const std::vector<std::optional<KernelRole>> roles = roles_of_twins(links_.kernels);
@@ -173,13 +174,14 @@ class KernelGrouper {
     return facts;
   }
 
-  /// kNoId for a whole call that is no case.
+  /// kNoId for a whole call that has no case.
   Id group_of(const Source& source) {
     if (const auto known = sources_.find(source); known != sources_.end()) return known->second;
-    check_group_count(sources_.size() / 2);  // a call that is no case is here twice
+    check_group_count(sources_.size() / 2);  // a call with no case has two entries
     Facts facts = case_for(source);
     if (facts.empty() && source.per_call > 0) return sources_[source] = kNoId;
-    // The library chose its kernel for this GPU, and on another architecture it chooses again.
+    // Records the GPU that the library chose this kernel for, since it would choose differently on
+    // another architecture.
     const std::string gpu(gpu_shelf().builtin_name(source.device));
     const bool is_chosen = !fact_in(facts, "tile_m").empty() ||
                            fact_in(facts, "impl") == "cublas_sm80" ||

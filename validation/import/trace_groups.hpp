@@ -5,9 +5,9 @@
 
 namespace warpline {
 
-/// The kernels of one operator's call are one case, or else each stands alone. Groups come in the
-/// order of their first kernels, and each kernel's `group` is set to its own. The links are linked
-/// already. Throws InputError.
+/// The kernels of one operator call form one case if possible; otherwise each stands alone. Groups
+/// are ordered by their first kernels, and each kernel's `group` is set. Call links.link() first.
+/// Throws InputError.
 Recording group_kernels(TraceLinks& links, const TracePools& pools);
 
 }  // namespace warpline

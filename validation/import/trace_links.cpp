@@ -84,8 +84,9 @@ class ExternalIds {
   std::vector<Id> order_;
 };
 
-/// A capture is a run of launches that start no kernel. Each gives its launches' owners, under
-/// their count. Where captures of one length differ in their operators, that length has none.
+/// A graph capture shows as consecutive launch calls that start no kernel. Returns the operators
+/// that own each capture's launches, keyed by the number of launches. If captures of one length
+/// differ in their operators, that length gets an empty list.
 std::map<std::size_t, std::vector<Id>> captures_in(const TraceLinks& links) {
   std::vector<Count> started;
   started.reserve(links.kernels.size());
@@ -109,12 +110,11 @@ std::map<std::size_t, std::vector<Id>> captures_in(const TraceLinks& links) {
       end_run();
     }
   }
-  return captures;  // launches at the very end have only lost their kernels
+  return captures;  // trailing launches are not a capture; the trace just lacks their kernels
 }
 
-/// A graph of one stream runs its kernels in the order of its capture. Nothing in a trace says
-/// which capture that was, so it must be the only one of its length, and the only graph of that
-/// length.
+/// A single-stream graph runs its kernels in capture order. A trace does not link a graph to its
+/// capture, so they are matched by length, and only if one capture and one graph have that length.
 void give_graphs_their_captures(TraceLinks& links) {
   auto captures = captures_in(links);
   if (captures.empty()) return;
@@ -156,8 +156,8 @@ void TraceLinks::check_size() const {
     throw InputError("it has over 50 million kernels, launches and operators, which is the limit");
 }
 
-/// A dependent launch lets a kernel start before the one ahead of it ends, and a short one may even
-/// end first. But no kernel outlasts two later ones, or outlasts one by a millisecond.
+/// With programmatic dependent launch, a kernel may start before the previous one ends, and a short
+/// one may even end first. But no kernel outlasts two later ones, or outlasts one by a millisecond.
 std::vector<KernelEvent> TraceLinks::drop_impossible(const std::vector<bool>& is_known) {
   constexpr double kRoundingUs = 2;
   constexpr double kLongestOverhangUs = 1000;
@@ -182,7 +182,7 @@ std::vector<KernelEvent> TraceLinks::drop_impossible(const std::vector<bool>& is
   return dropped;
 }
 
-/// Joined traces repeat ids.
+/// Merged traces repeat correlation ids, so the time picks among the calls.
 const CallEvent* TraceLinks::call_of(Count correlation, double time_us) const {
   if (correlation < 0) return nullptr;
   const auto after = std::ranges::upper_bound(calls, std::pair(correlation, time_us), {}, order_of);

@@ -14,9 +14,9 @@ inline constexpr Id kNoId = UINT32_MAX;
 
 /// What an operator does with the kernels that are launched within it.
 enum class Ownership : std::uint8_t {
-  yields,  ///< its own go to an operator around it that takes them
-  keeps,   ///< its own stay with it
-  takes,   ///< it has its own, and those of the inner operators that yield
+  yields,  ///< its kernels go to an enclosing operator that takes them
+  keeps,   ///< its kernels stay with it
+  takes,   ///< it owns its kernels, and those of inner operators that yield
 };
 
 struct OperatorEvent {
@@ -57,7 +57,7 @@ enum class Origin : std::uint8_t {
   launched,
   unlaunched,  ///< the trace has neither its launch nor its operator
   graph,       ///< a CUDA graph's launch, which records no operators
-  captured,    ///< the same, but its owner is the operator of the graph's capture
+  captured,    ///< from a graph too, but matched to an operator in the graph's capture
 };
 
 /// A kernel, a copy or a memset.
@@ -93,8 +93,8 @@ struct TraceLinks {
 
   /// Throws InputError if there are too many events.
   void check_size() const;
-  /// Removes and returns the kernels that outlast later ones of their stream, which none can.
-  /// `is_known` says which streams the trace names.
+  /// Removes and returns the kernels that outlast later ones on their stream, and so have corrupt
+  /// durations. `is_known` says which streams the trace names.
   std::vector<KernelEvent> drop_impossible(const std::vector<bool>& is_known);
   /// Sets each kernel's owner and origin, and sorts the calls by their correlation.
   void link();

@@ -1,4 +1,4 @@
-// What many of a trace's events have in common, each kept once.
+// Interns the operators, kernels and streams that many of a trace's events share.
 #pragma once
 
 #include <string>
@@ -54,7 +54,7 @@ struct KernelKind {
 
 struct StreamKind {
   Count device = -1;
-  bool is_named = false;    ///< by the trace. Otherwise it is only the lane that it draws in
+  bool is_named = false;    ///< false if the trace gives only a thread id for it
   std::string device_name;  ///< set once the whole trace is read
 };
 

@@ -9,9 +9,9 @@
 namespace warpline {
 namespace {
 
-/// Work that starts later than this after all that it is known to follow has waited for more.
+/// Work that starts more than this long after its known dependencies must have had another one.
 constexpr double kPromptUs = 5;
-/// A longer delay is no usual gap or launch, and no reaction to the end of other work.
+/// A longer delay is a stall: too long for a launch, a gap, or a reaction to other work ending.
 constexpr double kLongestReactionUs = 20;
 /// A launch with this much work ahead of it may have waited for room in the driver's queue.
 constexpr std::size_t kFullQueue = 256;
@@ -93,7 +93,7 @@ class StepBuilder {
   }
 
  private:
-  /// Gives each entry the mean launch and gap, and takes those out of its stall.
+  /// Gives each entry the mean launch delay and the mean gap, and subtracts the gap from its stall.
   void set_delays() {
     const auto mean = [&](Delay delay) {
       return static_cast<float>(delay_us_[delay] / std::max(delays_[delay], 1.0) * kMicro);
@@ -115,7 +115,7 @@ class StepBuilder {
     for (; next_ < work_.size() && work_[next_].issue_us <= time_us; ++next_) issue(next_);
   }
 
-  /// The work that had ended by then, which is the start of by_end_.
+  /// How many items of work had ended by then. They are the first items of by_end_.
   [[nodiscard]] std::size_t ended_by(double time_us) const {
     const auto end_of = [&](Id id) { return work_[id].end_us; };
     return as_size(std::ranges::upper_bound(by_end_, time_us, {}, end_of) - by_end_.begin());
@@ -156,8 +156,8 @@ class StepBuilder {
     return drained;
   }
 
-  /// The work that a call keeps the host waiting for. Without the profiler's own record of that, it
-  /// is what had ended when the call returned.
+  /// The work that a call blocks the host on. If the profiler did not record that, it is taken to
+  /// be the work that had ended when the call returned.
   [[nodiscard]] std::vector<Id> awaited_by(const CallEvent& call) const {
     using enum CallKind;
     const SyncEvent* sync = sync_of(call);
@@ -191,7 +191,8 @@ class StepBuilder {
     std::erase_if(awaited, [&](Id id) { return id == kNoId || work_[id].end_us > call.end_us(); });
     double resume_us = call.start_us;
     for (const Id id : awaited) resume_us = std::max(resume_us, work_[id].end_us);
-    // If the host goes on meanwhile, it is only one of its other threads that waits.
+    // If the host issues more in the meantime, the waiting thread is not the one that drives the
+    // step.
     const double next_us =
         std::min(next_call_us, next_ < work_.size() ? work_[next_].issue_us : kFarOff);
     if (awaited.empty() || next_us < resume_us) return;
@@ -210,8 +211,8 @@ class StepBuilder {
     step_.entries.push_back(entry);
   }
 
-  /// The work on other streams that this work waits for. Where a wait's streams were not recorded,
-  /// the next work is taken to wait for each stream that had run dry by its start.
+  /// The work on other streams that this work waits for. After a stream wait whose streams were not
+  /// recorded, the next work is taken to wait for every stream that had drained by its start.
   std::vector<Id> awaited_by(const GpuWork& work) {
     std::vector<Id> awaited = std::exchange(awaited_[work.stream], {});
     if (std::exchange(has_unknown_wait_, false))
@@ -229,7 +230,7 @@ class StepBuilder {
     const double before_us = stream.empty() ? -kFarOff : work_[stream.back()].end_us;
     double ready_us = std::max(work.issue_us, before_us);
     for (const Id other : awaited) ready_us = std::max(ready_us, work_[other].end_us);
-    if (work.start_us - ready_us > kPromptUs) {  // what ended just before it started was in its way
+    if (work.start_us - ready_us > kPromptUs) {  // blame whatever ended just before it started
       const Id cause =
           last_to_end(std::max(ready_us, work.start_us - kLongestReactionUs), work.start_us);
       if (cause != kNoId) {
@@ -237,7 +238,8 @@ class StepBuilder {
         ready_us = work_[cause].end_us;
       }
     }
-    // Under a dependent launch, work starts early and then waits. Only the rest of it is its own.
+    // With programmatic dependent launch, a kernel starts early and then waits. Only its time after
+    // the previous kernel's end counts as its own.
     const double delay_us = work.start_us - ready_us;
     StepEntry entry{
         .seconds = std::max(0.0, work.end_us - std::max(work.start_us, before_us)) * kMicro,

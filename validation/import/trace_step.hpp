@@ -15,8 +15,8 @@ struct TraceSpan {
   double gpu_end_us = std::numeric_limits<double>::lowest();
 };
 
-/// The links are linked already, and lose their kernels and transfers. A kernel's `group` becomes
-/// its entry's.
+/// Call links.link() first. This consumes the kernels and transfers of `links`. Each entry takes
+/// its kernel's `group`.
 RecordedStep step_of(TraceLinks& links, std::size_t streams, const TraceSpan& span);
 
 }  // namespace warpline

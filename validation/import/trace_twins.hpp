@@ -16,8 +16,9 @@ struct KernelRole {
   bool operator==(const KernelRole&) const = default;
 };
 
-/// For each kernel that has no group yet, in order, the role of its twins. It has none unless those
-/// that share the most neighbours with it all agree. `kernels` are sorted by stream.
+/// The role of the twins of each kernel that has no group yet, in order. A kernel gets a role only
+/// if all of the twins that share the most neighbours with it agree. `kernels` must be sorted by
+/// stream.
 std::vector<std::optional<KernelRole>> roles_of_twins(const std::deque<KernelEvent>& kernels);
 
 }  // namespace warpline

@@ -18,10 +18,11 @@ const Names& host_costs() {
 
 constexpr std::size_t kHeldOutEvery = 3;
 constexpr int kMostEngineIterations = 6;  // each runs the queue seven times for each run
-/// Towards the starting values, for each run fitted, so that a few runs move only what they show.
+/// The pull towards the starting values, which is divided by the number of fitted runs. It keeps a
+/// small set of runs from moving the constants that they do not constrain.
 constexpr double kEnginePull = 0.003;
 
-/// A run with its workers, whose step times do not change with the host's costs.
+/// A run and its simulator, which is reused because GPU step times do not depend on host costs.
 struct Rerun {
   explicit Rerun(const MeasuredRun& run)
       : traffic(traffic_of(run.request)),
@@ -36,7 +37,8 @@ struct Rerun {
     return {before.run, point, "", before.run->figures_of(point)};
   }
 
-  /// Reruns refine the step times, so only new workers give what `validate` would.
+  /// Uses a new simulator, to get what `validate` would. Each rerun refines the reused simulator's
+  /// step times.
   [[nodiscard]] RunScore afresh(const EngineRecipe& engine) const {
     const MeasuredRun& run = *before.run;
     const Serving point =

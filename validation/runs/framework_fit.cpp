@@ -11,7 +11,8 @@ namespace {
 
 constexpr std::size_t kEveryThird = 3;
 constexpr int kMostFrameworkIterations = 12;
-/// Towards the starting values, so that a few steps move only what they show.
+/// The pull towards the starting values. It keeps a small set of steps from moving the constants
+/// that they do not constrain.
 constexpr double kFrameworkPull = 1e-5;
 
 using Steps = std::vector<const MeasuredStep*>;

@@ -1,4 +1,4 @@
-// Serving runs that someone measured, each as the question that `serve` is asked about it.
+// Measured serving runs, each with the `serve` request that predicts it.
 #pragma once
 
 #include "studies/command.hpp"
@@ -17,16 +17,16 @@ struct MeasuredRun {
   bool is_median = false;      ///< over the requests; otherwise the figures are means
   Amounts<RunFigure> seconds;  ///< 0 where it was not measured. ITL is always a median.
 
-  /// The figures that the run's client would have reported of this answer.
+  /// The figures that the run's benchmark client would report for this prediction.
   [[nodiscard]] Amounts<RunFigure> figures_of(const Serving& point) const;
   /// "dense", "moe" or "disaggregated".
   [[nodiscard]] std::string_view kind() const;
 };
 
-/// Whether a file that starts so is a table of runs, or a benchmark client's results.
+/// Whether `head` starts a table of serving runs, or a benchmark client's results.
 bool holds_serving_runs(std::string_view head);
 
-/// Whether the first of the files does. Standard input is never taken for one.
+/// Whether the first file holds serving runs. Always false for standard input.
 bool names_serving_runs(const std::vector<std::string>& paths);
 
 /// Flags win over the files' values, but --hw leaves out the runs of other GPUs. Throws InputError.

@@ -1,4 +1,4 @@
-// Training steps that someone measured, each as the question that `train` is asked about it.
+// Measured training steps, each with the `train` request that predicts it.
 #pragma once
 
 #include "studies/command.hpp"
@@ -17,8 +17,7 @@ struct MeasuredStep {
   std::string memory_kind;  ///< "allocated", "reserved" or "unstated"
 };
 
-/// Whether the first of the files has a column measured_step_ms. Standard input is never taken for
-/// such a file.
+/// Whether the first file has a measured_step_ms column. Always false for standard input.
 bool names_training_steps(const std::vector<std::string>& paths);
 
 /// Flags win over the files' values, but --hw leaves out the steps of other GPUs. Throws

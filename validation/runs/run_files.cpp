@@ -27,7 +27,7 @@ Table table_of_runs(const RunKind& kind, const std::string& text, const std::str
   return parse_cases(text, name, known);
 }
 
-/// With a column `op`. `earlier_runs` count towards the limit.
+/// Reads a file, and fills in its `op` column. `earlier_runs` count towards the limit on runs.
 Table table_in(const RunKind& kind, const std::string& path, std::size_t earlier_runs,
                const Context& context) {
   const std::string text = read_input(path, context);

@@ -10,7 +10,7 @@ struct RunKind {
   std::string_view study;  ///< that predicts such a run
   std::string_view noun;   ///< such as "serving runs"
   Names measured_columns;
-  bool (*holds)(std::string_view head);  ///< whether a file that starts so holds such runs
+  bool (*holds)(std::string_view head);  ///< whether `head` starts a file of such runs
 };
 
 struct RunRow {
@@ -33,8 +33,8 @@ bool mentions_column(std::string_view head, std::string_view column);
 /// A flag for each parameter of `serve` and `train` that the command lacks, for files that leave
 /// them out.
 void add_run_options(Command& command);
-/// Throws an InputError if one of those is given that the study `own` lacks. `noun` says what the
-/// files hold.
+/// Throws an InputError if a flag of `serve` or `train` is given that the study `own` does not
+/// take. `noun` says what the files hold.
 void refuse_other_run_flags(const Arguments& arguments, std::string_view noun,
                             std::string_view own = "");
 

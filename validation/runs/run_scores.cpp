@@ -25,7 +25,7 @@ const Names& known_facets() {
   return names;
 }
 
-/// The engine that ran, which is the usual one if the run needs a queue and names none.
+/// The run's engine. A run that needs a request queue and names no engine gets the default one.
 std::string engine_label(const MeasuredRun& run) {
   const std::string& engine = run.request.run.engine;
   if (engine == Deployment().engine && needs_queue(run.request, *run.platform))
@@ -130,7 +130,8 @@ Rows each_run_rows(std::span<const RunScore> scores) {
   return rows;
 }
 
-/// studies/accuracy/serving_runs.csv. A group with few runs says too little to back an answer.
+/// The rows of studies/accuracy/serving_runs.csv. A group with few runs is too weak as evidence,
+/// and is left out.
 Rows record_of_runs(std::span<const RunScore> scores) {
   constexpr std::size_t kLeastRuns = 10;
   std::map<std::string, Group> groups;

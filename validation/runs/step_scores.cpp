@@ -140,8 +140,8 @@ struct AlikeSteps {
   }
 };
 
-/// studies/accuracy/training_runs.csv, which also has a row for each framework as a whole. A group
-/// with few steps says too little to back an answer.
+/// The rows of studies/accuracy/training_runs.csv: one for each group, and one for each framework
+/// as a whole. A group with few steps is too weak as evidence, and is left out.
 Rows record_of_steps(const StepScores& scores) {
   constexpr std::size_t kLeastSteps = 4;
   std::map<std::string, AlikeSteps> groups;

@@ -25,7 +25,8 @@ std::string list_of(const SassFunctions& functions, std::string_view SassFunctio
   return join(values);
 }
 
-/// Keeps those that have exactly that value, or else those that have it as a part.
+/// Keeps the functions whose `member` equals the option's value. If none does, keeps those whose
+/// `member` contains it.
 void keep_matching(SassFunctions& functions, std::string_view SassFunction::*member,
                    const Arguments& arguments, const std::string& option) {
   const std::optional<std::string> wanted = arguments.find(option);
@@ -43,7 +44,7 @@ void keep_matching(SassFunctions& functions, std::string_view SassFunction::*mem
   std::erase_if(functions, differs);
 }
 
-/// The one function to write. Of its architectures, that is the newest.
+/// The one function to write. If it was compiled for several architectures, takes the newest.
 SassFunction only_function(const SassFunctions& functions, const Arguments& arguments,
                            const Context& context) {
   const auto is_first = [&](const SassFunction& other) {

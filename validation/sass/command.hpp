@@ -7,7 +7,7 @@ namespace warpline {
 /// `warpline sass`: counts the loops of a disassembly, and writes a function as a kernel's file.
 Command sass_command();
 
-/// Whether the path is that of a regular file with such a disassembly.
+/// Whether `path` is a regular file that holds a SASS listing.
 bool is_sass_file(const std::string& path);
 
 }  // namespace warpline

@@ -96,7 +96,7 @@ class KernelFileWriter {
   void write_sizes() {
     const SassFunction& function = outline_.function;
     constexpr Count kMostRegisters = 255;
-    constexpr Count kReservedBytes = 1024;  // which listings count from sm_90 on
+    constexpr Count kReservedBytes = 1024;  // included in listings from sm_90 on
     constexpr Count kMostStaticBytes = 49152;
     const Count reserved = function.generation() >= 90 ? kReservedBytes : 0;
     put("\n[sizes]\ngrid = {}  # CTAs\n", kUsualGrid);

@@ -5,7 +5,8 @@
 
 namespace warpline {
 
-/// It runs as it stands. What the code does not tell, such as trip counts, is left as sizes.
+/// The file runs without edits. Values that the SASS does not give, such as trip counts, are
+/// placeholders under [sizes].
 std::string kernel_file_of(const SassOutline& outline);
 
 /// What the counts leave out or only approximate, a sentence each.

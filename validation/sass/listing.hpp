@@ -38,7 +38,7 @@ struct SassCode {
   std::map<std::string_view, std::size_t> labels;  ///< the place of the instruction after each
 };
 
-/// Whether a file that starts so is such a listing.
+/// Whether `head` starts a SASS listing.
 bool is_sass(std::string_view head);
 
 /// The functions that have instructions, in the listing's order.

@@ -36,7 +36,8 @@ class ControlFlow {
     Successors next;
     if (!(leaves && always_runs(instruction)) && place + 1 < code_.instructions.size())
       next.add(place + 1);
-    // Warps seldom diverge where the compiler keeps a second copy of the code for that.
+    // BRA.DIV leads to a second copy of the code for diverged warps. That is rare, so it is
+    // ignored.
     if (target && !instruction.has("DIV")) next.add(*target);
     return next;
   }
@@ -106,8 +107,8 @@ struct FlowSearch {
 
 }  // namespace
 
-// Tarjan's interval method. An edge back to an ancestor closes a loop, whose body is all that leads
-// to that edge. Inner loops are found first, and each then stands as its first instruction.
+// Tarjan's interval method. An edge back to an ancestor closes a loop, whose body is everything
+// that leads to that edge. Inner loops are found first, and each is then collapsed into its head.
 SassLoops find_loops(const SassCode& code) {
   const std::size_t size = code.instructions.size();
   const FlowSearch search(code);

@@ -92,7 +92,8 @@ Count tmem_width(const SassInstruction& access) {
   return bytes;
 }
 
-/// False if it is no load or store of global memory by threads.
+/// Counts memory traffic, barriers and FP64. Returns true only for a per-thread access to global
+/// memory.
 bool count_access(const SassInstruction& instruction, SassMix& mix) {
   const std::string_view base = instruction.base();
   const auto is_any = [&](std::initializer_list<std::string_view> all) {
@@ -151,7 +152,7 @@ bool read_mma_shape(const SassInstruction& instruction, SassMma& mma) {
       mma.k = side(part.substr(part.front() == '1' ? 3 : 2));
     }
   }
-  // A sparse one skips half of its k, and 4-bit integers run as half as many bytes.
+  // A sparse MMA skips half of its k. A 4-bit integer MMA counts as an 8-bit one with half the k.
   if (instruction.has("SP")) mma.k /= 2;
   if (instruction.has("S4") || instruction.has("U4")) mma.k /= 2;
   return mma.m > 0 && mma.n > 0 && mma.k > 0;

@@ -66,8 +66,8 @@ struct SassMix {
   }
 };
 
-/// Takes a function's instructions in their order. It follows the constants that they leave in
-/// registers, since a tcgen05 MMA has its shape in one.
+/// Counts a function's instructions, which must be given in order. It tracks the constants in
+/// registers, because a tcgen05 MMA reads its shape from a register.
 class SassCounter {
  public:
   void count(const SassInstruction& instruction, SassMix& mix);

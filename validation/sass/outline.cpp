@@ -10,11 +10,12 @@
 namespace warpline {
 namespace {
 
-/// Each loop is a phase of the kernel's file; or a step of one phase, if roles run side by side.
+/// Each loop becomes a phase of the kernel file. In a warp-specialised kernel, each becomes a step
+/// of one phase.
 constexpr std::size_t kMostLoopPhases = 24;
 constexpr std::size_t kMostLoopSteps = 14;
 
-/// The compiler reserves two more than the highest that the code names.
+/// The registers of a thread. The compiler reserves two more than the code names.
 Count registers_named_in(const SassCode& code) {
   constexpr Count kReserved = 2;
   constexpr Count kMost = 255;
@@ -88,7 +89,8 @@ class Outliner {
     }
   }
 
-  /// One outer loop that copies and never multiplies, and one that does the opposite.
+  /// A kernel is warp-specialised if it has a loop that only issues TMA loads, and a loop with
+  /// MMAs.
   void find_roles() {
     bool copies = false;
     bool multiplies = false;
