@@ -103,10 +103,8 @@ void compare_gpus(const std::vector<Standing>& all, Explanation& out) {
 /// One page for the answers of several GPUs.
 void explain_together(const std::vector<std::pair<std::string, Answer>>& answers,
                       Explanation& out) {
-  if (const Answer& only = answers.front().second; answers.size() == 1 && only.explain) {
-    only.explain(only.rows, out);
-    return out.caveats.push_back(only.evidence);
-  }
+  if (const Answer& only = answers.front().second; answers.size() == 1 && only.explain)
+    return only.explain(only.rows, out);
   std::vector<Standing> standings;
   for (const auto& [gpu, answer] : answers) {
     Explanation own{.for_page = out.for_page};
@@ -126,7 +124,7 @@ void explain_together(const std::vector<std::pair<std::string, Answer>>& answers
     }
     if (!own.passages.empty() && own.passages.front().caption.empty())
       own.passages.front().caption = own.heading;
-    own.caveats.push_back(answer.evidence);
+
     move_to_end(out.platforms, own.platforms);
     move_to_end(out.passages, own.passages);
     move_to_end(out.summary, own.summary);
@@ -148,7 +146,7 @@ Answer on_each_gpu(const RunCommand& run, const Arguments& arguments, const Cont
   if (gpus.size() == 1) return run(arguments, context);
   if (gpus.size() > kMostCompared)
     throw InputError(
-        fmt::format("hw lists {} GPUs, and a page compares {} at most", gpus.size(), kMostCompared),
+        fmt::format("hw lists {} GPUs, and at most {} can be compared", gpus.size(), kMostCompared),
         "hw");
   const auto answers = std::make_shared<std::vector<std::pair<std::string, Answer>>>();
   Answer all;
@@ -172,6 +170,12 @@ Answer on_each_gpu(const RunCommand& run, const Arguments& arguments, const Cont
     for (std::size_t i = 0; i < same.size(); ++i) all.rows.add(same[i]);
   }
   for (const std::string& warning : left_out) context.warn(warning);
+  Sentences evidence;
+  for (const auto& [gpu, answer] : *answers) {
+    if (!answer.evidence.empty())
+      evidence.push_back(fmt::format("On {}: {}", file_label(gpu), answer.evidence));
+  }
+  all.evidence = join(evidence, "\n");
   all.explain = [answers](const Rows&, Explanation& out) { explain_together(*answers, out); };
   all.notes = [answers] {
     Sentences notes;

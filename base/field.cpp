@@ -42,6 +42,16 @@ std::optional<double> with_binary_suffix(std::string_view text) {
   return std::ldexp(*number, kBitsOfStep * static_cast<int>(step + 1));
 }
 
+/// The tokens of a training run are counted in decimal: "300B", "15T".
+std::optional<double> with_decimal_suffix(std::string_view text) {
+  const std::size_t step =
+      text.empty() ? std::string_view::npos : std::string_view("KMBT").find(text.back());
+  if (step == std::string_view::npos) return std::nullopt;
+  const std::optional<double> number = parse_number(text.substr(0, text.size() - 1));
+  if (!number) return std::nullopt;
+  return *number * std::pow(1e3, step + 1);
+}
+
 Value parse_numeric(const FieldInfo& field, std::string_view text) {
   if (field.rule.automatic && lowercase(text) == "auto")
     return field.kind == Kind::quantity ? Value(0.0) : Value(Count{0});
@@ -50,6 +60,9 @@ Value parse_numeric(const FieldInfo& field, std::string_view text) {
                             : field.rule.unit == Dimension::none || field.rule.names_unit;
   if (is_count || field.rule.unit == Dimension::bytes) {
     if (const auto number = with_binary_suffix(text)) return field.from_number(*number, text);
+  }
+  if (field.kind == Kind::quantity && field.name.ends_with("_tokens")) {
+    if (const auto number = with_decimal_suffix(text)) return field.from_number(*number, text);
   }
   const bool plain = field.rule.names_unit && parse_number(text);
   const Dimension unit = plain ? Dimension::none : field.rule.unit;

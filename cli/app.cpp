@@ -79,6 +79,7 @@ int run_app(std::vector<std::string> words, const Console& console) {
         console.out << word << '\n';
       return 0;
     }
+    if (!words.empty() && lowercase(words.front()) == "report") words.front() = "report";
     expand_report_shorthand(words);
     expand_study_shorthand(words);
     expand_sass_shorthand(words);

@@ -1,6 +1,7 @@
 #include "cli/output.hpp"
 
 #include <chrono>
+#include <filesystem>
 #include <list>
 #include <ostream>
 #include <set>
@@ -55,6 +56,18 @@ Style style_of(const Command& command, const Arguments& arguments) {
   return command.prints == csv || named_csv ? Style::csv : Style::table;
 }
 
+/// A warning if the output file's name promises another format than it gets.
+std::optional<std::string> misnamed_output(Style style, const Arguments& arguments) {
+  const std::string path = arguments.find("output").value_or("");
+  const std::string extension = lowercase(std::filesystem::path(path).extension().string());
+  if (extension == ".html") return path + " will not be a page; put `report` before the command";
+  if (arguments.find("format") || (extension != ".csv" && extension != ".json") ||
+      extension.substr(1) == name(style))
+    return std::nullopt;
+  return fmt::format("{} is written as {}; give --format {}", path, name(style),
+                     extension.substr(1));
+}
+
 /// None of the files is written unless all can be opened. A trace or a graph that is sent to
 /// standard output takes the place of the answer.
 void write_answer(const Answer& answer, Style style, const Arguments& arguments,
@@ -69,7 +82,8 @@ void write_answer(const Answer& answer, Style style, const Arguments& arguments,
   std::set<std::string> paths;
   std::list<Output> outputs;
   for (const auto& [path, text] : files) {
-    if (!paths.insert(path).second) throw InputError("two outputs are both '" + path + "'");
+    if (!paths.insert(std::filesystem::absolute(path).lexically_normal()).second)
+      throw InputError("two outputs are both '" + path + "'");
     outputs.emplace_back(context, path);
   }
   auto file = files.begin();
@@ -111,8 +125,8 @@ void add_output_options(Command& command) {
                      fmt::format("table, csv or json (default {})", name(style_of(command, {}))),
                      "NAME", Arity::value, "Output", 0, choices_of(Style{}).names});
   if (!command.writes_output)
-    options.push_back(
-        {"output", "write to this file, whole or not at all", "FILE", Arity::value, "Output", 'o'});
+    options.push_back({"output", "write to this file, which is replaced only on success", "FILE",
+                       Arity::value, "Output", 'o'});
   if (!command.has_timeline) return;
   options.push_back(
       {"trace", "also write a Chrome trace, which Perfetto opens", "FILE", Arity::value, "Output"});
@@ -158,6 +172,7 @@ int run_and_write(const Command& command, Arguments arguments, const Console& co
   // unless that file went there.
   const bool is_free = !command.writes_output || arguments.find("output") != "-";
   if (command.writes_output) arguments.take("output");
+  if (const auto warning = misnamed_output(style, arguments)) context.warn(*warning);
   if (is_free) write_answer(*answer, style, arguments, context);
   const bool text_has_notes = style == Style::table || (style == Style::json && answer->details);
   for (const std::string& note :

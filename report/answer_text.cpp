@@ -45,7 +45,8 @@ std::string text_for_people(const Answer& answer) {
       words.passages[place].facts.push_back({"note", note});
   }
   for (const Passage& passage : words.passages) paragraphs.push_back(passage_text(passage));
-  paragraphs.push_back(line_of(answer.evidence));
+  for (const std::string_view line : split(answer.evidence, '\n'))
+    paragraphs.push_back(line_of(line));
   std::erase(paragraphs, "");
   return join(paragraphs, "\n");
 }

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Groups the output of `validate --rows` on serving runs, for docs/serving.md.
+"""Groups the output of `validate --rows` on serving runs, for docs/accuracy.md.
 
 Usage: serving_tables.py HELD_OUT_MODELS COLUMN... The column `set` says if a run's model is held out.
 """

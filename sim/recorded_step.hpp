@@ -51,6 +51,8 @@ struct ReplayTimes {
   /// The host's and the GPU's parts of the critical path. They add up to `seconds`.
   double chain_host_seconds = 0;
   double chain_gpu_seconds = 0;
+
+  [[nodiscard]] bool is_host_bound() const { return chain_host_seconds > chain_gpu_seconds; }
 };
 
 /// Receives the start and end of each piece of GPU work, and of each host wait that takes time.

@@ -129,11 +129,6 @@ std::string describe_error(const MeasuredError& error) {
 
 }  // namespace
 
-std::string alternatives(std::span<const std::string> items) {
-  if (items.size() < 2) return join(items);
-  return join(items.first(items.size() - 1)) + " or " + items.back();
-}
-
 std::string unmeasured_hardware(const Platform& platform, const Names& families) {
   const std::string& builtin = platform.loaded_file().builtin_ancestor;
   const bool is_measured = has_measurements(builtin);
@@ -188,7 +183,7 @@ std::string kernel_evidence(const Case& item, const Evidence& evidence, const Pl
   const std::string error = describe_error(*evidence.nearest);
   if (!evidence.applies) {
     return fmt::format(
-        "Measured error: none for this case, since no row has {}. The nearest is {}.",
+        "Measured error: none for this case, since no measurement has {}. The nearest is {}.",
         alternatives(unmeasured_traits(item, evidence)), error);
   }
   if (item.run.replay_copies == evidence.nearest->replay_copies)
@@ -196,8 +191,8 @@ std::string kernel_evidence(const Case& item, const Evidence& evidence, const Pl
   Case looped = item;
   looped.run = {evidence.nearest->replay_copies, evidence.nearest->replays};
   return fmt::format(
-      "Measured error: {}. Those ran in a loop, with L2 as cold as here, but with a graph's launch "
-      "and for longer under load. Run so (--replay-copies {}), this case takes {}.",
+      "Measured error: {}. Those were timed in a loop of CUDA graphs, also with a cold L2. In such "
+      "a loop (--replay-copies {}), this case takes {}.",
       error, looped.run.replay_copies, shown_time(predict(looped, platform).estimate.seconds));
 }
 

@@ -23,7 +23,4 @@ inline std::array<Cell, 2> interval_cells(const std::optional<ErrorInterval>& se
   return {microseconds(seconds->low), microseconds(seconds->high)};
 }
 
-/// "a, b or c".
-std::string alternatives(std::span<const std::string> items);
-
 }  // namespace warpline

@@ -119,13 +119,13 @@ const RunConditions& GraphInput::conditions() const {
   for (const Node& node : graph) {
     const RunConditions& own = node.item.run;
     if (own.sustained == first.sustained && own.locked_mhz == first.locked_mhz &&
-        own.replay_copies == first.replay_copies) {
+        own.replay_copies == first.replay_copies && own.replays == first.replays) {
       continue;
     }
-    throw InputError(
-        fmt::format("{}: sustained, locked_mhz and replay_copies hold for the whole GPU, and "
-                    "differ from the first operation's",
-                    node.name));
+    throw InputError(fmt::format(
+        "{}: sustained, locked_mhz, replay_copies and replays hold for the whole GPU, and "
+        "differ from the first operation's",
+        node.name));
   }
   return first;
 }

@@ -67,4 +67,10 @@ std::vector<std::string> kernel_notes(const Plan& plan, double seconds, const Pl
   return texts;
 }
 
+std::string gist_of(std::string note) {
+  if (const std::size_t start = note.find("): "); start != std::string::npos) note.erase(0, start);
+  std::erase_if(note, [](char c) { return c >= '0' && c <= '9'; });
+  return note;
+}
+
 }  // namespace warpline

@@ -133,6 +133,9 @@ Sentences hardware_warnings(const Arguments& arguments) {
 }
 
 std::string unknown_option(std::string_view what, std::string_view word, const Names& known) {
+  if (word == "--gpus" && contains(known, "--vpp"))
+    return "unknown option '--gpus': the job has tp x cp x dp x pp GPUs; `search train` takes "
+           "--gpus";
   const std::string_view bare = word.substr(word.find_last_of("-_") + 1);  // as in --prefill-pp
   const auto* kind = std::ranges::find(kParallelisms, bare, &Alias::spelling);
   if (kind == kParallelisms.end() || !misspelt_name(word, known).empty())

@@ -18,6 +18,19 @@ std::string shown(double value) { return text_in(Number{value, 4}); }
 
 std::string shown_time(double seconds) { return format_quantity(seconds, Dimension::duration, 4); }
 
+std::string shown_count(double count) {
+  for (const auto& [size, word] :
+       {std::pair(1e12, "trillion"), {1e9, "billion"}, {1e6, "million"}}) {
+    if (count >= size) return fmt::format("{} {}", shown(count / size), word);
+  }
+  return shown(count);
+}
+
+std::string alternatives(std::span<const std::string> items) {
+  if (items.size() < 2) return join(items);
+  return join(items.first(items.size() - 1)) + " or " + items.back();
+}
+
 std::string listed_with_and(std::span<const std::string> items) {
   if (items.size() < 2) return join(items);
   return join(items.first(items.size() - 1)) + " and " + items.back();

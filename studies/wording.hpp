@@ -11,6 +11,10 @@ std::string_view label(Limiter limiter);
 std::string shown(double value);
 /// To four digits, in the unit that reads best.
 std::string shown_time(double seconds);
+/// To four digits, and from a million on in words: "15 trillion".
+std::string shown_count(double count);
+/// "a", "a or b", "a, b or c".
+std::string alternatives(std::span<const std::string> items);
 /// "a", "a and b", "a, b and c".
 std::string listed_with_and(std::span<const std::string> items);
 /// "head_dim" gives "--head-dim".

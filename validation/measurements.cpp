@@ -107,6 +107,13 @@ double measured_seconds_in(const Table& table, const TableRow& row, const BoundC
 }
 
 void read_measurements(const Table& table, const Overrides& overrides, Measurements& into) {
+  for (const char* of_runs : {"measured_tpot_ms", "measured_ttft_ms", "measured_step_ms"}) {
+    if (!table.find(of_runs)) continue;
+    throw InputError(
+        fmt::format("{}: it has {}; give serving runs or training steps without kernels, in a file "
+                    "that is not compressed or piped",
+                    table.source, of_runs));
+  }
   const TimeColumn time = time_column(table);
   const std::string_view column = time.name;
   if (!time.doubt.empty()) into.warnings.push_back(time.doubt);

@@ -204,6 +204,10 @@ void add_operations(Page& page, std::span<const Analysis> analyses) {
 std::string evidence_of(const Analysis& analysis) {
   double backed = 0;
   for (const Analysed& one : analysis.operations) backed += one.interval ? one.total_seconds() : 0;
+  if (!analysis.platform().is_stock())
+    return fmt::format(
+        "On {}, no measurement backs the times, since the hardware is not a built-in GPU's.",
+        analysis.label);
   if (backed == 0)
     return fmt::format("On {}, no kernel here is of a kind that the model has been scored on.",
                        analysis.label);

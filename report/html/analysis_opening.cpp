@@ -79,7 +79,7 @@ Subject subject_of(const Analysis& analysis) {
 
 /// "on h100", or "on h100 with dram.bandwidth 6.7 TB/s".
 std::string setting_of(const Analysis& analysis) {
-  const std::string place = "on " + gpu_of(analysis);
+  std::string place = "on " + gpu_of(analysis);
   if (!analysis.before) return place;
   const Sentences changes = hardware_changes(analysis.platform());
   if (changes.size() != 1) return fmt::format("{} with {} changes", place, changes.size());

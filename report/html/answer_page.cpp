@@ -12,7 +12,7 @@ void add_small_print(Page& page, const Answer& answer, const Explanation& words)
   for (const auto& [label, platform] : words.labelled_platforms)
     page.add_hardware(*platform, label);
   for (const std::string& caveat : words.caveats) page.add_caveat(caveat);
-  page.add_caveat(answer.evidence);
+  for (const std::string_view line : split(answer.evidence, '\n')) page.add_caveat(line);
   for (const std::string& note : answer.notes()) page.add_caveat("Note: " + note);
 }
 

@@ -118,9 +118,8 @@ BarPanels chart_of(const Rows& rows, const Ratios& ratios) {
 BarChart chart_of(const Rows& rows, const Tornado& tornado) {
   const std::string better = color(0);
   const std::string worse = color(1);
-  BarChart chart{"change in speed (%)",
-                 {},
-                 {{"a tenth worse", "bar " + worse}, {"a tenth better", "bar " + better}}};
+  BarChart chart{
+      "change in speed (%)", {}, {{"10% worse", "bar " + worse}, {"10% better", "bar " + better}}};
   for (std::size_t row = 0; row < rows.size(); ++row) {
     const double gain = number_in(rows.at(row, tornado.gain));
     const double loss = number_in(rows.at(row, tornado.loss));

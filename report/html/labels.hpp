@@ -61,13 +61,15 @@ class LabelPlacer {
     return std::ranges::any_of(others, [&](const Box& other) { return box.meets(other); });
   }
 
-  /// A free box near the mark, whose line to the mark crosses no label.
+  /// A free box near the mark, whose line to the mark crosses no label and no other mark.
   [[nodiscard]] std::optional<Box> find_place(Spot mark, double radius, double width,
                                               std::span<const Box> also_avoided) const {
     // Below and to the right come first, since ceilings and rising lines leave those free.
     constexpr auto kWays =
         std::to_array<Spot>({{1, 0}, {1, 1}, {0, 1}, {-1, 0}, {-1, 1}, {1, -1}, {0, -1}, {-1, -1}});
-    const auto is_on_a_label = [&](const Box& speck) { return meets_any(speck, labels_); };
+    const auto is_in_the_way = [&](const Box& speck) {
+      return meets_any(speck, labels_) || meets_other_mark(speck, mark);
+    };
     for (const double gap : {3, 14, 28, 44, 62, 82}) {
       for (const Spot& way : kWays) {
         const double reach = (radius + gap) / std::hypot(way.x, way.y);
@@ -75,7 +77,7 @@ class LabelPlacer {
                           mark.y + way.y * (reach + kLineHeight / 2)};
         const Box box = Box::around(middle, width / 2, kLineHeight / 2 + 1);
         if (is_free(box) && !misleads(box, mark) && !meets_any(box, also_avoided) &&
-            std::ranges::none_of(specks_along(mark, box.nearest(mark)), is_on_a_label))
+            std::ranges::none_of(specks_along(mark, box.nearest(mark)), is_in_the_way))
           return box;
       }
     }
@@ -84,9 +86,13 @@ class LabelPlacer {
 
   /// A label right beside another mark would seem to belong to that one.
   [[nodiscard]] bool misleads(const Box& label, Spot mark) const {
-    const Box near{label.left - 8, label.top - 3, label.right + 8, label.bottom + 3};
+    return meets_other_mark({label.left - 8, label.top - 3, label.right + 8, label.bottom + 3},
+                            mark);
+  }
+
+  [[nodiscard]] bool meets_other_mark(const Box& box, Spot mark) const {
     return std::ranges::any_of(marks_, [&](const Box& other) {
-      return other.meets(near) && !other.meets(Box::around(mark, 1, 1));
+      return other.meets(box) && !other.meets(Box::around(mark, 1, 1));
     });
   }
 

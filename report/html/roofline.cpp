@@ -325,7 +325,8 @@ std::pair<Scale, Scale> axes_for(std::span<const Analysis> analyses, std::string
       ys.push_back(y);
     }
   }
-  return {Scale::logarithm("FLOP for each byte of operands", xs), Scale::logarithm("TFLOP/s", ys)};
+  return {Scale::logarithm("arithmetic intensity (FLOP/byte)", xs),
+          Scale::logarithm("TFLOP/s", ys)};
 }
 
 }  // namespace
@@ -344,7 +345,7 @@ std::string tip_of(const Analysed& one, double all_seconds) {
                           kPercent * one.estimate.utilisation(resource));
   }
   if (one.flop() == 0) return text;
-  text += fmt::format("\n{} TFLOP/s; FLOP for a byte of operands {}",
+  text += fmt::format("\n{} TFLOP/s; FLOP/byte of operands {}",
                       shown(one.flop() / one.estimate.seconds / kTera),
                       tick_text(one.flop() / one.roofline.bytes));
   for (const Resource level : {Resource::dram, Resource::l2, Resource::smem}) {

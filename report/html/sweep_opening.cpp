@@ -107,13 +107,17 @@ void compare_alternatives(Page& page, const SweepPoints& sweep) {
   std::vector<Contender> named(all.begin() + 1, all.end());
   std::ranges::stable_sort(named, std::greater(), &Contender::mean);
   if (named.size() > 2) named.erase(named.begin() + 1, named.end() - 1);
+  std::ranges::reverse(named);
 
   const std::string measure = is_time ? "as fast" : "the " + sweep.measured.name;
   Sentences clauses;
   std::vector<KeyFigure> figures;
   for (const Contender& one : named) {
+    std::string_view brief = one.name;  // without the key that the base has already named
+    if (const std::string key = sweep.name_of(*axis) + ' '; brief.starts_with(key))
+      brief.remove_prefix(key.size());
     clauses.push_back(
-        fmt::format("{} {} {} {}", one.name, is_time ? "is" : "has", one.range(), measure));
+        fmt::format("{} {} {} {}", brief, is_time ? "is" : "has", one.range(), measure));
     figures.push_back({one.name, fmt::format("{:.2f}x", one.mean()), measure + ", on average"});
   }
   page.answer = fmt::format("Compared with {}, {}.", base, join(clauses, ", and "));

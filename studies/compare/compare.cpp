@@ -1,11 +1,11 @@
 #include "studies/compare/compare.hpp"
 
 #include <filesystem>
-#include <thread>
 
 #include <fmt/core.h>
 
 #include "base/file.hpp"
+#include "base/workers.hpp"
 #include "studies/compare/explain.hpp"
 #include "studies/compare/result_rows.hpp"
 #include "studies/compare/sentences.hpp"
@@ -195,8 +195,7 @@ Answer compare(std::shared_ptr<const Table> table, std::span<const ProfiledRow> 
   findings->per_item = arguments.flag("per_item");
   findings->sample_size =
       as_size(arguments.count("sample_size", kUsualSampleSize, between(1, 1e9)));
-  findings->threads =
-      arguments.count("jobs", std::max(1U, std::thread::hardware_concurrency()), between(1, 1024));
+  findings->threads = arguments.count("jobs", usual_threads(), between(1, 1024));
   if (ranks && findings->per_item)
     throw InputError("per_item and sensitivity each choose the rows; give one of them", "per_item");
 

@@ -58,9 +58,8 @@ std::string advice_on(const Sensitivity& ranking) {
         fmt::format("{} ({:+.1f}%)", effect.key, kPercent * (effect.better.speedup - 1)));
   }
   const std::string& name = ranking.trial->candidate.name;
-  if (best.empty())
-    return fmt::format("On “{}”, no value gains 0.1% by being a tenth better.", name);
-  return fmt::format("On “{}”, a tenth would buy most speed in {}.", name, join(best, ", then "));
+  if (best.empty()) return fmt::format("On “{}”, no value gains 0.1% by being 10% better.", name);
+  return fmt::format("On “{}”, a 10% improvement gains most in {}.", name, join(best, ", then "));
 }
 
 /// The trial with the least time, the base being one of them; null if none has a total.
@@ -123,10 +122,10 @@ void open_with_ranking(const Trial& base, std::span<const Sensitivity> rankings,
     const Effect& effect = rankings.front().effects[i];
     if (effect.better.speedup < kWorthAdvising) break;
     if (i == 0)
-      out.answer += fmt::format(", and would gain most if {} were a tenth better", effect.key);
+      out.answer += fmt::format(", and would gain most if {} were 10% better", effect.key);
     out.figures.push_back({std::string(effect.key),
                            fmt::format("{:+.1f}%", kPercent * (effect.better.speedup - 1)),
-                           "more speed, if it is a tenth better"});
+                           "more speed, if it is 10% better"});
   }
   out.answer += '.';
 }
@@ -307,7 +306,7 @@ Exhibit tornado_exhibit(const Mix& mix, const Sensitivity& ranking) {
   order.resize(std::min(order.size(), kMostDrawnValues));
   Rows rows(all.columns());
   for (const std::size_t i : order) rows.add(all[i]);
-  return {"What a tenth would do: " + ranking.trial->candidate.name,
+  return {"The effect of a 10% change: " + ranking.trial->candidate.name,
           fmt::format("Each value is moved alone; these {} of {} matter most. Better is more of a "
                       "rate or a size, and less of a delay or an energy. {}",
                       order.size(), all.size(), sample_sentence(ranking)),

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "studies/accuracy/speedups.hpp"
+#include "studies/kernel_notes.hpp"
 #include "studies/wording.hpp"
 
 namespace warpline::comparison {
@@ -28,13 +29,6 @@ Sentences batch_notes(const Comparison& comparison, const Trial& trial) {
         times(before.gpu_seconds, run.gpu_seconds)));
   }
   return notes;
-}
-
-/// The note without its digits and its leading list of operations, so that repeats compare equal.
-std::string gist_of(std::string note) {
-  if (const std::size_t start = note.find("): "); start != std::string::npos) note.erase(0, start);
-  std::erase_if(note, [](unsigned char c) { return std::isdigit(c) != 0; });
-  return note;
 }
 
 Sentences item_notes(const Comparison& comparison) {

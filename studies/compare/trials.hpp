@@ -1,8 +1,8 @@
 // A mix, run on the base and on each candidate.
 #pragma once
 
+#include "base/workers.hpp"
 #include "studies/compare/candidate.hpp"
-#include "studies/compare/workers.hpp"
 
 namespace warpline::comparison {
 

@@ -103,8 +103,7 @@ const Schema<ModelRun>& ModelRun::schema() {
           .add("seq_len", &R::seq_len, "tokens of a sequence", required(kLength))
           .add("tp", &R::tp, "tensor-parallel GPUs, of which one is shown", between(1, 65536))
           .add("ep", &R::ep,
-               "ways in which the tp GPUs deal out whole experts; the rest split each expert's "
-               "width",
+               "expert parallelism within the tp GPUs; each expert is split over tp / ep of them",
                between(1, 65536))
           .add("gemm_impl", &R::gemm_impl,
                "GEMM library of the linear layers, except fused experts (default cublas in "

@@ -18,9 +18,7 @@ constexpr double kWorthMoreRoom = 0.999;
 void require_whole_block(const Model& model, Count layer) {
   const LayerKind kind = model.kind_of(layer);
   const LayerSpec spec = model.spec_of(kind);
-  const bool is_plain = spec.index.topk == 0 && (spec.mixer == MixerKind::attention ||
-                                                 spec.mixer == MixerKind::latent_attention);
-  if (is_plain && kind.mixer == Mixer::block) return;
+  if (has_dense_attention(spec) && kind.mixer == Mixer::block) return;
   throw InputError(
       fmt::format("model '{}' is a hybrid, and dropout takes plain transformer blocks, which layer "
                   "{} ({}) is not",

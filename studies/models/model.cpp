@@ -102,8 +102,9 @@ std::vector<Fact> facts_of(const Model& model) {
   const auto line = [&](const char* label, const std::string& text) {
     facts.push_back({label, text});
   };
-  line("parameters", fmt::format("{:.4g} billion, of which a token meets {:.4g} billion",
-                                 census.parameters / kGiga, census.active_parameters / kGiga));
+  line("parameters",
+       fmt::format("{:.4g} billion, of which {:.4g} billion are active for each token",
+                   census.parameters / kGiga, census.active_parameters / kGiga));
   line("layers", fmt::format("{}: {}", model.layers, layers_text(model)));
   if (model.draft_layers > 0) {
     line("drafts", fmt::format("{} for multi-token prediction ({}), which no count here includes",

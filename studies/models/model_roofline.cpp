@@ -49,6 +49,10 @@ class ModelRooflineStudy final : public ModelStudy<BlockRequest> {
     const auto add = [&](BlockPhase phase) {
       BlockRequest own = request;
       own.phase = phase;
+      if (phase != request.phase) {  // one token after the prefill's context
+        own.run.seq_len = or_else(std::exchange(own.kv_len, 0), own.run.seq_len);
+        own.decode_batch = 0;
+      }
       Analysis& analysis = out.analyses.emplace_back(
           Analysis{.label = fmt::format("{} in {}", file_label(platform().name()), name(phase)),
                    .phase = name(phase)});

@@ -194,7 +194,7 @@ class RoutingStudy final : public ModelStudy<MoeRequest> {
     const bool is_first = best_policy == first_policy;
     out.answer = fmt::format(
         "On {}, {} {} a step of {}{}.", describe_gpus(deployed().deployment().gpus, platform()),
-        name(best_policy), steps_.size() > 1 ? "is the fastest policy, with" : "gives",
+        name(best.policy), steps_.size() > 1 ? "is the fastest policy, with" : "gives",
         shown_time(best.seconds()),
         is_first ? "" : fmt::format(", {:.1f}% less than under {}", saving, name(first_policy)));
     const auto against_first = [&, base = first_policy](const std::string& text) {

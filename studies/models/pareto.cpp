@@ -1,10 +1,10 @@
 #include "studies/models/pareto.hpp"
 
 #include <map>
-#include <thread>
 
 #include <fmt/core.h>
 
+#include "base/workers.hpp"
 #include "studies/serving/layouts.hpp"
 #include "studies/serving/simulator.hpp"
 
@@ -56,7 +56,8 @@ Shortlist queue_layouts(const LayoutSpace& space) {
   } else {
     const Deployment& given = request.run;
     const bool is_open = given.tp + given.dp + given.ep == 0 && given.replication == 0 &&
-                         given.micro_batches == 1 && options.pp == 1 && request.prefill;
+                         given.micro_batches == 1 && options.pp == 1 && request.prefill &&
+                         options.workers.decode_workers == 0;
     if (options.disaggregate.value_or(false) && !is_open) {
       throw InputError(
           "disaggregate is 'true', which picks each worker's layout: give only gpus, or give the "
@@ -100,11 +101,12 @@ Shortlist queue_layouts(const LayoutSpace& space) {
   const bool by_tpot = request.max_tpot > 0 && tpot > request.max_tpot;
   const auto text = [](double seconds) { return format_quantity(seconds, Dimension::duration, 4); };
   throw InputError(fmt::format(
-      "{} '{}' cannot be met on {}: the nearest is a TPOT of {} and a TTFT of {}, with tp {}{}",
+      "{} '{}' cannot be met on {}: the nearest is a TPOT of {} and a TTFT of {}, with tp {} and "
+      "dp {}{}",
       by_tpot ? "max_tpot" : "max_ttft", text(by_tpot ? request.max_tpot : request.max_ttft),
       counted(nearest.gpus(), "GPU"), text(tpot), text(targeted_ttft(nearest, request)),
-      nearest.deployment.tp,
-      nearest.concurrency > 0 ? fmt::format(" and concurrency {}", nearest.concurrency) : ""));
+      nearest.deployment.tp, nearest.deployment.dp,
+      nearest.concurrency > 0 ? fmt::format(", at concurrency {}", nearest.concurrency) : ""));
 }
 
 ParetoFront front_of(Trials trials) {
@@ -121,7 +123,7 @@ ParetoFront front_of(Trials trials) {
 
 ParetoFront search_serving(const ServeRequest& request, const Model& model,
                            const Platform& platform, const ServingProgress& progress) {
-  comparison::Workers workers{std::max<Count>(std::thread::hardware_concurrency(), 1)};
+  Workers workers{usual_threads()};
   if (progress) workers.progress = progress;
   LayoutSpace space{request, model, platform, workers, request.input_len, request.output_len};
   std::optional<RequestTraffic> traffic;

@@ -66,6 +66,7 @@ std::vector<std::string> unpublished_traits(const ServeRequest& request, const S
   for (const SizeRange& range : runs.sizes) {
     const double value =
         real(std::ranges::find(sizes, range.name, [](auto& size) { return size.first; })->second);
+    if (range.name == "concurrency" && value == 0) continue;  // its arrival_rate or trace is named
     if (!range.holds(value) && (range.name != "tokens" || lacks.empty()))
       lacks.push_back(range.describe_miss(value));
   }
@@ -122,14 +123,21 @@ std::string serving_evidence(const ServeRequest& request, const Serving& point, 
   if (std::string text = unmeasured_hardware(platform); !text.empty()) return text;
   const PublishedRuns* runs = runs_like(request, point, model, platform);
   const std::string setup =
-      fmt::format("{} in {} on {}{}", runs == nullptr ? "this model" : file_label(model.name),
+      fmt::format("{} in {} on {}{}{}", runs == nullptr ? "this model" : file_label(model.name),
                   name(point.dtype), platform.name(),
-                  point.run ? " by " + file_label(point.deployment.engine) : "");
+                  point.run ? " by " + file_label(point.deployment.engine) : "",
+                  point.queue.workers.prefill_workers > 0 ? ", disaggregated" : "");
   const std::vector<std::string> lacks =
       runs == nullptr ? std::vector{setup} : unpublished_traits(request, point, *runs);
+  if (!lacks.empty() && runs != nullptr) {
+    return fmt::format(
+        "Measured error: none, and so no interval, since no published run has {}. On the {} runs "
+        "of {}, the median error of TPOT is {:.0f}%.",
+        alternatives(lacks), runs->runs, setup, kPercent * runs->tpot_error);
+  }
   if (!lacks.empty()) {
     return fmt::format(
-        "Measured error: none, and so no interval, since no published run has {}. docs/serving.md "
+        "Measured error: none, and so no interval, since no published run has {}. docs/accuracy.md "
         "lists the runs.",
         alternatives(lacks));
   }
@@ -137,7 +145,7 @@ std::string serving_evidence(const ServeRequest& request, const Serving& point, 
     return fmt::format(
         "Measured error: a median {:.0f}% in TPOT and {:.0f}% in TTFT, over {} published runs of "
         "{}. "
-        "docs/serving.md says which runs the engine's host costs are fitted to.",
+        "docs/accuracy.md says which runs the engine's host costs are fitted to.",
         kPercent * runs->tpot_error, kPercent * runs->ttft_error, runs->runs, setup);
   }
   return fmt::format(

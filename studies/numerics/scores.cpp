@@ -1,11 +1,11 @@
 #include "studies/numerics/scores.hpp"
 
 #include <filesystem>
-#include <future>
 
 #include <fmt/core.h>
 
 #include "base/interrupt.hpp"
+#include "base/workers.hpp"
 #include "models/tensor_core.hpp"
 #include "workloads/catalogue.hpp"
 #include "workloads/numerics/npy.hpp"
@@ -65,25 +65,9 @@ class NumericsScorer {
   NumericsStudy run() {
     const std::vector<ProductRecipe> recipes = recipes_for(request_.dtype);
     load_operands();
-    std::atomic<bool> stopped = false;
-    std::vector<std::future<RecipeScore>> scores;
-    scores.reserve(recipes.size());
-    for (const ProductRecipe& recipe : recipes) {
-      scores.push_back(std::async(std::launch::async, [&] {
-        const InterruptCheck check(stopped);
-        return score(recipe);
-      }));
-    }
-    try {
-      for (auto& scored : scores) {
-        while (scored.wait_for(InterruptCheck::kInterval) != std::future_status::ready)
-          InterruptCheck::poll();
-        result_.scores.push_back(scored.get());
-      }
-    } catch (...) {
-      stopped = true;  // as each future's destructor waits for its thread
-      throw;
-    }
+    result_.scores.resize(recipes.size());
+    Workers{usual_threads()}.run(recipes.size(),
+                                 [&](std::size_t i) { result_.scores[i] = score(recipes[i]); });
     return std::move(result_);
   }
 

@@ -76,7 +76,8 @@ Verdict put_serving(const ServedPoint& served, StudyRow& row) {
            name(point.kv_dtype), served.cost()});
   const std::optional<ErrorInterval> interval = served.interval();
   for (const Cell& cell : interval_cells(interval)) row.put(cell);
-  row.put({figure(point.requests_per_second), figure(1 / point.tpot())});
+  row.put({figure(point.requests_per_second),
+           point.tpot() > 0 ? Cell(figure(1 / point.tpot())) : Cell()});
   put_run(point, row);
   return {point.tpot(), point.watts / served.rate(), point.limiters, interval.has_value()};
 }

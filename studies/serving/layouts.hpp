@@ -2,7 +2,7 @@
 // shortlists the best few.
 #pragma once
 
-#include "studies/compare/workers.hpp"
+#include "base/workers.hpp"
 #include "studies/serving/climb.hpp"
 
 namespace warpline {
@@ -17,7 +17,7 @@ struct LayoutSpace {
   const ServeRequest& request;
   const Model& model;
   const Platform& platform;
-  const comparison::Workers& workers;
+  const Workers& workers;
   Count input_len = 0;  ///< the means, if the requests come from a trace
   Count output_len = 0;
 };

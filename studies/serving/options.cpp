@@ -8,7 +8,7 @@ const Schema<Disaggregation>& Disaggregation::schema() {
   static const auto schema =
       Schema<D>()
           .add("prefill_workers", &D::prefill_workers,
-               "workers that only read prompts; gpus, tp, dp and ep are then a decode worker's",
+               "workers that run only prefill; gpus, tp, dp and ep are then a decode worker's",
                kWorkers)
           .add("decode_workers", &D::decode_workers, "workers that they send caches to (default 1)",
                kWorkers)

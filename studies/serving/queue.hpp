@@ -49,7 +49,6 @@ struct RequestTimes {
 struct PoolRecord {
   Count steps = 0;
   double busy_seconds = 0;     ///< from each step's start to its end
-  double gpu_seconds = 0;      ///< the part of that which the StepTimer gave
   double running_seconds = 0;  ///< each step's seconds times its running requests
   double decoder_seconds = 0;  ///< the same for the requests that wait for a further token
   double decoder_seconds_with_prompts = 0;  ///< in steps that hold a prompt

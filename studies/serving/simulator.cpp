@@ -142,6 +142,10 @@ void check_queue_options(const ServeRequest& request) {
         "engine's scheduling.draft_acceptance instead",
         "acceptance");
   }
+  if (!request.prefill && request.output_len == 1) {
+    throw InputError("output_len is '1', and with prefill 'false' that leaves no step to run",
+                     "output_len");
+  }
   Disaggregation others = options.workers;
   others.decode_workers = 0;
   if (options.workers.prefill_workers == 0 && others != Disaggregation())

@@ -8,21 +8,27 @@
 namespace warpline {
 namespace {
 
+constexpr double kLongWait = 10;  // seconds
+
 std::string_view limit_words(BatchLimit limit) {
   constexpr auto kWords = std::to_array<std::string_view>(
       {"the number of users", "the memory for caches", "the budget of tokens in a step (chunk)",
-       "the places on a rank (max_batch)", "the prefill workers", "the front end",
+       "the batch limit of a rank (max_batch)", "the prefill workers", "the front end",
        "the rate at which requests arrive"});
   return kWords.at(static_cast<std::size_t>(limit));
 }
 
 Rows front_table(const ServedPoint& chosen, const ParetoFront& front) {
-  Rows rows(words_of("tpot_ms ttft_ms tokens/s/GPU concurrency layout replication policy cost/M"));
+  Rows rows(
+      words_of("tpot_ms ttft_ms tokens/s/GPU gpus concurrency layout replication policy cost/M"));
+  const bool differ = std::ranges::count(front.points, chosen.point.gpus(), &Serving::gpus) <
+                      std::ssize(front.points);
   for (const Serving& point : front.points) {
     const ServedPoint served = chosen.with(point);
     const Deployment& used = point.deployment;
     rows.add({milliseconds(targeted_tpot(point, chosen.request)),
               milliseconds(targeted_ttft(point, chosen.request)), figure(served.gpu_rate()),
+              differ ? Cell(point.gpus()) : Cell(),
               point.concurrency > 0 ? Cell(point.concurrency) : Cell(), describe_workers(served),
               used.ep > 1 ? Cell(figure(used.replication)) : Cell(),
               used.ep > 1 ? Cell(name(used.policy.value_or(Policy::eplb))) : Cell(),
@@ -65,7 +71,8 @@ void add_run_facts(const ServedPoint& served, std::vector<Fact>& facts) {
 std::vector<Fact> serving_facts(const ServedPoint& served) {
   const Serving& point = served.point;
   std::vector<Fact> facts{
-      {"TTFT", shown(milliseconds(point.ttft).value) + " ms"},
+      {"TTFT", point.ttft < kLongWait ? shown(milliseconds(point.ttft).value) + " ms"
+                                      : shown_time(point.ttft)},
       {"TPOT", shown(milliseconds(point.tpot()).value) + " ms" + interval_words(served)},
       {"throughput", fmt::format("{:.0f} output tokens/s, {:.0f} for each GPU", served.rate(),
                                  served.gpu_rate())}};
@@ -91,7 +98,6 @@ std::vector<Fact> serving_facts(const ServedPoint& served) {
 
 /// A server that keeps up over the whole run may still fall far behind in a burst.
 Sentences backlog_words(const RunSummary& run) {
-  constexpr double kLongWait = 10;  // seconds
   constexpr double kTimesTheQuickest = 100;
   const auto [sent, wait] =
       std::ranges::max(run.sampled_ttfts, {}, &std::pair<double, double>::second);
@@ -167,11 +173,11 @@ void explain_serving(const ServedPoint& chosen, const ParetoFront& front, Explan
       request.prefill ? "" : ", with prefill elsewhere");
   if (request.has_target()) {
     const double percentile = request.queue.percentile;
-    return out.add(
-        fmt::format(
-            "Of {} tried, these meet the target{}, and none has both a lower TPOT and more output",
-            counted(front.tried, "way"), percentile > 0 ? fmt::format(" at p{}", percentile) : ""),
-        front_table(chosen, front));
+    return out.add(fmt::format("Of {} tried, these meet the target{}, and none has both a lower "
+                               "mean TPOT and more output for each GPU",
+                               counted(front.tried, "way"),
+                               percentile > 0 ? fmt::format(" at p{}", percentile) : ""),
+                   front_table(chosen, front));
   }
   out.setup +=
       fmt::format(", for {}{}; {}", describe_load(chosen),

@@ -67,7 +67,6 @@ WorkerStep Worker::plan_step() {
 double Worker::pass_stages(const WorkerStep& step, bool has_graph, double now) {
   const StepSeconds gpu = pool_->timer->time(step);
   const double stages = real(pool_->stages);
-  record_->gpu_seconds += gpu.layers + gpu.end + (stages - 1) * gpu.send;
   // Without a graph the GPU runs no faster than the host launches its kernels.
   const double layers = std::max(gpu.layers, has_graph ? 0 : host_->launches) / stages;
   double time =

@@ -10,19 +10,13 @@
 #include <fmt/core.h>
 
 #include "base/interrupt.hpp"
+#include "studies/kernel_notes.hpp"
 
 namespace warpline {
 namespace {
 
 constexpr Count kChunkPoints = 2048;
 constexpr Count kNotedRows = 8;
-
-/// A note without its figures, and without the operations that a kernel's note starts with.
-std::string gist_of(std::string note) {
-  if (const std::size_t start = note.find("): "); start != std::string::npos) note.erase(0, start);
-  std::erase_if(note, [](unsigned char c) { return std::isdigit(c) != 0; });
-  return note;
-}
 
 /// Each thread takes the next chunk of points, runs it, and waits for its turn to flush.
 class Streamer {

@@ -1,10 +1,10 @@
 #include "studies/sweep/sweep.hpp"
 
 #include <cmath>
-#include <thread>
 
 #include <fmt/core.h>
 
+#include "base/workers.hpp"
 #include "studies/kernel_sizes.hpp"
 #include "studies/options.hpp"
 #include "studies/question.hpp"
@@ -139,8 +139,7 @@ Answer sweep_answer(const StudyInfo& info, const Arguments& arguments, const Con
 Sweep::Sweep(const StudyInfo& info, const Arguments& arguments)
     : request(read_sweep(info, arguments)), grid(info, request) {
   std::tie(shard.first, shard.end) = shard_of(arguments.find("shard").value_or("1/1"), grid.size());
-  shard.jobs =
-      arguments.count("jobs", std::max(1U, std::thread::hardware_concurrency()), between(1, 1024));
+  shard.jobs = arguments.count("jobs", usual_threads(), between(1, 1024));
 }
 
 Sentences Sweep::run(const Context& context,

@@ -63,9 +63,7 @@ std::string group_of_step(const TrainingJob& job) {
   const std::string exchange =
       job.layout.cp > 1 ? fmt::format(" cp_comm {}", name(job.layout.cp_comm)) : "";
   const auto is_plain = [&](Count layer) {
-    const LayerSpec spec = job.model.spec_of(job.model.kind_of(layer));
-    return spec.index.topk == 0 &&
-           (spec.mixer == MixerKind::attention || spec.mixer == MixerKind::latent_attention);
+    return has_dense_attention(job.model.spec_of(job.model.kind_of(layer)));
   };
   const std::string_view kind = !std::ranges::all_of(job.model.distinct_layers(), is_plain)
                                     ? "hybrid"

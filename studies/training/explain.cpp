@@ -39,15 +39,20 @@ Rows by_part(const TrainComparison& steps) {
   return rows;
 }
 
+/// Empty for a step in BF16 on a GPU without FP8.
 std::string speed_ups(const TrainComparison& steps) {
-  const double seconds = steps.own.seconds();
-  return fmt::format(
-      "{:.2f}x over bf16{}", steps.bf16.seconds() / seconds,
-      steps.fp8 ? fmt::format(", and {:.2f}x over fp8", steps.fp8->seconds() / seconds) : "");
+  std::vector<std::string> gains;
+  for (const TrainStep* other : steps.distinct()) {
+    if (other->dtype == steps.own.dtype) continue;
+    gains.push_back(
+        fmt::format("{:.2f}x over {}", other->seconds() / steps.own.seconds(), name(other->dtype)));
+  }
+  return listed_with_and(gains);
 }
 
 std::string memory_by_kind(const TrainStep& step) {
   std::vector<std::string> kinds;
+  kinds.reserve(kCountOf<MemoryKind>);
   for (const MemoryKind kind : kEvery<MemoryKind>)
     kinds.push_back(fmt::format("{} {:.1f}", name(kind), step.memory.peak[kind] / kGiga));
   return fmt::format("{:.1f} GB{}: {}", step.memory_bytes() / kGiga,
@@ -58,8 +63,9 @@ std::string memory_by_kind(const TrainStep& step) {
 std::string whole_run(const TrainAnswer& answer) {
   const bool has_price = answer.request.price > 0;
   return fmt::format(
-      "{} days for {:.3g} tokens{}", shown(number_in(answer.days())), answer.request.total_tokens,
-      has_price ? fmt::format(", at a cost of {:.0f}", number_in(answer.total_cost())) : "");
+      "{} days for {} tokens{}", shown(number_in(answer.days())),
+      shown_count(answer.request.total_tokens),
+      has_price ? ", at a cost of " + shown_count(number_in(answer.total_cost())) : "");
 }
 
 std::string mfu_method(const TrainStep& step) {
@@ -80,11 +86,12 @@ void explain_as_text(const TrainAnswer& answer, const Rows& prices, Explanation&
                           step.passes == 1 ? "one pass" : fmt::format("{} passes", step.passes));
   out.add("", by_part(answer.steps));
   std::vector<Fact> facts{
-      {"speed-up", speed_ups(answer.steps)},
       {"MFU", fmt::format("{:.1f}% {}", kPercent * answer.mfu, mfu_method(step))},
       {"limiter", std::string(label(step.limiters.largest()))},
       {"memory", memory_by_kind(step)},
-      {"energy", shown(step.joules) + " J for a step, on all GPUs"}};
+      {"energy", shown_count(step.joules) + " J for a step, on all GPUs"}};
+  if (const std::string gains = speed_ups(answer.steps); !gains.empty())
+    facts.insert(facts.begin(), {"speed-up", gains});
   if (job.imbalance > 1)
     facts.push_back({"experts", fmt::format("the fullest GPU has {:.2f}x the mean GPU's tokens",
                                             job.imbalance)});
@@ -105,7 +112,7 @@ void add_timelines(const TrainAnswer& answer, Explanation& out) {
                                                   timeline.passes(), job.layout.passes);
   out.exhibits.push_back(
       {"The schedule",
-       "F is a forward pass and B a backward one. In a gap the GPU waits." + shortened,
+       "In a gap the GPU waits. The host's own time between steps is not drawn." + shortened,
        shared(timeline.spans(job.layout.pp <= kMostStagesWithTransfers)), Spans{}});
   const Count stage = answer.steps.own.memory.stage;
   out.exhibits.push_back(
@@ -129,14 +136,14 @@ void explain_as_page(const TrainAnswer& answer, const Rows& prices, Explanation&
                   file_label(job.platform.name()), file_label(job.model.name), name(step.dtype),
                   shown_time(step.seconds()), step.fits() ? "" : ", but does not fit in memory");
   out.figures = {{"Step", shown_time(step.seconds()), speed_ups(answer.steps)},
-                 {"Tokens a second", fmt::format("{:.0f}", step.tokens_per_second())},
+                 {"Tokens a second", shown_count(step.tokens_per_second())},
                  {"MFU", fmt::format("{:.1f}%", kPercent * answer.mfu),
                   fmt::format("of the {} peak", name(step.dtype))},
                  {"Memory", fmt::format("{:.1f} GB", step.memory_bytes() / kGiga),
                   fmt::format("of {:.0f} GB", capacity)}};
   if (answer.request.total_tokens > 0) {
     out.figures.push_back({"Whole run", shown(number_in(answer.days())) + " days",
-                           fmt::format("for {:.3g} tokens", answer.request.total_tokens)});
+                           fmt::format("for {} tokens", shown_count(answer.request.total_tokens))});
   }
   out.summary = {
       fmt::format("The layout is {}, and the framework is {}. {} The peak of memory is {}.",

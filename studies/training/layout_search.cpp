@@ -28,7 +28,7 @@ class LayoutSearch {
         bounds_(families_.size(), kNever),
         refusals_(families_.size()) {}
 
-  LayoutFindings run(const comparison::Workers& workers) {
+  LayoutFindings run(const Workers& workers) {
     workers.run(families_.size(), [&](std::size_t family) { find_bound(family); });
     std::vector<std::size_t> order(families_.size());
     std::iota(order.begin(), order.end(), 0);
@@ -37,8 +37,8 @@ class LayoutSearch {
 
     for (std::size_t first = 0; first < order.size(); first += kFamiliesAtOnce) {
       std::vector<LayoutFindings> parts(std::min(kFamiliesAtOnce, order.size() - first));
-      comparison::Workers{workers.threads}.run(
-          parts.size(), [&](std::size_t i) { try_family(order[first + i], parts[i]); });
+      Workers{workers.threads}.run(parts.size(),
+                                   [&](std::size_t i) { try_family(order[first + i], parts[i]); });
       for (LayoutFindings& part : parts) merge(part);
     }
     if (findings_.timed.empty()) refuse();
@@ -163,7 +163,7 @@ class LayoutSearch {
 }  // namespace
 
 LayoutFindings search_layouts(const LayoutQuestion& question, const Model& model,
-                              const Platform& platform, const comparison::Workers& workers) {
+                              const Platform& platform, const Workers& workers) {
   return LayoutSearch(question, model, platform).run(workers);
 }
 

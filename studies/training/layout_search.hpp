@@ -1,7 +1,7 @@
 // The fastest layouts of a training job that fit on a count of GPUs.
 #pragma once
 
-#include "studies/compare/workers.hpp"
+#include "base/workers.hpp"
 #include "studies/training/train_step.hpp"
 
 namespace warpline {
@@ -24,6 +24,6 @@ struct LayoutFindings {
 
 /// Throws InputError if no layout divides the model and the batch, or none fits.
 LayoutFindings search_layouts(const LayoutQuestion& question, const Model& model,
-                              const Platform& platform, const comparison::Workers& workers);
+                              const Platform& platform, const Workers& workers);
 
 }  // namespace warpline

@@ -134,13 +134,14 @@ Schema<TrainRequest> layout_fields() {
            "framework's)",
            {.optional = true})
       .add("zero", &T::zero,
-           "what replicas divide: 0 nothing, 1 the optimiser's state, 2 gradients too, 3 weights "
-           "too, as FSDP (default the framework's, or 1)",
+           "ZeRO stage: 0 shards nothing, 1 the optimiser's state, 2 the gradients too, 3 the "
+           "weights too, as FSDP does (default the framework's, or 1)",
            {.max = 3, .optional = true})
       .add("shard_group", &T::shard_group,
-           "hybrid sharding: replicas that divide those (default all)",
+           "hybrid sharding: GPUs in each ZeRO group (default cp x dp)",
            automatic(between(1, kMostGpus)))
-      .add("recompute", &T::recompute, "what of each layer's forward pass runs a second time")
+      .add("recompute", &T::recompute,
+           "activation recomputation: how much of each layer's forward pass runs a second time")
       .add("cp_comm", &T::cp_comm, "how context-parallel GPUs exchange keys and values")
       .add("schedule", &T::schedule, "the order of a pipeline's passes")
       .add("stage_layers", &T::stage_layers,
@@ -181,12 +182,19 @@ CompletedRequest::CompletedRequest(const Model& model, const TrainRequest& reque
       job(job_of(model, request, with_network_ ? *with_network_ : platform)) {
   job.layout.check(model);
   if (job.framework.runs_hot) job.slowest = slowest_of(job.platform, job.layout.gpus());
+  if (const DataType type = linear_type(model, job.precision);
+      type == DataType::fp32 || type == DataType::tf32) {
+    warnings.push_back(fmt::format(
+        "only the GEMMs run in {}; the weights, the activations and attention stay in 16 bits",
+        name(type)));
+  }
   if (request.load.empty()) return;
   if (model.experts == 0)
     throw InputError(fmt::format("load is '{}', and {} has no experts", request.load, model.name),
                      "load");
   const ExpertLoad load = load_for(model, request.load, request.skew, request.seed);
-  warnings = load.warnings;
+  append(warnings, load.warnings);
+  if (job.layout.ep == 1) warnings.emplace_back("load has no effect without an ep above 1");
   job.imbalance = expert_imbalance(load, model, job.layout, request.seed);
 }
 
@@ -234,12 +242,12 @@ const Schema<TrainRequest>& TrainRequest::schema() {
                "how often each expert is picked: uniform, zipf or a file (default exactly even)",
                automatic())
           .add("skew", &T::skew, "the exponent of the load zipf", between(0, 10))
-          .add("seed", &T::seed, "of the load's draws")
+          .add("seed", &T::seed, "random seed of the expert load")
           .add("network_bandwidth", &T::network_bandwidth,
                "between NVLink domains, for each GPU, as --set network.bandwidth",
                automatic(GpuSpec::schema().at("network.bandwidth").rule))
           .add("total_tokens", &T::total_tokens,
-               "tokens of the whole run, as in 15e12, which gives days and total_cost",
+               "tokens of the whole run, as in 15T or 300B, which gives days and total_cost",
                automatic(between(1, 1e21)))
           .add("price", &T::price, kPriceHelp, kPriceRule);
   return schema;

@@ -1,10 +1,9 @@
 // `search train`: the fastest layouts that fit, and why the others lost.
 #include "studies/training/search_command.hpp"
 
-#include <thread>
-
 #include <fmt/core.h>
 
+#include "base/workers.hpp"
 #include "studies/models/model_study.hpp"
 #include "studies/models/parts.hpp"
 #include "studies/options.hpp"
@@ -96,6 +95,10 @@ Rows layout_rows(const SearchedLayouts& search) {
   return rows;
 }
 
+std::string with_micro_batch(const TrainingLayout& layout) {
+  return fmt::format("{}, micro_batch {}", describe(layout), layout.micro_batch);
+}
+
 Rows loser_rows(const SearchedLayouts& search) {
   const LayoutFindings& findings = search.findings;
   const TrainStep& best = findings.timed.front();
@@ -106,21 +109,17 @@ Rows loser_rows(const SearchedLayouts& search) {
   for (const auto& [cause, losers] : by_cause) {
     const TrainStep& nearest = *losers.second;
     rows.add({cause, losers.first,
-              fmt::format("{}: {:.1f}% slower", describe(nearest.layout),
+              fmt::format("{}: {:.1f}% slower", with_micro_batch(nearest.layout),
                           kPercent * (nearest.seconds() / best.seconds() - 1))});
   }
   if (const std::optional<TrainStep>& nearest = findings.nearest_miss) {
     rows.add({"memory", findings.too_large,
-              fmt::format("{}: {:.1f} GB too much", describe(nearest->layout),
+              fmt::format("{}: {:.1f} GB too much", with_micro_batch(nearest->layout),
                           nearest->missing_bytes / kGiga)});
   }
   if (findings.outpaced > 0)
     rows.add({"their passes alone take longer", findings.outpaced, "not scheduled"});
   return rows;
-}
-
-std::string with_micro_batch(const TrainingLayout& layout) {
-  return fmt::format("{}, micro_batch {}", describe(layout), layout.micro_batch);
 }
 
 void explain_layouts(const SearchedLayouts& search, const Rows& rows, Explanation& out) {
@@ -176,9 +175,8 @@ Answer run_layout_search(const Arguments& arguments, const Context& context) {
                                         {"batch", question.request.batch}});
   search->platform = study->load_platform({.hw = overrides.hw, .settings = overrides.settings});
   search->model = load_model(question.request.run.model);
-  search->findings =
-      search_layouts(question, search->model, *search->platform,
-                     {std::max<Count>(std::thread::hardware_concurrency(), 1), context.progress});
+  search->findings = search_layouts(question, search->model, *search->platform,
+                                    {usual_threads(), context.progress});
 
   const TrainRequest best = search->request_of(search->findings.timed.front().layout);
   Sentences warnings = warnings_of(search->model);

@@ -77,6 +77,46 @@ TEST(UnreadColumns, LeaveAWholeStudyUnvalidatedToo) {
   EXPECT_THAT(outcome.err, HasSubstr("line 3: serve takes no quantization"));
 }
 
+TEST(HashLines, DoNotMakeAFileOfKernelsOneOfTrainingSteps) {
+  const Scratch scratch;
+  const std::string path =
+      scratch.write("kernels.csv",
+                    "# see measured_step_ms in steps.csv\nhw,m,n,k,measured_us\nh100,64,64,64,4\n");
+  EXPECT_THAT(run_line("validate --format csv " + path).column("op"), ElementsAre("gemm"));
+}
+
+TEST(OutputFiles, ThatAreTheSameOrAreNamedForAnotherFormatAreNoticed) {
+  const Scratch scratch;
+  const std::string block = "block --hw h100 --model llama3-8b --seq-len 128 -o ";
+  expect_refused(run_line(block + scratch.path("t.json") + " --format json --trace " +
+                          scratch.path("./t.json")),
+                 {"two outputs"});
+  EXPECT_THAT(run_line(block + scratch.path("a.json")).err, HasSubstr("give --format json"));
+  EXPECT_THAT(run_line(block + scratch.path("a.html")).err, HasSubstr("put `report` before"));
+  EXPECT_EQ(run_line(block + scratch.path("a.csv") + " --format csv").err, "");
+}
+
+TEST(Serve, RefusesARunWithNoStep) {
+  expect_refused(run_line("serve --hw h100 --model llama3-8b --input-len 128 --output-len 1 "
+                          "--concurrency 4 --engine vllm --prefill false"),
+                 {"output_len", "no step"});
+}
+
+TEST(SeveralGpus, EachSaysWhatBacksIt) {
+  EXPECT_THAT(
+      run_line(
+          "serve --hw h100,h200 --model llama3-8b --input-len 128 --output-len 128 --concurrency 4")
+          .out,
+      testing::AllOf(HasSubstr("On h100: Measured error"), HasSubstr("On h200: Measured error")));
+}
+
+TEST(ScoreBias, StillLetsAttentionSplitItsKeys) {
+  const std::string line =
+      "attention --hw a100 --q-len 16 --kv-len 32K --heads 8 --head-dim 128 --causal --format csv";
+  EXPECT_LT(run_line(line + " --score-bias").number("time_us"),
+            1.2 * run_line(line).number("time_us"));
+}
+
 TEST(HashLines, AreRowsOnlyWithTheHeadersCells) {
   const Outcome outcome = run_line("predict - --hw h100",
                                    "name,op,m,n,k,dtype\n"

@@ -121,6 +121,54 @@ TEST(TrainingLayout, Mxfp8IsBehindFp8OnBlackwell) {
   }
 }
 
+TEST(TrainingLayout, FsdpCastsItsWeightsInEveryPassUnlessItGathersThemInFp8) {
+  const auto growth = [](const std::string& dtype) {
+    const std::string line =
+        "train --hw b200 --model llama3-8b --framework megatron_bridge --seq-len 256 --dp 8 "
+        "--zero 3 --micro-batch 1 --format csv --dtype " +
+        dtype;
+    return run_line(line + " --batch 64").number("quantize_ms") /
+           run_line(line + " --batch 8").number("quantize_ms");
+  };
+  EXPECT_NEAR(growth("nvfp4"), 8, 0.01);
+  EXPECT_LT(growth("fp8"), 7);
+}
+
+TEST(TrainingLayout, AWindowKeepsItsSavingWhenAGpuHasFewerTokensThanIt) {
+  const Scratch scratch;
+  const std::string model = scratch.write("window.toml", "inherits = 'llama3-8b'\nwindow = 1024\n");
+  const auto attention_ms = [&](int cp) {
+    return step_of_8b(fmt::format("--model {} --seq-len 8K --batch 16 --cp {}", model, cp))
+        .number("attention_ms");
+  };
+  EXPECT_LT(attention_ms(16), attention_ms(8));
+}
+
+TEST(TrainingLayout, DeferredWeightGradientsKeepWhatWasRecomputed) {
+  const std::string flags = "--pp 4 --batch 16 --recompute full --schedule ";
+  EXPECT_GT(step_of_8b(flags + "zero_bubble").number("working_gb"),
+            8 * step_of_8b(flags + "1f1b").number("working_gb"));
+}
+
+TEST(TrainingLayout, OverlappedDropoutLeavesTheGemmsTimeAsItIs) {
+  const std::string flags = "--framework megatron_bridge --tp 8 --dropout ";
+  EXPECT_NEAR(step_of_8b(flags + "overlap").number("gemm_ms") /
+                  step_of_8b(flags + "sequential").number("gemm_ms"),
+              1, 0.03);
+}
+
+TEST(TrainingLayout, WhatHasNoEffectOrIsOnlyPartlyModelledGetsAWarning) {
+  EXPECT_THAT(step_of_8b("--model qwen3-30b-a3b --dp 8 --load zipf").err,
+              HasSubstr("load has no effect"));
+  EXPECT_THAT(step_of_8b("--tp 8 --dtype fp32").err, HasSubstr("only the GEMMs run in fp32"));
+  expect_refused(step_of_8b("--gpus 8"), {"tp x cp x dp x pp"});
+}
+
+TEST(TrainingLayout, TheTokensOfARunAreCountedInDecimal) {
+  EXPECT_EQ(step_of_8b("--tp 8 --total-tokens 1.5T").number("total_tokens"), 1.5e12);
+  EXPECT_EQ(step_of_8b("--tp 8 --total-tokens 300B").number("total_tokens"), 3e11);
+}
+
 TEST(TrainingLayout, TheTraceHasEachStagesPasses) {
   const Scratch scratch;
   ASSERT_EQ(step_of_8b("--pp 4 --batch 8 --trace " + scratch.path("step.json")).status, 0);
@@ -191,6 +239,10 @@ TEST(MeasuredSteps, AreScoredByTheirTimeAndTheirKindOfMemory) {
   EXPECT_THAT(rows.column("error")[2], HasSubstr("tp '3'"));
   EXPECT_EQ(run_line("validate --format csv " + path).number("answered"), 2);
   EXPECT_EQ(run_line("validate --max-error 40 " + path).status, 1);
+  EXPECT_EQ(rows.number("memory_gb", 1), step.number("reserved_gb"));
+  expect_refused(run_line("validate --max-error 40 --record " + path), {"max_error", "record"});
+  expect_refused(run_line("validate --counters " + path), {"for kernels", "training steps"});
+  expect_refused(run_line("validate -", read_text(path)), {"measured_step_ms", "piped"});
 }
 
 TEST(MeasuredSteps, CalibrationRecoversTheCostOfALaunch) {

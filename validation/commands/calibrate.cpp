@@ -152,7 +152,8 @@ Answer run_calibrate(const Arguments& arguments, const Context& context) {
                     kPercent * calibration.fitted_after.mean));
   }
   if (!calibration.untouched.empty()) {
-    context.warn("no row bears on these, which stay as they were: " + join(calibration.untouched));
+    context.warn("no measurement depends on these constants, so they are unchanged: " +
+                 join(calibration.untouched));
   }
   if (calibration.fitted_after.rows < 2 * std::ssize(calibration.constants)) {
     context.warn(fmt::format("{} cannot pin down {}; measure more shapes, or name fewer with --fit",
@@ -170,7 +171,8 @@ Command calibrate_command() {
       "Fit one GPU's or an engine's constants to measured times, and write a hardware file",
       {"calibrate mine.csv --hw h100 -o mine.toml",
        "calibrate mine.csv --fit launch.kernel,dram.efficiency -o mine.toml"},
-      {{"fit", "keys to fit, or their start and a * (default: all with a fit range); repeatable",
+      {{"fit",
+        "keys to fit; PREFIX* matches several (default: every key with a fit range); repeatable",
         "LIST", Arity::values},
        {"hold_out",
         "models whose runs or steps are scored and not fitted, or none (default each third run)",

@@ -119,11 +119,11 @@ Table case_in_flags(const Arguments& arguments, const std::string& kernel) {
 
 void add_attach_options(Command& command) {
   command.options.push_back(
-      {"cases", "cases with a kernel column, for the kernels that have that in their names", "FILE",
-       Arity::value, "Profiles"});
+      {"cases", "a CSV of cases; each applies to the kernels whose names contain its kernel cell",
+       "FILE", Arity::value, "Profiles"});
   command.options.push_back(
-      {"kernel", "the parameters' flags describe the kernels that have this in their names", "TEXT",
-       Arity::value, "Profiles"});
+      {"kernel", "apply the shape flags, such as --m, to the kernels whose names contain TEXT",
+       "TEXT", Arity::value, "Profiles"});
 }
 
 void add_kernel_options(Command& command) {

@@ -40,8 +40,8 @@ Command import_command() {
       "log",
       {"import trace.json.gz", "import all_reduce.log --kind all_reduce -o collective.csv",
        "import ncu.csv --kernel nvjet --m 4096 --n 4096 --k 4096 --format csv"},
-      {{"file", "told by its content, and perhaps gzipped; - for standard input", "FILE",
-        Arity::positional},
+      {{"file", "the profile, which may be gzipped; its format is detected; - for standard input",
+        "FILE", Arity::positional},
        {"hw", "the GPU that it ran on, if the file does not say", "GPU", Arity::value,
         "Profiles"}}};
   add_attach_options(command);

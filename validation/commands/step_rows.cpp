@@ -63,7 +63,7 @@ ReplayedStep::ReplayedStep(std::shared_ptr<const RecordedStep> step, const Table
 Rows ReplayedStep::rows() const {
   Rows rows(
       words_of("hw measured_us time_us limiter gpu_us host_us host_exposed_us kept_pct stall_us"));
-  const bool is_host_bound = times_.chain_host_seconds > times_.chain_gpu_seconds;
+  const bool is_host_bound = times_.is_host_bound();
   rows.add({gpu_.empty() ? Cell() : Cell(gpu_), microseconds(step_->recorded_seconds),
             microseconds(times_.seconds), std::string_view(is_host_bound ? "host" : "gpu"),
             microseconds(times_.working_seconds), microseconds(times_.host_seconds),
@@ -87,7 +87,7 @@ std::string ReplayedStep::summary() const {
         kPercent * share_or_zero(times_.kept_seconds, times_.working_seconds));
   }
   const std::string host = shown_time(times_.host_seconds);
-  if (times_.chain_host_seconds > times_.chain_gpu_seconds) {
+  if (times_.is_host_bound()) {
     text += fmt::format(
         " The host is the limit: its own work takes {}, so no GPU could take more than {} off the "
         "step.",
@@ -107,7 +107,7 @@ std::string ReplayedStep::summary() const {
 }
 
 void ReplayedStep::open_page(Explanation& out) const {
-  const bool is_host_bound = times_.chain_host_seconds > times_.chain_gpu_seconds;
+  const bool is_host_bound = times_.is_host_bound();
   const std::string_view limit = is_host_bound ? "host" : "GPU";
   out.answer = fmt::format(
       "Replayed {}, the step takes {}, against {} in the trace, and the {} is the limit.",

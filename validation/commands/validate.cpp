@@ -88,15 +88,24 @@ Sentences groups_over(double limit_pct, std::span<const GroupScore> groups) {
 std::optional<double> max_error_of(const Arguments& arguments) {
   std::optional<std::string> text = arguments.find("max_error");
   if (!text) return std::nullopt;
+  if (arguments.flag("record") || arguments.find("speedup_over"))
+    throw InputError("max_error cannot be checked with record or speedup_over", "max_error");
   if (text->ends_with('%')) text->pop_back();
   return as_number(FieldInfo{"max_error", "", Kind::quantity}.parse(*text));
 }
 
 Answer run_validate(const Arguments& arguments, const Context& context) {
   const std::optional<double> limit = max_error_of(arguments);
-  if (names_serving_runs(arguments.all("files"))) return validate_runs(arguments, context, limit);
-  if (names_training_steps(arguments.all("files")))
-    return validate_steps(arguments, context, limit);
+  if (const bool is_serving = names_serving_runs(arguments.all("files"));
+      is_serving || names_training_steps(arguments.all("files"))) {
+    for (const char* flag : {"speedup_over", "counters", "worst"}) {
+      if (arguments.find(flag))
+        throw InputError(fmt::format("{} is for kernels, and these are {}", flag,
+                                     is_serving ? "serving runs" : "training steps"),
+                         flag);
+    }
+    return (is_serving ? validate_runs : validate_steps)(arguments, context, limit);
+  }
   refuse_other_run_flags(arguments, "kernels");
   const Facets by = facets_of(arguments);
   std::ignore = arguments.count("worst", kUsualWorst);  // rejects a bad value early

@@ -30,7 +30,7 @@ std::string untagged(std::string_view line) {
   return text;
 }
 
-Names words_of(std::string_view text) {
+Names nonempty_words(std::string_view text) {
   Names words = split(text, ' ');
   std::erase(words, "");
   return words;
@@ -90,11 +90,11 @@ class NcclTests final : public LineParser {
     if (!in_table && line.find_first_of("#_ ") == std::string_view::npos) return;  // CSV, say
     std::string uncoloured;
     const std::string text = untagged(with_plain_spaces(without_colours(line, uncoloured)));
-    const Names words = words_of(text);
+    const Names words = nonempty_words(text);
     if (const std::string_view comment = comment_in(text); is_header(words)) {
       take_header(words);
     } else if (!comment.empty()) {
-      take_comment(words_of(comment));
+      take_comment(nonempty_words(comment));
     } else if (text.find(" failure ") != std::string::npos) {
       if (complaint_.empty()) complaint_ = trim(text);
       return;

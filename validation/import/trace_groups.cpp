@@ -228,15 +228,15 @@ class KernelGrouper {
       warnings.push_back(counted(unlaunched, "kernel") +
                          " with no launch in the trace are counted, and belong to no operator");
       if (inferred[0] > 0)
-        warnings.back() +=
-            fmt::format("; {} of them take the cases of their twins elsewhere in it", inferred[0]);
+        warnings.back() += fmt::format(
+            "; {} of them take the cases of identical kernels elsewhere in it", inferred[0]);
     }
     if (in_graphs == 0) return;
     warnings.push_back(counted(in_graphs, "kernel") +
                        " came from cudaGraphLaunch, which records no shapes");
     if (inferred[1] > 0)
       warnings.back() += fmt::format(
-          "; {} of them take the cases of the graph's capture, or of their twins outside it",
+          "; {} of them take the cases of the graph's capture, or of identical kernels outside it",
           inferred[1]);
     if (inferred[1] < in_graphs)
       warnings.back() +=

@@ -16,7 +16,7 @@ void read_figures(const RunRow& row, MeasuredRun& run) {
   for (const RunFigure figure : kEvery<RunFigure>)
     run.seconds[figure] = row.measured(kMeasuredColumns[static_cast<std::size_t>(figure)]) * 1e-3;
   if (run.seconds.sum() == 0)
-    throw InputError("it has no measured_tpot_ms and no measured_ttft_ms");
+    throw InputError("it has no measured_tpot_ms, measured_ttft_ms or measured_itl_ms");
   const std::string statistic = lowercase(row.cell("statistic"));
   run.is_median = statistic == "median" || statistic == "p50";
   if (!run.is_median && !statistic.empty() && statistic != "mean")

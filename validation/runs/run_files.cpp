@@ -32,9 +32,9 @@ Table table_in(const RunKind& kind, const std::string& path, std::size_t earlier
                const Context& context) {
   const std::string text = read_input(path, context);
   if (!kind.holds(text)) {
-    throw InputError(
-        fmt::format("{}: it has no {}, and other files hold {}; give kernels and runs apart",
-                    input_name(path), kind.measured_columns.front(), kind.noun));
+    throw InputError(fmt::format(
+        "{}: it has no {}, and other files hold {}; pass kernels and runs in separate commands",
+        input_name(path), kind.measured_columns.front(), kind.noun));
   }
   Table table = table_of_runs(kind, text, input_name(path));
   if (earlier_runs + table.rows.size() > kMostRuns) {
@@ -82,7 +82,9 @@ std::string head_of_first(const std::vector<std::string>& paths) {
 }
 
 bool mentions_column(std::string_view head, std::string_view column) {
-  return column_name(head.substr(0, kHeadBytes)).find(column) != std::string::npos;
+  return std::ranges::any_of(split(head.substr(0, kHeadBytes), '\n'), [&](std::string_view line) {
+    return !line.starts_with("# ") && column_name(line).find(column) != std::string::npos;
+  });
 }
 
 void add_run_options(Command& command) {

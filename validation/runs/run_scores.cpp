@@ -2,12 +2,12 @@
 
 #include <cmath>
 #include <set>
-#include <thread>
 
 #include <fmt/core.h>
 
 #include "base/file.hpp"
 #include "base/statistics.hpp"
+#include "base/workers.hpp"
 #include "studies/models/pareto.hpp"
 #include "studies/models/serve_evidence.hpp"
 #include "studies/serving/simulator.hpp"
@@ -45,16 +45,6 @@ std::string label_of(const MeasuredRun& run, std::string_view facet) {
   if (facet == "impl") return engine_label(run);
   if (facet == "kind") return std::string(run.kind());
   return facet == "model" ? file_label(run.model->name) : run.source;
-}
-
-Names run_facets(const std::string& list) {
-  Names facets;
-  for (const std::string_view text : split(list, ',')) {
-    const auto found = std::ranges::find(known_facets(), text == "engine" ? "impl" : text);
-    if (found == known_facets().end()) throw InputError(unknown("by", text, known_facets()), "by");
-    facets.push_back(*found);
-  }
-  return facets;
 }
 
 Cell error_cell(const ErrorSummary& summary, double ErrorSummary::*which) {
@@ -249,8 +239,18 @@ ErrorSummary error_in(std::span<const RunScore* const> scores, RunFigure figure)
   return summarise(std::move(errors));
 }
 
-comparison::Workers workers_for(const Context& context) {
-  return {std::max<Count>(std::thread::hardware_concurrency(), 1), context.progress};
+Workers workers_for(const Context& context) { return {usual_threads(), context.progress}; }
+
+Names chosen_facets(const Arguments& arguments, std::span<const std::string_view> known,
+                    std::string_view word_for_impl) {
+  const std::string list = arguments.find("by").value_or("op,hw,impl");
+  Names facets;
+  for (const std::string_view text : split(list, ',')) {
+    const auto found = std::ranges::find(known, text == word_for_impl ? "impl" : text);
+    if (found == known.end()) throw InputError(unknown("by", text, known), "by");
+    facets.push_back(*found);
+  }
+  return facets;
 }
 
 void report_refusals(const Sentences& refusals, std::size_t runs, const Context& context) {
@@ -275,7 +275,7 @@ Sentences groups_over(std::optional<double> max_error_pct, const Rows& groups, c
 
 Answer validate_runs(const Arguments& arguments, const Context& context,
                      std::optional<double> max_error_pct) {
-  const Names by = run_facets(arguments.find("by").value_or("op,hw,impl"));
+  const Names by = chosen_facets(arguments, known_facets(), "engine");
   const auto all = std::make_shared<ScoredRuns>(
       ScoredRuns{read_serving_runs(arguments.all("files"), arguments, context)});
   std::vector<RunScore>& scores = all->scores;

@@ -1,7 +1,7 @@
 // `validate` on serving runs.
 #pragma once
 
-#include "studies/compare/workers.hpp"
+#include "base/workers.hpp"
 #include "validation/runs/measured_runs.hpp"
 #include "validation/scoring.hpp"
 
@@ -21,7 +21,11 @@ struct RunScore {
 ErrorSummary error_in(std::span<const RunScore* const> scores, RunFigure figure);
 
 /// As many threads as the machine has, with the context's progress.
-comparison::Workers workers_for(const Context& context);
+Workers workers_for(const Context& context);
+
+/// The facets that `--by` lists, as items of `known`. Throws InputError.
+Names chosen_facets(const Arguments& arguments, std::span<const std::string_view> known,
+                    std::string_view word_for_impl);
 
 /// Warns of the runs that could not be predicted. Throws InputError if that is all of them.
 void report_refusals(const Sentences& refusals, std::size_t runs, const Context& context);

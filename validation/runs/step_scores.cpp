@@ -23,8 +23,10 @@ struct StepScore {
   }
   [[nodiscard]] std::optional<double> memory_error() const {
     if (!step || measured.memory_bytes == 0) return std::nullopt;
-    const bool is_reserved = measured.memory_kind == "reserved";
-    return (is_reserved ? step->reserved_bytes : step->memory_bytes()) / measured.memory_bytes - 1;
+    return memory_like_measured(*step) / measured.memory_bytes - 1;
+  }
+  [[nodiscard]] double memory_like_measured(const TrainStep& predicted) const {
+    return measured.memory_kind == "reserved" ? predicted.reserved_bytes : predicted.memory_bytes();
   }
 };
 using StepScores = std::vector<StepScore>;
@@ -42,16 +44,6 @@ std::string facet_of(const StepScore& score, std::string_view facet) {
   if (facet == "impl") return framework.empty() ? std::string(kIdealFramework) : framework;
   if (facet == "dtype") return score.step ? std::string(name(score.step->dtype)) : "";
   return facet == "model" ? file_label(step.model->name) : step.source;
-}
-
-Names step_facets(const std::string& list) {
-  Names facets;
-  for (const std::string_view text : split(list, ',')) {
-    const auto* found = std::ranges::find(kStepFacets, text == "framework" ? "impl" : text);
-    if (found == kStepFacets.end()) throw InputError(unknown("by", text, kStepFacets), "by");
-    facets.push_back(*found);
-  }
-  return facets;
 }
 
 ErrorSummary step_error(const StepGroup& group,
@@ -115,8 +107,8 @@ Rows each_step_rows(const StepScores& scores) {
          milliseconds(measured.seconds), step ? Cell(milliseconds(step->seconds())) : Cell(),
          share_cell(score.time_error()),
          measured.memory_bytes > 0 ? Cell(gigabytes(measured.memory_bytes)) : Cell(),
-         step ? Cell(gigabytes(step->memory_bytes())) : Cell(), share_cell(score.memory_error()),
-         refusal});
+         step ? Cell(gigabytes(score.memory_like_measured(*step))) : Cell(),
+         share_cell(score.memory_error()), refusal});
     rows.add(cells);
   }
   return rows;
@@ -199,7 +191,7 @@ void explain_steps(const StepScores& scores, const Names& by, bool lists_steps, 
 
 Answer validate_steps(const Arguments& arguments, const Context& context,
                       std::optional<double> max_error_pct) {
-  const Names by = step_facets(arguments.find("by").value_or("op,hw,impl"));
+  const Names by = chosen_facets(arguments, kStepFacets, "framework");
   const auto scores = std::make_shared<StepScores>();
   for (MeasuredStep& step : read_training_steps(arguments.all("files"), arguments, context))
     scores->push_back({std::move(step)});

@@ -5,8 +5,6 @@
 namespace warpline {
 namespace {
 
-constexpr Count kTransferStream = 1;
-
 /// One micro-batch's way through a layer.
 struct Stages {
   OperationGraph attention;  ///< and whatever else comes before the dispatch

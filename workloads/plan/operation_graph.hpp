@@ -8,6 +8,9 @@
 
 namespace warpline {
 
+/// The stream of transfers that run beside compute, which is on stream 0.
+inline constexpr Count kTransferStream = 1;
+
 /// The part of a model's step that an operation belongs to.
 enum class StepPart : std::uint8_t {
   attention,   ///< with its projections, and all of a layer's norms and residuals

@@ -102,7 +102,12 @@ void Cost::add(const Cost& other, double times) {
 Cost cost_of(const OperationGraph& graph, const GraphPrediction& prediction, Count gpus,
              const Machine& machine) {
   const Timeline& timeline = prediction.timeline;
-  const auto is_main = [&](TaskId id) { return graph[id].stream == graph.front().stream; };
+  // The main stream is that of the first kernel that computes.
+  const auto first = std::ranges::find_if(
+      graph, [](const Node& node) { return node.category() != Category::communication; });
+  const auto is_main = [&](TaskId id) {
+    return graph[id].stream == (first == graph.end() ? graph.front() : *first).stream;
+  };
   double added = timeline.seconds;  // by the other streams
   double beside = 0;                // their nodes' seconds alone
   for (TaskId id = 0; id < graph.size(); ++id) {

@@ -8,7 +8,6 @@
 
 namespace warpline {
 
-inline constexpr Count kTransferStream = 1;
 inline constexpr Count kMaskStream = 2;
 inline constexpr Count kReplicaStream = 3;
 

@@ -58,7 +58,7 @@ class ContextAttention {
         out_(out) {}
 
   void add() {
-    if (own_.window > 0 && own_.window <= own_.q_len) return add_window();
+    if (own_.window > 0 && 2 * own_.window <= layout_.seq_len) return add_window();
     layout_.cp_comm == ContextExchange::all_gather ? add_gathered() : add_ring();
   }
 
@@ -69,10 +69,10 @@ class ContextAttention {
     return node_for(node_, "send", send_of(bytes, leaves_domain_));
   }
 
-  /// A short sliding window needs keys and values only from the previous GPU.
+  /// A short sliding window needs only the last keys and values of the GPUs before this one.
   void add_window() {
     out_.push_back(send(real(own_.window) / real(own_.q_len)));
-    out_.push_back(node_);
+    std::get<Attention>(out_.emplace_back(node_).item.problem).kv_len += own_.window;
   }
 
   /// Each GPU has an early and a late piece of the sequence, so all do the mean causal work.

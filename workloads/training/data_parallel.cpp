@@ -36,11 +36,15 @@ void add_unfused_adam(OperationGraph& graph, double parameters) {
 
 }  // namespace
 
+bool gathers_fp8(const Unit& unit, const TrainingJob& job) {
+  return job.framework.gather_fp8 && unit.quantized_bytes > 0 &&
+         linear_type(job.model, job.precision) == DataType::fp8;
+}
+
 void add_replica_transfers(Unit& unit, const TrainingJob& job) {
   using enum CollectiveKind;
   const Framework& framework = job.framework;
-  const bool is_narrow = framework.gather_fp8 && unit.quantized_bytes > 0 &&
-                         linear_type(job.model, job.precision) == DataType::fp8;
+  const bool is_narrow = gathers_fp8(unit, job);
   for (const auto& [parameters, replicas, stride, shards] : unit.weights) {
     const double gradients = parameters * format_of(framework.reduce_dtype).element_bytes;
     add_among(unit.gather, all_gather, shards, parameters * (is_narrow ? 1 : kHalfBytes), stride);

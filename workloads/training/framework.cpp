@@ -53,7 +53,8 @@ const Schema<Framework>& Framework::schema() {
           .add("overlap_all_reduce", &F::overlap_all_reduce,
                "zero 0: gradients are reduced beside the last backward pass")
           .add("overlap_sharded", &F::overlap_sharded,
-               "zero 1: so are they, and weights are gathered beside the first forward pass")
+               "zero 1: the reduce-scatter of gradients overlaps the last backward pass, and the "
+               "all-gather of weights the first forward pass")
           .add("overlap_sends", &F::overlap_sends,
                "an interleaved pipeline's sends run beside its compute")
           .add("prefetch_backward", &F::prefetch_backward,
@@ -67,7 +68,8 @@ const Schema<Framework>& Framework::schema() {
           .add("recompute_stops_early", &F::recompute_stops_early,
                "recomputation stops before a layer's last GEMM, whose result nothing saves")
           .add("selective", &F::selective, "what selective recomputation repeats")
-          .add("stage_cut", &F::stage_cut, "what a pipeline's chunks have equally much of")
+          .add("stage_cut", &F::stage_cut,
+               "whether a pipeline's chunks are balanced by their layers or by their weights")
           .add("allocator_slack", &F::allocator_slack,
                "memory that the allocator reserves beyond its tensors, as a share", between(0, 1))
           .add("runtime_memory", &F::runtime_memory, "memory of CUDA's context and NCCL's buffers",

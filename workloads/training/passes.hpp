@@ -28,6 +28,8 @@ void unfuse_attention(OperationGraph& list, const TrainingJob& job);
 /// Replaces what the framework does not fuse by the kernels that PyTorch runs in its place.
 void unfuse_elementwise(Unit& unit, const TrainingJob& job);
 void add_tensor_transfers(OperationGraph& list, const TrainingJob& job);
+/// Whether the unit's weights are gathered in FP8, and so need no cast afterwards.
+bool gathers_fp8(const Unit& unit, const TrainingJob& job);
 /// Gives the unit its `gather` and its `reduce`.
 void add_replica_transfers(Unit& unit, const TrainingJob& job);
 /// Adds any attention dropout, and calls link(). The backward pass reuses the forward pass's mask.

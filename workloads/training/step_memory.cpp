@@ -100,6 +100,7 @@ StageMemory::StageMemory(const StepPlan& plan, const TrainingJob& job, Count sta
       held_ += state_of(unit, job);
       if (stays_gathered(unit, job.layout)) held_[MemoryKind::weights] += half_weights;
       chunk.saved += bytes->saved;
+      if (frees_ == Direction::weights) chunk.recomputed += kept_bytes(unit.backward);
       const MemoryBytes at_unit = chunk.saved + bytes->in_flight;
       if (at_unit.sum() > chunk.most.sum()) chunk.most = at_unit;
     }
@@ -109,8 +110,10 @@ StageMemory::StageMemory(const StepPlan& plan, const TrainingJob& job, Count sta
 MemoryBytes StageMemory::run(const ChunkPass& next) {
   const ChunkBytes& chunk = chunks_[as_size(next.chunk / pp_)];
   if (next.direction == Direction::forward) return held_ += chunk.saved;
+  const MemoryBytes recomputed{{MemoryKind::working, chunk.recomputed}};
+  if (next.direction == Direction::backward) held_ += recomputed;
   const MemoryBytes others = held_ + chunk.saved * -1;
-  if (next.direction == frees_) held_ = others;
+  if (next.direction == frees_) held_ = others + recomputed * -1;
   return others + chunk.most;
 }
 

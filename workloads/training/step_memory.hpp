@@ -29,8 +29,9 @@ class StageMemory {
 
  private:
   struct ChunkBytes {
-    MemoryBytes saved;  ///< from its forward pass to the end of its backward pass
-    MemoryBytes most;   ///< the peak during its backward pass, including `saved`
+    MemoryBytes saved;      ///< from its forward pass to the end of its backward pass
+    MemoryBytes most;       ///< the peak during its backward pass, including `saved`
+    double recomputed = 0;  ///< kept from the backward pass until its deferred weight gradients
   };
 
   MemoryBytes held_;

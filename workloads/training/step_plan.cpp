@@ -100,7 +100,7 @@ Unit unit_of(Segment& segment, const TrainingJob& job) {
     add_tensor_transfers(*list, job);
   }
   add_replica_transfers(unit, job);
-  if (layout.zero == 3 && !job.framework.gather_fp8) {  // each pass gathers 16-bit weights anew
+  if (layout.zero == 3 && !gathers_fp8(unit, job)) {  // each pass gathers 16-bit weights anew
     unit.forward.insert(unit.forward.begin(), unit.weight_casts.begin(), unit.weight_casts.end());
     unit.weight_casts.clear();
   }

@@ -46,7 +46,7 @@ Interference interference(OperationGraph compute, const Cost& alone,
   const double end = std::ranges::max(tasks.first(own), {}, &TaskTimes::end).end;
   Cost& drag = result.drag;
   drag.seconds = std::max(end - alone.seconds, 0.0);
-  drag.joules = drag.seconds * job.pace().machine().power.idle_watts;
+
   drag.categories[Category::communication] = drag.seconds;
   drag.limiters = moved.attributed * (drag.seconds / moved.seconds);
   return result;

@@ -159,4 +159,10 @@ struct LayerSpec {
   static const Schema<LayerSpec>& schema();
 };
 
+/// Whether the layer has softmax attention over all keys in its window, and not over a selection.
+inline bool has_dense_attention(const LayerSpec& spec) {
+  return spec.index.topk == 0 &&
+         (spec.mixer == MixerKind::attention || spec.mixer == MixerKind::latent_attention);
+}
+
 }  // namespace warpline

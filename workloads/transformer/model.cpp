@@ -52,9 +52,9 @@ void complete_experts(Model& model) {
   require_at_most(model.topk_groups, "topk_groups", model.expert_groups, "expert_groups");
   const Count reachable = model.experts / model.expert_groups * model.topk_groups;
   if (model.topk <= reachable) return;
-  throw ModelConflict(
-      fmt::format("topk '{}' is more than the experts in topk_groups '{}'", model.topk, reachable),
-      {"topk", "experts", "topk_groups"});
+  throw ModelConflict(fmt::format("topk '{}' is more than the {} experts in topk_groups '{}'",
+                                  model.topk, reachable, model.topk_groups),
+                      {"topk", "experts", "topk_groups"});
 }
 
 void complete_pattern(const Model& model) {

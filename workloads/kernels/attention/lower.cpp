@@ -37,7 +37,6 @@ AttentionShape kernel_shape(AttentionShape shape, const AttentionRecipe& recipe)
   if (shape.write_kv && shape.q_len == shape.kv_len) shape.type = shape.source;
   shape.widens_tiles = shape.type != shape.source;
   return shape;
-  return shape;
 }
 
 AttentionVariant usual_variant(const AttentionShape& shape, const VariantSettings& settings,

@@ -91,8 +91,10 @@ AttentionShape shape_with_dropout(const Case& item, const Platform& platform) {
 /// splits under dropout.
 bool may_fill_sms(const Case& item, const AttentionShape& shape) {
   const bool extends = shape.q_len > 1 && shape.kv_len > shape.q_len;
-  return (item.impl.empty() || extends) && !shape.backward() &&
-         shape.dropout.instructions.alu == 0 && leaves_split_open(settings_of(item));
+  const auto* problem = std::get_if<Attention>(&item.problem);
+  const bool has_dropout = problem != nullptr && problem->dropout != AttentionDropout::none;
+  return (item.impl.empty() || extends) && !shape.backward() && !has_dropout &&
+         leaves_split_open(settings_of(item));
 }
 
 void lower_attention_case(const Case& item, const Platform& platform, KernelChoice& choice,

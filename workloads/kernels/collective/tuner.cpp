@@ -16,10 +16,10 @@ std::string_view unmet_need(Algorithm algorithm, const CollectiveContext& contex
   const CollectiveKind kind = context.problem.kind;
   const Topology& topology = context.topology;
   const bool sums = kind == CollectiveKind::all_reduce;
-  if ((algorithm == Algorithm::pairwise) != (kind == CollectiveKind::all_to_all) ||
-      (!sums && (algorithm == Algorithm::tree || algorithm == Algorithm::two_shot))) {
-    return "another kind";
-  }
+  if (!sums && (algorithm == Algorithm::tree || algorithm == Algorithm::two_shot))
+    return "kind all_reduce";
+  if ((algorithm == Algorithm::pairwise) != (kind == CollectiveKind::all_to_all))
+    return algorithm == Algorithm::pairwise ? "kind all_to_all" : "a kind other than all_to_all";
   if (algorithm == Algorithm::in_switch && topology.link != Resource::nvlink) return "NVLink";
   if (algorithm == Algorithm::in_switch && context.gpu.nvlink.switch_share == 0)
     return "an nvlink.switch_share above 0";

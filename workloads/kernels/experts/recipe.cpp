@@ -157,7 +157,7 @@ const Schema<ExpertsRecipe>& ExpertsRecipe::schema() {
           .add("output_instructions", &R::output_instructions,
                "instructions per element of the final sum's result", kExpertInstructions)
           .add("direct_sum_topk", &R::direct_sum_topk,
-               "values of topk with a kernel of their own, which is spared those",
+               "values of topk whose final sum has its own kernel, without output_instructions",
                between(1, 65536))
           .nest("", &R::gather, gather_schema());
   return schema;

@@ -29,7 +29,7 @@ std::optional<std::string> slow_library_note(const Case& item, const Lowered& lo
     if (ratio < kWorthNaming) return std::nullopt;
     return fmt::format(
         "{}, the usual library for {}, takes {:.1f}x as long as cublas on this shape. To change "
-        "it, give --impl cublas, or for a model --gemm-impl cublas.",
+        "it, give --gemm-impl cublas for a model, or --impl cublas for one GEMM.",
         usual.name, name(gemm.dtype), ratio);
   } catch (const InputError&) {  // on changed hardware, no tile of cuBLAS may fit
     return std::nullopt;

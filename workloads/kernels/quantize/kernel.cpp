@@ -170,7 +170,8 @@ void Quantize::check() const {
                                  name(dtype)));
   }
   if (square_blocks && format_of(dtype).scale_block == 0)
-    throw InputError("square_blocks is 'true', and dtype 'fp8' has no blocks");
+    throw InputError(
+        fmt::format("square_blocks is 'true', and dtype '{}' has no blocks", name(dtype)));
 }
 
 double Quantize::output_bytes() const {

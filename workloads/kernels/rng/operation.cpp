@@ -17,7 +17,8 @@ Schema<Rng> rng_schema() {
       .add("kv_len", &Rng::kv_len, "keys of a sequence (default q_len)", automatic(kLength))
       .add("heads", &Rng::heads, "query heads", required(between(1, 65536)))
       .add("causal", &Rng::causal, "no bits are made for later keys")
-      .add("window", &Rng::window, "nor for keys this many tokens away; 0 for all",
+      .add("window", &Rng::window,
+           "sliding window in tokens, outside which no bits are made; 0 for none",
            between(0, kLength.max))
       .nest("", &Rng::philox, Philox::schema());
 }

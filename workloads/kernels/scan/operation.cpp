@@ -38,7 +38,8 @@ void lower_scan_case(const Case& item, const Platform& platform, Lowered& lowere
   }
   lowered.main = lowered.kernels.size() - 1;
   // An update also writes the state back, after each token.
-  const bool updates = recipe.form != ScanForm::streams && is_state_update(problem);
+  const bool updates =
+      recipe.form == ScanForm::streams ? problem.seq_len == 1 : is_state_update(problem);
   const double rewritten = updates ? problem.state_bytes() * real(problem.seq_len) : 0;
   lowered.roofline = memory_roofline(lowered.memory_bytes + rewritten, platform.gpu());
   lowered.impl = recipe.name;

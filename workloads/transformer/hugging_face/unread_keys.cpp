@@ -40,7 +40,6 @@ constexpr std::string_view kHarmlessKeys =
     "parallel_attn num_ln_in_parallel_attn reorder_and_upcast_attn attention_types "
     "use_mixed_mlp_moe moe_renormalize norm_expert_weight moe_normalize_expert_weights "
     "expert_dtype hc_magnitude linear_allow_neg_eigval embedding_fraction "
-    ""
     "cla_share_factor mamba_use_mlp output_gate_type attention_projection_layout layer_switch "
     "order_of_interleaved_layers use_embedding_sharing block_size";
 

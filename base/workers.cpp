@@ -1,4 +1,4 @@
-#include "studies/compare/workers.hpp"
+#include "base/workers.hpp"
 
 #include <atomic>
 #include <future>
@@ -6,7 +6,9 @@
 
 #include "base/interrupt.hpp"
 
-namespace warpline::comparison {
+namespace warpline {
+
+Count usual_threads() { return std::max<Count>(std::thread::hardware_concurrency(), 1); }
 
 void Workers::run(std::size_t count, const std::function<void(std::size_t)>& task) const {
   std::atomic<std::size_t> next = 0;
@@ -45,4 +47,4 @@ void Workers::run(std::size_t count, const std::function<void(std::size_t)>& tas
   if (failure) std::rethrow_exception(failure);
 }
 
-}  // namespace warpline::comparison
+}  // namespace warpline

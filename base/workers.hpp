@@ -5,7 +5,10 @@
 
 #include "base/arithmetic.hpp"
 
-namespace warpline::comparison {
+namespace warpline {
+
+/// One for each core.
+Count usual_threads();
 
 struct Workers {
   Count threads = 1;
@@ -17,4 +20,4 @@ struct Workers {
   void run(std::size_t count, const std::function<void(std::size_t)>& task) const;
 };
 
-}  // namespace warpline::comparison
+}  // namespace warpline
