@@ -16,6 +16,8 @@ inline constexpr std::size_t kLongestText = std::size_t{1} << 30U;
 
 /// The most bytes of a file that describes a model, a GPU or a recipe.
 inline constexpr std::size_t kLongestDescription = std::size_t{64} << 20U;
+/// Parsing TOML takes up to 50 bytes of memory for each byte of text.
+inline constexpr std::size_t kLongestToml = std::size_t{8} << 20U;
 
 /// Opens a file as raw bytes. Throws an InputError that names the file.
 std::ifstream open_input(const std::string& path);

@@ -117,9 +117,8 @@ Layer Shelf::open(std::string_view reference, const Layer* child) const {
     throw InputError(refusal(reference), lowercase(what_));
   }
   layer.name = fs::path(layer.path).stem();
-  layer.entries = layer.builtin
-                      ? builtin_entries(*find(layer.path))
-                      : parse_document(read_text(layer.path, kLongestDescription), layer.path);
+  layer.entries = layer.builtin ? builtin_entries(*find(layer.path))
+                                : parse_document(read_text(layer.path, kLongestToml), layer.path);
   if (const auto name = take(layer.entries, "name")) layer.name = name->joined(' ');
   if (const auto about = take(layer.entries, "description")) layer.description = about->joined(' ');
   for (const Entry& entry : layer.entries) {

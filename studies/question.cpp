@@ -211,7 +211,13 @@ Sentences unread_cells(const CaseReader& reader, const Table& table, const Table
 }
 
 Sentences warnings_of_columns(const CaseReader& reader, const Table& table) {
-  Sentences warnings = misspelt_columns(table);
+  std::set<const StudyInfo*> wholes;
+  for (const TableRow& row : table.rows) wholes.insert(whole_study_in(table, row));
+  wholes.erase(nullptr);
+  Names parameters;
+  for (const StudyInfo* info : wholes)
+    std::ranges::copy(info->parameter_names(), std::back_inserter(parameters));
+  Sentences warnings = misspelt_columns(table, parameters);
   OnceEach unread(table, warnings);
   for (const TableRow& row : table.rows) {
     for (const std::string& text : unread_cells(reader, table, row)) unread.add(row, text);

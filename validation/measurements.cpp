@@ -114,6 +114,10 @@ void read_measurements(const Table& table, const Overrides& overrides, Measureme
                     "that is not compressed or piped",
                     table.source, of_runs));
   }
+  const auto has = [&](std::string_view column) { return table.find(column).has_value(); };
+  if (has("model") && has("seq_len") && !has("op") && !has("heads") && !has("m"))
+    throw InputError(table.source +
+                     ": training steps need their time in a column measured_step_ms");
   const TimeColumn time = time_column(table);
   const std::string_view column = time.name;
   if (!time.doubt.empty()) into.warnings.push_back(time.doubt);

@@ -67,6 +67,7 @@ bool tells_of_work(std::string_view column, const Names& words) {
       "recompute checkpointing speculat");
   static const Vocabulary whole_words(
       "prec format quant bits bias act trans transa transb major lda ldb ldc beta fwd pass bs bsz "
+      "mbs gbs zero "
       "seq len length ctx context head heads dim kv gqa shape tile split splitk stride block chunk "
       "page cache prefix draft mtp lora alibi softcap sinks expert experts topk group groups "
       "tokens hidden tp pp dp ep cp parallel gpus ranks nranks nodes hosts world sms backend "

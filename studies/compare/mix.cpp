@@ -27,8 +27,10 @@ double weight_in(const Table& table, const TableRow& row) {
   const std::string_view cell = cell_of(table, row, field.name);
   if (cell.empty()) return 1;
   return at_place(table.place(row), [&] {
+    // A weight may be a count or a share. In a file with semicolons, "1.000" could be either.
+    const bool may_be_count = table.separator == ';' && cell.ends_with(".000");
     return as_number(
-        field.parse(at_key(field.name, [&] { return table.plain_number(cell, false); })));
+        field.parse(at_key(field.name, [&] { return table.plain_number(cell, may_be_count); })));
   });
 }
 

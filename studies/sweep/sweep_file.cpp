@@ -52,7 +52,7 @@ void add_entry(SweepRequest& request, const Entry& entry, const std::string& pat
 
 SweepRequest read_sweep_file(const std::string& path, const StudyInfo& info,
                              const std::vector<std::string>& gpus) {
-  std::vector<Entry> entries = parse_document(read_text(path, kLongestDescription), path);
+  std::vector<Entry> entries = parse_document(read_text(path, kLongestToml), path);
   if (const StudyInfo& own = study_in(entries, path); &own != &info) {
     throw InputError(fmt::format("{}: this is a study of {}", path, own.name));
   }
@@ -77,7 +77,7 @@ SweepRequest read_sweep_file(const std::string& path, const StudyInfo& info,
 }
 
 const StudyInfo& study_of_file(const std::string& path) {
-  return study_in(parse_document(read_text(path, kLongestDescription), path), path);
+  return study_in(parse_document(read_text(path, kLongestToml), path), path);
 }
 
 }  // namespace warpline

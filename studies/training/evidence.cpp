@@ -44,10 +44,10 @@ std::vector<std::string> traits_beyond(std::size_t row, const TrainRequest& requ
                         ? fmt::format("recompute {}", name(job.layout.recompute))
                         : range.describe_miss(value));
   }
-  static const Names left_alone{"shard_group", "schedule",   "stage_layers",   "hadamard",
-                                "fused",       "stochastic", "square_weights", "first_bf16",
-                                "last_bf16",   "recipe",     "gemm_impl",      "quantize_impl",
-                                "dropout",     "load"};
+  static const Names left_alone{
+      "shard_group", "schedule",       "stage_layers", "hadamard",  "fused",
+      "stochastic",  "square_weights", "first_bf16",   "last_bf16", "recipe",
+      "gemm_impl",   "quantize_impl",  "dropout",      "load",      "skew"};
   static const TrainRequest usual;
   for (const std::string_view parameter : left_alone) {
     const auto& field = TrainRequest::schema().at(parameter);

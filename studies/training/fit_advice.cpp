@@ -41,8 +41,7 @@ bool more_ep(TrainRequest& request) {
 }
 bool more_tp(TrainRequest& request) { return double_ways(request, request.tp, 8); }
 bool more_pp(TrainRequest& request) {
-  request.stage_layers.clear();
-  return double_ways(request, request.pp, kMostStages);
+  return request.stage_layers.empty() && double_ways(request, request.pp, kMostStages);
 }
 
 constexpr std::array<Remedy, 7> kRemedies{fewer_sequences, sequence_parallelism, more_sharding,
@@ -115,7 +114,7 @@ std::string fit_advice(const TrainStep& step, const Model& model, const TrainReq
   return fmt::format(
       "the step does not fit in memory, by {:.1f} GB: weights, gradients and optimiser take {:.1f} "
       "GB and activations {:.1f} GB{}, and {} has {:.0f} GB; {}",
-      step.missing_bytes / kGiga, step.state_bytes / kGiga,
+      std::max(step.missing_bytes / kGiga, 0.1), step.state_bytes / kGiga,
       (step.activation_bytes + step.working_bytes) / kGiga,
       overhead > kMega ? fmt::format(", the allocator and CUDA {:.1f} GB more", overhead / kGiga)
                        : "",

@@ -18,6 +18,12 @@ constexpr double kNever = std::numeric_limits<double>::infinity();
 /// Families that run side by side. It is fixed, so that every machine gives the same counts.
 constexpr std::size_t kFamiliesAtOnce = 8;
 
+TrainRequest with_even_load(TrainRequest request) {
+  request.load.clear();
+  request.skew = TrainRequest().skew;
+  return request;
+}
+
 class LayoutSearch {
  public:
   LayoutSearch(const LayoutQuestion& question, const Model& model, const Platform& platform)
@@ -52,6 +58,7 @@ class LayoutSearch {
     TrainRequest request = families_[family].front();
     request.vpp = 1;
     request.stage_layers.clear();
+    request = with_even_load(request);  // which is the fastest
     try {
       const CompletedRequest completed(model_, request, platform_);
       const TrainingJob& job = completed.job;
@@ -84,9 +91,12 @@ class LayoutSearch {
     StepPlan plan;
     std::vector<UnitCosts> costs;
     const TrainRequest* lowered = nullptr;
+    std::optional<double> imbalance;  // drawn once, as it is the same for the whole family
     for (const TrainRequest& request : requests) {
       try {
-        const CompletedRequest completed(model_, request, platform_);
+        CompletedRequest completed(model_, imbalance ? with_even_load(request) : request,
+                                   platform_);
+        completed.job.imbalance = imbalance.emplace(imbalance.value_or(completed.job.imbalance));
         if (lowered == nullptr || request.pp != lowered->pp || request.zero != lowered->zero) {
           plan = lower_units(completed.job);
           costs.clear();
@@ -144,11 +154,10 @@ class LayoutSearch {
     const auto refusal = std::ranges::find_if(refusals_, [](auto& text) { return !text.empty(); });
     if (refusal != refusals_.end())
       throw InputError(fmt::format("no layout of {} can run: {}", job, *refusal), "gpus");
-    throw InputError(
-        fmt::format("no layout of {} divides batch '{}': tp x cp x pp x dp must be gpus, and dp x "
-                    "micro_batch must divide the batch",
-                    job, question_.request.batch),
-        "gpus");
+    throw InputError(fmt::format("no layout of {} has sizes that divide: tp x cp x pp x dp must be "
+                                 "gpus, and dp x micro_batch must divide batch '{}'",
+                                 job, question_.request.batch),
+                     "gpus");
   }
 
   const LayoutQuestion& question_;

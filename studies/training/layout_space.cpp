@@ -91,9 +91,9 @@ class LayoutSpace {
       return stage * request.pp != gpus || real(request.dp) > kMostGpus ||
              stage % request.ep != 0 || request.batch % (request.dp * request.micro_batch) != 0;
     });
-    // ZeRO 0 and 2 are skipped. They communicate nearly as much as 1 and 3, and need more memory.
+    // ZeRO 0 is skipped. It communicates as much as 1, and needs more memory.
     vary(family, "zero", &TrainRequest::zero, [&](const TrainRequest& request) {
-      return request.pp == 1 && request.cp * request.dp > 1 ? Counts{1, 3} : Counts{1};
+      return request.pp == 1 && request.cp * request.dp > 1 ? Counts{1, 2, 3} : Counts{1};
     });
     vary(family, "vpp", &TrainRequest::vpp, [&](const TrainRequest& request) {
       // Megatron-Core interleaves only whole groups of pp passes.

@@ -188,11 +188,15 @@ CompletedRequest::CompletedRequest(const Model& model, const TrainRequest& reque
         "only the GEMMs run in {}; the weights, the activations and attention stay in 16 bits",
         name(type)));
   }
-  if (request.load.empty()) return;
+  if (request.shard_group > 0 && job.layout.zero == 0)
+    warnings.emplace_back("shard_group has no effect with zero 0");
+  const bool has_skew = request.skew != TrainRequest().skew;
+  if (request.load.empty() && !has_skew) return;
+  const std::string source = request.load.empty() ? "zipf" : request.load;
   if (model.experts == 0)
-    throw InputError(fmt::format("load is '{}', and {} has no experts", request.load, model.name),
+    throw InputError(fmt::format("load is '{}', and {} has no experts", source, model.name),
                      "load");
-  const ExpertLoad load = load_for(model, request.load, request.skew, request.seed);
+  const ExpertLoad load = load_for(model, source, request.skew, request.seed);
   append(warnings, load.warnings);
   if (job.layout.ep == 1) warnings.emplace_back("load has no effect without an ep above 1");
   job.imbalance = expert_imbalance(load, model, job.layout, request.seed);
@@ -241,7 +245,7 @@ const Schema<TrainRequest>& TrainRequest::schema() {
           .add("load", &T::load,
                "how often each expert is picked: uniform, zipf or a file (default exactly even)",
                automatic())
-          .add("skew", &T::skew, "the exponent of the load zipf", between(0, 10))
+          .add("skew", &T::skew, "the exponent of the load zipf, which it implies", between(0, 10))
           .add("seed", &T::seed, "random seed of the expert load")
           .add("network_bandwidth", &T::network_bandwidth,
                "between NVLink domains, for each GPU, as --set network.bandwidth",

@@ -46,7 +46,7 @@ StepTimeline::StepTimeline(const TrainingJob& job, std::size_t activities)
       lanes_(lay_out(plan_, costs_, job, passes_)),
       times_(schedule(lanes_.activities)) {}
 
-Rows StepTimeline::spans(bool with_transfers) const {
+Rows StepTimeline::spans(bool with_transfers, std::string_view remark) const {
   constexpr std::array<std::string_view, kCountOf<StageLane>> kLanes{"", ", sends on",
                                                                      ", sends back", ", replicas"};
   Rows rows(words_of("schedule name stream start_us end_us time_us limiter op"));
@@ -54,7 +54,7 @@ Rows StepTimeline::spans(bool with_transfers) const {
   for (std::size_t lane = 0; lane < by_lane.size(); ++lane) {
     const std::string_view kind = kLanes.at(lane % kLanes.size());
     if (!with_transfers && !kind.empty()) continue;
-    const std::string title = fmt::format("stage {}{}", lane / kLanes.size(), kind);
+    const std::string title = fmt::format("stage {}{}{}", lane / kLanes.size(), kind, remark);
     for (const auto& [work, start, end] : by_lane[lane]) {
       const std::string label = label_of(*work, job_.layout);
       rows.add({title, label, Count{0}, Number{start / kMicro, 12}, Number{end / kMicro, 12},

@@ -18,7 +18,7 @@ class StepTimeline {
   [[nodiscard]] Count passes() const { return passes_; }
   /// Rows for the Spans chart, with a track for each stage's compute. `with_transfers` adds tracks
   /// for its communication.
-  [[nodiscard]] Rows spans(bool with_transfers) const;
+  [[nodiscard]] Rows spans(bool with_transfers, std::string_view remark = "") const;
   /// time_ms, kind and memory_gb, for one stage.
   [[nodiscard]] Rows memory(Count stage) const;
 

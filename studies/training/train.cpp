@@ -1,4 +1,6 @@
 // `train`: a training step's time by part, compared with BF16 and FP8.
+#include <fmt/core.h>
+
 #include "studies/kernel_notes.hpp"
 #include "studies/models/model_study.hpp"
 #include "studies/training/evidence.hpp"
@@ -52,7 +54,12 @@ class TrainStudy final : public ModelStudy<TrainRequest> {
   [[nodiscard]] std::string evidence() const override { return evidence_.text; }
   void explain(Explanation& out) const override { explain_training(*answer_, platform(), out); }
   [[nodiscard]] Rows spans() const override {
-    return StepTimeline(job(), kTracedActivities).spans(true);
+    const StepTimeline timeline(job(), kTracedActivities);
+    const Count all = job().layout.passes;
+    return timeline.spans(
+        true, timeline.passes() == all
+                  ? ""
+                  : fmt::format(" (shortened to {} of {} passes)", timeline.passes(), all));
   }
 
  private:

@@ -169,6 +169,14 @@ TEST(TrainingLayout, TheTokensOfARunAreCountedInDecimal) {
   EXPECT_EQ(step_of_8b("--tp 8 --total-tokens 300B").number("total_tokens"), 3e11);
 }
 
+TEST(TrainingLayout, OverlappedReductionsDoNotHoldUpEachStageInTurn) {
+  const std::string flags =
+      "--model qwen3-235b-a22b --pp 8 --dp 32 --tp 4 --ep 32 --batch 256 --framework megatron";
+  EXPECT_LT(step_of_8b(flags + " --set recipes.framework.megatron.overlap_sharded=true")
+                .number("step_ms"),
+            1.02 * step_of_8b(flags).number("step_ms"));
+}
+
 TEST(TrainingLayout, TheTraceHasEachStagesPasses) {
   const Scratch scratch;
   ASSERT_EQ(step_of_8b("--pp 4 --batch 8 --trace " + scratch.path("step.json")).status, 0);
@@ -243,6 +251,20 @@ TEST(MeasuredSteps, AreScoredByTheirTimeAndTheirKindOfMemory) {
   expect_refused(run_line("validate --max-error 40 --record " + path), {"max_error", "record"});
   expect_refused(run_line("validate --counters " + path), {"for kernels", "training steps"});
   expect_refused(run_line("validate -", read_text(path)), {"measured_step_ms", "piped"});
+}
+
+TEST(MeasuredSteps, AColumnThatDescribesTheJobAndIsNotReadGetsAWarning) {
+  const Scratch scratch;
+  for (const std::string column :
+       {"global_batch_size", "mbs", "tensor_parallel", "zero_stage", "gpus"}) {
+    const std::string path = scratch.write(
+        "steps.csv",
+        fmt::format("hw,model,seq_len,dp,{},measured_step_ms\nh100,llama3-8b,4096,8,2,500\n",
+                    column));
+    EXPECT_THAT(run_line("validate " + path).err, HasSubstr("train takes no " + column));
+  }
+  expect_refused(run_line("validate -", "hw,model,seq_len,step time (s)\nh100,llama3-8b,4096,2\n"),
+                 {"measured_step_ms"});
 }
 
 TEST(MeasuredSteps, CalibrationRecoversTheCostOfALaunch) {

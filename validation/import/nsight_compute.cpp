@@ -173,8 +173,9 @@ class NsightCompute final : public LineParser {
       metric = kDramRateMetric;
     try {
       // ncu prints two or six decimals, so a comma before three digits is a thousands separator.
-      const double number =
-          number_in(header_, metric, value, header_.separator == ',' || unit.starts_with('n'));
+      const double number = number_in(
+          header_, metric, value,
+          header_.separator == ',' || unit.starts_with('n') || unit == "sector" || unit == "inst");
       const auto scale = metric == kDurationMetric ? seconds_in(unit) : scale_of(unit);
       if (!scale)
         throw InputError(fmt::format("{} has the unit '{:.40}', which is not known", metric, unit));

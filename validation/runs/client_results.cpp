@@ -57,7 +57,7 @@ class ClientResult {
 
   /// A backend such as "openai" says nothing of the engine.
   [[nodiscard]] std::string engine() const {
-    const std::string backend = text("backend");
+    const std::string backend = lowercase(text("backend"));
     if (backend.starts_with("sglang")) return "sglang";
     if (backend.starts_with("vllm")) return "vllm";
     return backend.starts_with("trt") || backend.starts_with("tensorrt") ? "trtllm" : "";

@@ -120,6 +120,7 @@ void read_run_files(const RunKind& kind, const std::vector<std::string>& paths,
   std::size_t runs = 0;
   for (const std::string& path : paths) {
     const Table table = table_in(kind, path, runs, context);
+    context.warn_of(warnings_of_columns(reader, table));
     for (const TableRow& row : table.rows) {
       if (!is_of_gpu(table, row, wanted.get())) continue;
       const Question question = read_question(reader, table, row);

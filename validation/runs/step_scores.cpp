@@ -101,11 +101,11 @@ Rows each_step_rows(const StepScores& scores) {
     cells.insert(cells.end(), labels.begin(), labels.end());
     cells.insert(
         cells.end(),
-        {request.seq_len, request.batch, step ? Cell(step->layout.micro_batch) : Cell(), request.tp,
-         request.pp, request.vpp, request.cp, request.ep, request.dp,
-         step ? Cell(step->layout.zero) : Cell(), name(request.recompute),
-         milliseconds(measured.seconds), step ? Cell(milliseconds(step->seconds())) : Cell(),
-         share_cell(score.time_error()),
+        {request.seq_len, or_else(request.batch, request.dp),
+         step ? Cell(step->layout.micro_batch) : Cell(), request.tp, request.pp, request.vpp,
+         request.cp, request.ep, request.dp, step ? Cell(step->layout.zero) : Cell(),
+         name(request.recompute), milliseconds(measured.seconds),
+         step ? Cell(milliseconds(step->seconds())) : Cell(), share_cell(score.time_error()),
          measured.memory_bytes > 0 ? Cell(gigabytes(measured.memory_bytes)) : Cell(),
          step ? Cell(gigabytes(score.memory_like_measured(*step))) : Cell(),
          share_cell(score.memory_error()), refusal});

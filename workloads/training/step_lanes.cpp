@@ -119,6 +119,9 @@ class LaneBuilder {
     const bool is_forward = own.direction == Direction::forward;
     std::vector<std::size_t> order = plan_.chunks[as_size(own.chunk)].units;
     if (!is_forward) std::ranges::reverse(order);
+    // Without FSDP, a later stage gathers while the pipeline fills, and reduces in one bucket while
+    // it drains. So only the first stage's transfers run beside its own layers.
+    const bool is_layer_by_layer = layout_.shards_each_pass() || stage_ == 0;
     const UnitCosts* previous = nullptr;
     for (const std::size_t place : order) {
       const UnitCosts& unit = costs_.units[place];
@@ -126,17 +129,23 @@ class LaneBuilder {
       // The embedding and the head stay gathered from the forward pass to the backward pass.
       const bool is_gathered = gathers(own) && (is_forward || !plan_.units[place].layers.empty());
       const ActivityId gathered =
-          is_gathered ? add_gather(own, unit, previous != nullptr) : kNoActivity;
-      if (previous != nullptr) add_reduce(own, *previous);
+          is_gathered ? add_gather(own, unit, previous != nullptr && is_layer_by_layer)
+                      : kNoActivity;
+      if (previous != nullptr && is_layer_by_layer)
+        add_reduce(own, *previous, previous->in_backward.slowdown);
       if (is_forward && own.pass == 0 && unit.weight_casts.seconds > 0)
         add(StageLane::compute, {WorkKind::forward, 0, own, &unit.weight_casts}, gathered);
       add(StageLane::compute,
           {kind_of(own.direction), 0, own, &cost_in(unit, own.direction),
-           gathers(own) || reduces(own) ? &beside.drag : nullptr},
+           is_layer_by_layer && (gathers(own) || reduces(own)) ? &beside.drag : nullptr},
           gathered);
       previous = &unit;
     }
-    if (previous != nullptr) add_reduce(own, *previous);
+    if (!is_layer_by_layer) {
+      for (const std::size_t place : order) add_reduce(own, costs_.units[place], 1);
+    } else if (previous != nullptr) {
+      add_reduce(own, *previous, previous->in_backward.slowdown);
+    }
     if (reduces(own) && layout_.shards_each_pass()) wait_for_replicas();
   }
 
@@ -151,10 +160,9 @@ class LaneBuilder {
                is_early ? (is_forward ? unit.in_forward : unit.in_backward).slowdown : 1);
   }
 
-  void add_reduce(const ChunkPass& own, const UnitCosts& unit) {
+  void add_reduce(const ChunkPass& own, const UnitCosts& unit, double slowdown) {
     if (!reduces(own) || unit.reduce.seconds == 0) return;
-    add(StageLane::replicas, {WorkKind::reduce, 0, own, &unit.reduce}, last_compute_,
-        unit.in_backward.slowdown);
+    add(StageLane::replicas, {WorkKind::reduce, 0, own, &unit.reduce}, last_compute_, slowdown);
   }
 
   ActivityId wait_for_replicas() {
