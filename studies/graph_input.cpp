@@ -119,15 +119,17 @@ const RunConditions& GraphInput::conditions() const {
   for (const Node& node : graph) {
     const RunConditions& own = node.item.run;
     if (own.sustained == first.sustained && own.locked_mhz == first.locked_mhz &&
-        own.replay_copies == first.replay_copies && own.replays == first.replays) {
+        own.replay_copies == first.replay_copies) {
       continue;
     }
-    throw InputError(fmt::format(
-        "{}: sustained, locked_mhz, replay_copies and replays hold for the whole GPU, and "
-        "differ from the first operation's",
-        node.name));
+    throw InputError(
+        fmt::format("{}: sustained, locked_mhz and replay_copies hold for the whole GPU, and "
+                    "differ from the first operation's",
+                    node.name));
   }
-  return first;
+  // Operations have different defaults for the length of a loop. The longest holds for all.
+  return std::ranges::max_element(graph, {}, [](const Node& node) { return node.item.run.replays; })
+      ->item.run;
 }
 
 GraphInput read_graph(const std::vector<std::string>& sources, const Overrides& overrides,

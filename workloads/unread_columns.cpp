@@ -45,7 +45,7 @@ const Vocabulary& telling_values() {
 bool names_a_result(const Names& words) {
   static const Vocabulary kinds("measured counted profiled predicted used");
   static const Vocabulary endings(
-      "ns us ms s sec seconds pct percent mhz j w gb gbps tflops flops id version");
+      "ns us ms s sec seconds pct percent mhz j gb gbps tflops flops id version");
   return kinds.has_any(words) || endings.has(words.back());
 }
 

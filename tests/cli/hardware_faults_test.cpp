@@ -138,7 +138,7 @@ TEST(HugeFiles, AreRefusedByTheirSize) {
   const Scratch scratch;
   const std::string junk = scratch.write("junk.json", "junk");
   std::filesystem::resize_file(junk, 100'000'000);  // sparse, so it takes no room
-  expect_refused(run_line("model " + junk), {"over the limit of 8 MiB"});
+  expect_refused(run_line("model " + junk), {"over the limit of 64 MiB"});
   expect_refused(run_line("hw show " + junk), {"over the limit of 8 MiB"});
   expect_refused(run_line("sweep gemm --study " + junk), {"over the limit of 8 MiB"});
 }

@@ -17,7 +17,7 @@ class Compare(TestCase):
         )
         tries = f"--try sm.count=2x --try {wide} --try 'hw=b200;price=5'"
         self.assert_as_command(result, f"compare {MIX} --hw h100 --price 2 {tries}")
-        self.assertIn("What a tenth would do", result.to_html())
+        self.assertIn("The effect of a 10% change", result.to_html())
 
     def test_sensitivity(self) -> None:
         result = warpline.compare(MIX, hw="h100", sensitivity=True)

@@ -307,7 +307,7 @@ TEST(Compare, ThePageKeepsNamesAsTextAndAlwaysHasATornado) {
   const Outcome ratios{.out = read_text(scratch.path("1-against-the-base.csv"))};
   EXPECT_THAT(ratios.number("ratio", 1),
               about(thin_gemm_us("--hw h100") / thin_gemm_us("--hw b200")));
-  const Outcome tornado{.out = read_text(scratch.path("4-what-a-tenth-would-do-base.csv"))};
+  const Outcome tornado{.out = read_text(scratch.path("4-the-effect-of-a-10-change-base.csv"))};
   EXPECT_EQ(tornado.column("key").front(), "dram.bandwidth");
 }
 

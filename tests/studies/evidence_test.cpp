@@ -87,12 +87,13 @@ TEST(Evidence, SizesMustBeInRangeTogether) {
       "--replay-copies 1";
   EXPECT_TRUE(backing_of(decode, "--batch 1024 --kv-len 128").validated);
   EXPECT_TRUE(backing_of(decode, "--batch 1 --kv-len 64K").validated);
-  EXPECT_THAT(backing_of(decode, "--batch 1024 --kv-len 64K").text, HasSubstr("no row has flop"));
+  EXPECT_THAT(backing_of(decode, "--batch 1024 --kv-len 64K").text,
+              HasSubstr("no measurement has flop"));
 }
 
 TEST(Evidence, OnlyTheCountsOfGpusThatRanAreMeasured) {
   expect_unbacked(kMeasuredCollective, {{"--gpus 6", "gpus 6 (only 2, 4, 8)", true},
-                                        {"--gpus 16", "no row has gpus 16", false},
+                                        {"--gpus 16", "no measurement has gpus 16", false},
                                         {"--gpus 4 --stride 2", "stride 2", true},
                                         {"--replay-copies 1", "a replayed graph", true},
                                         {"--bytes 4GiB", "bytes 4294967296", false}});

@@ -123,8 +123,7 @@ TEST(Calibrate, RecoversKnownConstantsWithoutTheHeldOutShapes) {
       "calibrate - --fit dram.efficiency,launch.kernel --fit sm.exp_rate -o " + output, rows);
   EXPECT_THAT(outcome.out,
               ContainsRegex("fitted +[0-9]+ +[0-9.]+ +0.0\nheld out +[0-9]+ +[0-9.]+ +50.0"));
-  EXPECT_THAT(outcome.err,
-              HasSubstr("no row bears on these, which stay as they were: sm.exp_rate"));
+  EXPECT_THAT(outcome.err, HasSubstr("so they are unchanged: sm.exp_rate"));
   const GpuFile gpu = load_gpu(output);
   EXPECT_NEAR(gpu.spec.dram.efficiency, 0.75, 0.001);
   EXPECT_NEAR(gpu.spec.launch.kernel, 2e-6, 1e-8);

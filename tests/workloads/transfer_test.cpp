@@ -113,7 +113,7 @@ TEST(Collective, SaysWhyItCannotRun) {
   EXPECT_THAT(error_of([] {
                 chosen({all_gather, 8, 64, {Algorithm::tree}});
               }),
-              HasSubstr("needs another kind"));
+              HasSubstr("needs kind all_reduce"));
   EXPECT_THAT(error_of([] { chosen({all_gather, 8}); }), HasSubstr("bytes is missing"));
 }
 
