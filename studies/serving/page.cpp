@@ -151,8 +151,11 @@ std::vector<KeyFigure> serving_figures(const ServedPoint& chosen) {
 void draw_serving(const ServedPoint& chosen, const ParetoFront& front, Explanation& out) {
   const ServeRequest& request = chosen.request;
   const Serving& point = chosen.point;
-  out.title = fmt::format("Serving {}: {:.0f} tokens in and {:.0f} out",
-                          file_label(chosen.model.name), chosen.input_len(), chosen.output_len());
+  const bool is_trace = !request.traffic.requests.empty();
+  out.title =
+      fmt::format("Serving {}: {:.0f} tokens in and {:.0f} out", file_label(chosen.model.name),
+                  is_trace ? chosen.input_len() : real(request.input_len),
+                  is_trace ? chosen.output_len() : real(request.output_len));
   if (request.has_target()) out.title += ", within " + target_words(request);
   out.answer = answer_words(chosen);
   out.figures = serving_figures(chosen);
@@ -160,7 +163,7 @@ void draw_serving(const ServedPoint& chosen, const ParetoFront& front, Explanati
                              largest_part(point.parts))};
   for (const std::string& overload : overload_words(chosen))
     out.summary.back() += fmt::format(" But {}.", overload);
-  const bool is_closed_loop = request.traffic.arrival_rate == 0 && request.traffic.requests.empty();
+  const bool is_closed_loop = request.traffic.arrival_rate == 0 && !is_trace;
   if (request.has_target()) {
     out.exhibits.push_back(fronts_chart(chosen, front.families));
   } else if (is_closed_loop) {

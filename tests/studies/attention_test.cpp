@@ -61,7 +61,7 @@ TEST(Examples, EachFlashAttentionBeatsTheOneBefore) {
   };
   EXPECT_GT(gain(0, 1), 1);
   // The papers report 1.5 to 2 times on H100, and about 3.7 times on B200.
-  // We fall short of the first: docs/attention-accuracy.md has FlashAttention-2 a tenth too fast.
+  // We fall short of the first: docs/accuracy.md has FlashAttention-2 a tenth too fast.
   EXPECT_NEAR(gain(1, 2), 1.65, 0.35);
   EXPECT_NEAR(gain(3, 4), 3.7, 0.6);
 }
