@@ -61,6 +61,11 @@ constexpr Traffic writes(double bytes, double miss, const L2Spec& l2) {
 /// The wait for one load that misses L2 with the given chance.
 constexpr Latency load_latency(double miss) { return {{Wait::l2, 1 - miss}, {Wait::dram, miss}}; }
 
+/// The same for an asynchronous copy to shared memory.
+constexpr Latency copy_latency(double miss) {
+  return {{Wait::l2, 1 - miss}, {Wait::dram, miss}, {Wait::async_copy, 1}};
+}
+
 /// A grid of output tiles. Each streams through two operand panels, one for its row and one for its
 /// column, as a GEMM tile does with A and B. Tiles start in order down a band of rows, column after
 /// column, and then down the next band.

@@ -34,6 +34,21 @@ double measured_seconds(const Table& table, const TableRow& row, std::string_vie
   return std::get<double>(field.parse(text));
 }
 
+/// Serving runs and training steps get here if their file could not be recognised by its start.
+void require_kernels(const Table& table) {
+  for (const char* of_runs : {"measured_tpot_ms", "measured_ttft_ms", "measured_step_ms"}) {
+    if (!table.find(of_runs)) continue;
+    throw InputError(
+        fmt::format("{}: it has {}; give serving runs or training steps without kernels, in a file "
+                    "that is not compressed or piped",
+                    table.source, of_runs));
+  }
+  const auto has = [&](std::string_view column) { return table.find(column).has_value(); };
+  if (has("model") && has("seq_len") && !has("op") && !has("heads") && !has("m"))
+    throw InputError(table.source +
+                     ": training steps need their time in a column measured_step_ms");
+}
+
 Measurement measurement_in(const Table& table, const TableRow& row, const TimeColumn& time,
                            BoundCase bound) {
   Measurement measured{std::move(bound), 0, table.place(row)};
@@ -107,17 +122,7 @@ double measured_seconds_in(const Table& table, const TableRow& row, const BoundC
 }
 
 void read_measurements(const Table& table, const Overrides& overrides, Measurements& into) {
-  for (const char* of_runs : {"measured_tpot_ms", "measured_ttft_ms", "measured_step_ms"}) {
-    if (!table.find(of_runs)) continue;
-    throw InputError(
-        fmt::format("{}: it has {}; give serving runs or training steps without kernels, in a file "
-                    "that is not compressed or piped",
-                    table.source, of_runs));
-  }
-  const auto has = [&](std::string_view column) { return table.find(column).has_value(); };
-  if (has("model") && has("seq_len") && !has("op") && !has("heads") && !has("m"))
-    throw InputError(table.source +
-                     ": training steps need their time in a column measured_step_ms");
+  require_kernels(table);
   const TimeColumn time = time_column(table);
   const std::string_view column = time.name;
   if (!time.doubt.empty()) into.warnings.push_back(time.doubt);

@@ -112,41 +112,48 @@ class LaneBuilder {
          own.direction == Direction::weights ? nullptr : &chunk.send_drag});
   }
 
+  /// Without FSDP, a later stage gathers while the pipeline fills, and reduces in one bucket while
+  /// it drains. So only the first stage's transfers run beside its own layers.
+  [[nodiscard]] bool transfers_beside_layers() const {
+    return layout_.shards_each_pass() || stage_ == 0;
+  }
+
   /// Gathers and reductions queue on one lane. While a unit runs, FSDP gathers the next unit's
   /// weights, and afterwards it reduces the finished unit's gradients. Without FSDP, all gathers
   /// are issued at the start of the step.
   void add_unit_by_unit(const ChunkPass& own) {
-    const bool is_forward = own.direction == Direction::forward;
     std::vector<std::size_t> order = plan_.chunks[as_size(own.chunk)].units;
-    if (!is_forward) std::ranges::reverse(order);
-    // Without FSDP, a later stage gathers while the pipeline fills, and reduces in one bucket while
-    // it drains. So only the first stage's transfers run beside its own layers.
-    const bool is_layer_by_layer = layout_.shards_each_pass() || stage_ == 0;
+    if (own.direction != Direction::forward) std::ranges::reverse(order);
     const UnitCosts* previous = nullptr;
     for (const std::size_t place : order) {
-      const UnitCosts& unit = costs_.units[place];
-      const Interference& beside = is_forward ? unit.in_forward : unit.in_backward;
-      // The embedding and the head stay gathered from the forward pass to the backward pass.
-      const bool is_gathered = gathers(own) && (is_forward || !plan_.units[place].layers.empty());
-      const ActivityId gathered =
-          is_gathered ? add_gather(own, unit, previous != nullptr && is_layer_by_layer)
-                      : kNoActivity;
-      if (previous != nullptr && is_layer_by_layer)
-        add_reduce(own, *previous, previous->in_backward.slowdown);
-      if (is_forward && own.pass == 0 && unit.weight_casts.seconds > 0)
-        add(StageLane::compute, {WorkKind::forward, 0, own, &unit.weight_casts}, gathered);
-      add(StageLane::compute,
-          {kind_of(own.direction), 0, own, &cost_in(unit, own.direction),
-           is_layer_by_layer && (gathers(own) || reduces(own)) ? &beside.drag : nullptr},
-          gathered);
-      previous = &unit;
+      add_unit(own, place, previous);
+      if (transfers_beside_layers()) previous = &costs_.units[place];
     }
-    if (!is_layer_by_layer) {
-      for (const std::size_t place : order) add_reduce(own, costs_.units[place], 1);
-    } else if (previous != nullptr) {
+    if (previous != nullptr) {
       add_reduce(own, *previous, previous->in_backward.slowdown);
+    } else {
+      for (const std::size_t place : order) add_reduce(own, costs_.units[place], 1);
     }
     if (reduces(own) && layout_.shards_each_pass()) wait_for_replicas();
+  }
+
+  /// `previous` is the unit before it, if that unit's transfers overlap this one.
+  void add_unit(const ChunkPass& own, std::size_t place, const UnitCosts* previous) {
+    const bool is_forward = own.direction == Direction::forward;
+    const UnitCosts& unit = costs_.units[place];
+    // The embedding and the head stay gathered from the forward pass to the backward pass.
+    const bool is_gathered = gathers(own) && (is_forward || !plan_.units[place].layers.empty());
+    const ActivityId gathered =
+        is_gathered ? add_gather(own, unit, previous != nullptr) : kNoActivity;
+    if (previous != nullptr) add_reduce(own, *previous, previous->in_backward.slowdown);
+    if (is_forward && own.pass == 0 && unit.weight_casts.seconds > 0)
+      add(StageLane::compute, {WorkKind::forward, 0, own, &unit.weight_casts}, gathered);
+    const Interference& beside = is_forward ? unit.in_forward : unit.in_backward;
+    const bool is_slowed = transfers_beside_layers() && (gathers(own) || reduces(own));
+    add(StageLane::compute,
+        {kind_of(own.direction), 0, own, &cost_in(unit, own.direction),
+         is_slowed ? &beside.drag : nullptr},
+        gathered);
   }
 
   ActivityId add_gather(const ChunkPass& own, const UnitCosts& unit, bool follows_unit) {

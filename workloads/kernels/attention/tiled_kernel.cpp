@@ -14,12 +14,6 @@ namespace {
 constexpr Count kLineBytes = 128;
 constexpr double kTransposeInstructions = 6;  // for 16 bytes: a load, four permutes and a store
 
-Latency copy_latency(double miss) {
-  Latency chain = load_latency(miss);
-  chain[Wait::async_copy] = 1;
-  return chain;
-}
-
 /// A CTA's set-up and first load: once in a persistent kernel, and for each tile in any other.
 Latency start_up(const AttentionContext& context) {
   return copy_latency(context.cold) + Latency{{Wait::cycle, context.recipe.setup}};

@@ -56,7 +56,7 @@ class GatherGemm {
     const double tiles_each = tiles_ / real(kernel.ctas);  // 1, except with stream-K
 
     Step& start = kernel.add_phase("prologue", Cadence::once).steps.add();
-    if (recipe_.schedule == TileSchedule::persistent) start.chain = copy_latency();
+    if (recipe_.schedule == TileSchedule::persistent) start.chain = copy_latency(layer_.cold);
     start.chain[Wait::cycle] = recipe_.setup;
     Phase& loop = kernel.add_phase("main loop", Cadence::every_wave, trips_ * tiles_each);
     add_loads(loop, std::min(wave, tiles_));
@@ -88,12 +88,6 @@ class GatherGemm {
     return tensor_activity(layer_.gpu, problem_.dtype) * useful /
            (cta_.mma[Resource::tensor] * trips_ * tiles_) *
            (layer_.is_benchmark ? layer_.recipe.benchmark_activity : 1);
-  }
-
-  [[nodiscard]] Latency copy_latency() const {
-    Latency chain = load_latency(layer_.cold);
-    chain[Wait::async_copy] = 1;
-    return chain;
   }
 
   /// Bytes that one expert's tiles read from DRAM again. Without a band, one tile of tokens runs
@@ -151,7 +145,7 @@ class GatherGemm {
       // Threads issue the copies. A persistent kernel leaves the weights to TMA.
       load.work[Resource::issue] = cta_.stage_bytes / (kVectorBytes * real(kWarpThreads));
     }
-    load.chain = copy_latency();
+    load.chain = copy_latency(layer_.cold);
     load.in_flight = real(cta_.mapping.stages - 1);  // one stage is being multiplied
   }
 

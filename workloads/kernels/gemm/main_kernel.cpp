@@ -52,7 +52,7 @@ class TiledKernel {
     set_activity(kernel);
     // A persistent CTA fills its pipeline once; any other does so for each tile (see the epilogue).
     Step& start = kernel.add_phase("prologue", Cadence::once).steps.add();
-    if (plan_.persistent) start.chain = copy_latency();
+    if (plan_.persistent) start.chain = copy_latency(context_.cold);
     start.chain[Wait::cycle] = recipe_.setup;
 
     const Count slots = map_.stream_k ? streaming_ctas(fit.wave, kernel.cluster) : fit.wave;
@@ -78,12 +78,6 @@ class TiledKernel {
     if (shape_.dtype == DataType::int8) kernel.tensor_activity *= recipe_.int8_activity;
   }
 
-  [[nodiscard]] Latency copy_latency() const {
-    Latency chain = load_latency(context_.cold);
-    chain[Wait::async_copy] = 1;
-    return chain;
-  }
-
   void add_loads(Phase& loop, Count slots) const {
     const bool pipelined = plan_.stages > 1;
     Step& load = loop.add_step(pipelined ? kLoadLane : kMathLane);
@@ -95,7 +89,7 @@ class TiledKernel {
       // Without TMA, threads issue the copies.
       load.work[Resource::issue] = plan_.stage_bytes / (kVectorBytes * real(kWarpThreads));
     }
-    load.chain = copy_latency();
+    load.chain = copy_latency(context_.cold);
     load.in_flight = pipelined ? real(plan_.stages - 1) : 1;  // one stage is being multiplied
 
     const GemmLayout layout = shape_.gemm().layout;
@@ -187,7 +181,7 @@ class TiledKernel {
     drain.work = demand_of({.fma = area_, .alu = area_ / 2, .other = staged_bytes / kVectorBytes});
     drain.work[Resource::smem] = staged_bytes;
     if (plan_.kind == MmaKind::tcgen05) drain.work[Resource::tmem] = area_ * kFloatBytes;
-    if (!plan_.persistent) drain.chain = copy_latency();
+    if (!plan_.persistent) drain.chain = copy_latency(context_.cold);
     drain.chain[Wait::mma] = 1;
     drain.chain[Wait::cycle] = drain_cycles();
     if (context_.is_narrow()) drain.work += narrow_copies(staged_bytes);

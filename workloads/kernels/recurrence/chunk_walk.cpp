@@ -54,7 +54,7 @@ void add_chunk_walk(Kernels& kernels, const ChunkWalk& walk, double cold,
   load.work = demand_of(writes(walk.written_bytes, cold, gpu.l2));
   add_traffic(load.work, {walk.read_bytes, walk.read_bytes, walk.distinct_bytes * cold});
   load.work[Resource::smem] = (walk.read_bytes + walk.written_bytes) * gpu.smem.fill_share;
-  load.chain = load_latency(cold) + Latency{{Wait::async_copy, 1}};
+  load.chain = copy_latency(cold);
   load.in_flight = kStages;
   loop.steps.add({kMaths, walk.products, {{Wait::mma, walk.dependent_products}}});
   loop.steps.add({kMaths, demand_of(walk.arithmetic), {{Wait::cycle, recipe.chunk}}});

@@ -126,8 +126,7 @@ void add_gather_loads(Phase& loop, const Traffic& traffic, const GatherPlan& pla
   Step& load = loop.add_step(kGatherLoads);
   load.work = demand_of(traffic);
   load.work[Resource::smem] = own_bytes * context.gpu.smem.fill_share;
-  load.chain = load_latency(smaller(traffic.dram / traffic.port, 1));
-  load.chain[Wait::async_copy] = 1;
+  load.chain = copy_latency(smaller(traffic.dram / traffic.port, 1));
   load.in_flight = plan.stages;
 
   loop.add_step(lane_of(kGatherProducer, recipe)).chain[Wait::cycle] =

@@ -113,7 +113,7 @@ std::size_t add_indexer(Kernels& kernels, const IndexerRecipe& recipe,
   const IndexerGrid grid = indexer_grid(recipe, context);
   const double all_trips = real(grid.ctas) * grid.trips;
   const double times = shape.backward() ? kIndexerBackwardProducts : 1;
-  const Latency copy = load_latency(context.cold) + Latency{{Wait::async_copy, 1}};
+  const Latency copy = copy_latency(context.cold);
 
   Kernel& kernel = kernels.add();
   kernel.name = "indexer";
