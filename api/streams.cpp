@@ -84,8 +84,8 @@ class LineServer {
   }
 
  private:
-  void warn_once(const Sentences& warnings, const std::string& place = "") {
-    for (const std::string& warning : warnings) {
+  void warn_once(const auto& warnings, const std::string& place = "") {
+    for (const std::string_view warning : warnings) {
       if (warned_.size() < kMostWarnings && !contains(warned_, warning))
         context_.warn(place + warned_.emplace_back(warning));
     }

@@ -30,26 +30,20 @@ Count parse_choice(const FieldInfo& field, std::string_view text) {
   return found - names.begin();
 }
 
-/// "8K" is 8192 and "1M" is 1024K, as is usual for context lengths and in nccl-tests.
-std::optional<double> with_binary_suffix(std::string_view text) {
-  constexpr int kBitsOfStep = 10;
-  if (text.ends_with('i')) text.remove_suffix(1);
-  if (text.empty() || text.back() < 'A') return std::nullopt;
-  const std::size_t step = text.back() == 'k' ? 0 : std::string_view("KMG").find(text.back());
+/// A number and one of `letters`, of which the first multiplies it by `base`, the second by the
+/// square of that, and so on.
+std::optional<double> with_suffix(std::string_view text, std::string_view letters, double base) {
+  const std::size_t step = text.empty() ? std::string_view::npos : letters.find(text.back());
   if (step == std::string_view::npos) return std::nullopt;
   const std::optional<double> number = parse_number(text.substr(0, text.size() - 1));
   if (!number) return std::nullopt;
-  return std::ldexp(*number, kBitsOfStep * static_cast<int>(step + 1));
+  return *number * std::pow(base, step + 1);
 }
 
-/// The tokens of a training run are counted in decimal: "300B", "15T".
-std::optional<double> with_decimal_suffix(std::string_view text) {
-  const std::size_t step =
-      text.empty() ? std::string_view::npos : std::string_view("KMBT").find(text.back());
-  if (step == std::string_view::npos) return std::nullopt;
-  const std::optional<double> number = parse_number(text.substr(0, text.size() - 1));
-  if (!number) return std::nullopt;
-  return *number * std::pow(1e3, step + 1);
+/// "8K" is 8192 and "1M" is 1024K, as is usual for context lengths and in nccl-tests.
+std::optional<double> with_binary_suffix(std::string_view text) {
+  if (text.ends_with('i')) text.remove_suffix(1);
+  return with_suffix(text, text.ends_with('k') ? "k" : "KMG", 1024);
 }
 
 Value parse_numeric(const FieldInfo& field, std::string_view text) {
@@ -62,7 +56,9 @@ Value parse_numeric(const FieldInfo& field, std::string_view text) {
     if (const auto number = with_binary_suffix(text)) return field.from_number(*number, text);
   }
   if (field.kind == Kind::quantity && field.name.ends_with("_tokens")) {
-    if (const auto number = with_decimal_suffix(text)) return field.from_number(*number, text);
+    // The tokens of a training run are counted in decimal: "300B", "15T".
+    if (const auto number = with_suffix(text, "KMBT", 1000))
+      return field.from_number(*number, text);
   }
   const bool plain = field.rule.names_unit && parse_number(text);
   const Dimension unit = plain ? Dimension::none : field.rule.unit;

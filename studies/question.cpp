@@ -122,7 +122,8 @@ Value value_in(const CaseReader& reader, const FieldInfo& field, const Table& ta
   });
 }
 
-Sentences unread_by_study(const StudyInfo& info, const Table& table, const TableRow& row) {
+const UnreadCells& unread_by_study(const CaseReader& reader, const StudyInfo& info,
+                                   const Table& table) {
   static const Names all_parameters = [] {
     Names names;
     for (const StudyInfo& study : studies()) {
@@ -131,13 +132,15 @@ Sentences unread_by_study(const StudyInfo& info, const Table& table, const Table
     }
     return names;
   }();
-  const StudyRow answered(info, {});
-  const Names own_columns = table.find("limiter")  // the table is an earlier answer
-                                ? Names(answered.columns().begin(), answered.columns().end())
-                                : Names();
-  const UnreadCells unread(table, {info.name, info.parameter_names(), own_columns, all_parameters});
-  const Names warnings = unread.warnings_for(row);
-  return {warnings.begin(), warnings.end()};
+  std::optional<StudyRow> answered;  // the consumer refers to its columns
+  return reader.unread_columns(info.name, table, [&] {
+    RowConsumer consumer{info.name, info.parameter_names(), {}, all_parameters};
+    if (table.find("limiter")) {  // the table is an earlier answer
+      const Columns& own = answered.emplace(info, std::span<const Platform::Key>()).columns();
+      consumer.other_columns.assign(own.begin(), own.end());
+    }
+    return consumer;
+  });
 }
 
 }  // namespace
@@ -199,15 +202,15 @@ Question read_question(CaseReader& reader, const Table& table, const TableRow& r
     }
     question.platform = reader.platform_for(
         table, row, files, [&](Platform& platform) { question.study->prepare(platform); });
-    question.is_partly_read = !unread_by_study(*info, table, row).empty();
+    question.is_partly_read = !unread_by_study(reader, *info, table).warnings_for(row).empty();
     return question;
   });
 }
 
-Sentences unread_cells(const CaseReader& reader, const Table& table, const TableRow& row) {
-  if (const StudyInfo* info = whole_study_in(table, row)) return unread_by_study(*info, table, row);
-  const Names warnings = reader.unread_cells(table, row);
-  return {warnings.begin(), warnings.end()};
+Names unread_cells(const CaseReader& reader, const Table& table, const TableRow& row) {
+  const StudyInfo* info = whole_study_in(table, row);
+  return info != nullptr ? unread_by_study(reader, *info, table).warnings_for(row)
+                         : reader.unread_cells(table, row);
 }
 
 Sentences warnings_of_columns(const CaseReader& reader, const Table& table) {
@@ -220,7 +223,7 @@ Sentences warnings_of_columns(const CaseReader& reader, const Table& table) {
   Sentences warnings = misspelt_columns(table, parameters);
   OnceEach unread(table, warnings);
   for (const TableRow& row : table.rows) {
-    for (const std::string& text : unread_cells(reader, table, row)) unread.add(row, text);
+    for (const std::string_view text : unread_cells(reader, table, row)) unread.add(row, text);
   }
   return warnings;
 }

@@ -28,7 +28,7 @@ const StudyInfo* whole_study_in(const Table& table, const TableRow& row);
 Question read_question(CaseReader& reader, const Table& table, const TableRow& row);
 
 /// CaseReader::unread_cells() for a row of any study or kernel. Throws InputError.
-Sentences unread_cells(const CaseReader& reader, const Table& table, const TableRow& row);
+Names unread_cells(const CaseReader& reader, const Table& table, const TableRow& row);
 
 /// CaseReader::column_warnings() for a table of any studies and kernels. Throws InputError.
 Sentences warnings_of_columns(const CaseReader& reader, const Table& table);

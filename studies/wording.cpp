@@ -8,6 +8,15 @@
 #include "base/rows.hpp"
 
 namespace warpline {
+namespace {
+
+std::string listed(std::span<const std::string> items, const char* before_last) {
+  if (items.size() < 2) return join(items);
+  return join(items.first(items.size() - 1)) + before_last + items.back();
+}
+
+}  // namespace
+
 std::string_view label(Limiter limiter) {
   if (limiter == Limiter::power) return "power limit";
   const auto* resource = std::ranges::find(kResources, name(limiter), &ResourceInfo::name);
@@ -26,15 +35,9 @@ std::string shown_count(double count) {
   return shown(count);
 }
 
-std::string alternatives(std::span<const std::string> items) {
-  if (items.size() < 2) return join(items);
-  return join(items.first(items.size() - 1)) + " or " + items.back();
-}
+std::string alternatives(std::span<const std::string> items) { return listed(items, " or "); }
 
-std::string listed_with_and(std::span<const std::string> items) {
-  if (items.size() < 2) return join(items);
-  return join(items.first(items.size() - 1)) + " and " + items.back();
-}
+std::string listed_with_and(std::span<const std::string> items) { return listed(items, " and "); }
 
 std::string flag_of(std::string name) {
   std::ranges::replace(name, '_', '-');

@@ -226,20 +226,16 @@ Calibration calibrate(std::span<const Measurement> rows, std::span<const std::st
     }
     return false;
   };
+  add_fitted(result, keys, problem, fit, start);
+  std::erase_if(result.untouched, [&](const std::string& name) {
+    return names.empty() && !is_measured(start.key(name).owner);
+  });
+  // The errors after the fit are those of the values as the file will hold them.
+  auto constant = result.constants.begin();
   for (std::size_t i = 0; i < keys.size(); ++i) {
-    const Platform::Key& key = keys[i];
-    if (contains(fit.idle, i)) {
-      if (!names.empty() || is_measured(key.owner)) result.untouched.push_back(key.name);
-      continue;
-    }
-    const double log = fit.solution[i];
-    unknowns.assign(after, i, key.field->parse(written(key, std::exp(log))));
-    result.constants.push_back({key, as_number(start.get(key)), as_number(after.get(key)),
-                                log <= problem.lower[i] || log >= problem.upper[i]});
-  }
-  for (const auto& members : fit.inseparable) {
-    auto& set = result.inseparable.emplace_back();
-    for (const std::size_t i : members) set.push_back(keys[i].name);
+    if (contains(fit.idle, i)) continue;
+    unknowns.assign(after, i, keys[i].field->parse(written(keys[i], constant->after)));
+    (constant++)->after = as_number(after.get(keys[i]));
   }
   result.fitted_before = error_of(fitted, measured);
   result.fitted_after = error_of(fitted, after);

@@ -10,6 +10,7 @@
 #include <Eigen/SVD>
 
 #include "base/text.hpp"
+#include "base/workers.hpp"
 
 namespace warpline {
 namespace {
@@ -85,7 +86,7 @@ class Fitter {
       }
     };
     std::vector<std::future<void>> helpers;
-    for (Index i = 1; i < std::min<Index>(std::thread::hardware_concurrency(), x_.size()); ++i) {
+    for (Index i = 1; i < std::min<Index>(usual_threads(), x_.size()); ++i) {
       helpers.push_back(std::async(std::launch::async, fill_columns));
     }
     try {

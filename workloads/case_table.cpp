@@ -206,13 +206,14 @@ const std::vector<CaseReader::Source>& CaseReader::sources_of(const Operation& o
 }
 
 const UnreadCells& CaseReader::unread_by(const Operation& operation, const Table& table) const {
-  auto& known = layout_of(table).unread;
-  if (const auto found = known.find(&operation); found != known.end()) return found->second;
-  RowConsumer consumer{
-      operation.name, operation.parameters.names(), {"beside", kChosenOn}, telling_parameters()};
-  const auto sizes = operation.name == "kernel" ? size_columns(table) : std::vector<std::string>();
-  consumer.parameters.insert(consumer.parameters.end(), sizes.begin(), sizes.end());
-  return known.try_emplace(&operation, table, consumer).first->second;
+  std::vector<std::string> sizes;  // the consumer refers to these names
+  return unread_columns(operation.name, table, [&] {
+    RowConsumer consumer{
+        operation.name, operation.parameters.names(), {"beside", kChosenOn}, telling_parameters()};
+    if (operation.name == "kernel") sizes = size_columns(table);
+    consumer.parameters.insert(consumer.parameters.end(), sizes.begin(), sizes.end());
+    return consumer;
+  });
 }
 
 Case CaseReader::read_case(const Table& table, const TableRow& row) const {

@@ -84,6 +84,14 @@ class CaseReader {
   /// A warning for each cell of a kernel's row that may describe the work, and is not read. The
   /// texts last until the reader is given other columns.
   [[nodiscard]] Names unread_cells(const Table& table, const TableRow& row) const;
+  /// The columns that the rows of `op` leave unread. `consumer` is called once for each header.
+  template <class Consumer>
+  const UnreadCells& unread_columns(std::string_view op, const Table& table,
+                                    Consumer consumer) const {
+    auto& known = layout_of(table).unread;
+    const auto found = known.find(op);
+    return (found != known.end() ? found : known.try_emplace(op, table, consumer()).first)->second;
+  }
   /// The warnings of misspelt_columns(), then every row's unread_cells(), each once and with its
   /// place.
   [[nodiscard]] std::vector<std::string> column_warnings(const Table& table,
@@ -103,7 +111,7 @@ class CaseReader {
     std::vector<std::string> columns;
     std::vector<SettingColumn> settings;
     std::map<const Operation*, std::vector<Source>> sources;  ///< filled in on first use
-    std::map<const Operation*, UnreadCells> unread;           ///< likewise
+    std::map<std::string_view, UnreadCells> unread;           ///< likewise, by op
     /// Of a row with no `op`, by which of its cells are filled.
     std::map<std::vector<bool>, const Operation*> inferred;
   };

@@ -26,20 +26,18 @@ std::string limits_sentence(const Analysis& analysis) {
 }
 
 std::string paragraph_of(const Analysis& analysis) {
-  double datasheet = 0;
   double error = 0;
   Count measured = 0;
   for (const Analysed& one : analysis.operations) {
-    datasheet += one.calls * one.roofline.seconds();
     if (one.measured_seconds == 0) continue;
     error += std::abs(one.estimate.seconds / one.measured_seconds - 1);
     ++measured;
   }
   const Analysed& longest = analysis.operations.front();
-  std::string text =
-      fmt::format("On {}, {} takes {}, against {} at the datasheet's rates. {}", analysis.label,
-                  analysis.is_partial ? "the modelled part" : "this",
-                  shown_time(analysis.seconds()), shown_time(datasheet), limits_sentence(analysis));
+  std::string text = fmt::format(
+      "On {}, {} takes {}, against {} at the datasheet's rates. {}", analysis.label,
+      analysis.is_partial ? "the modelled part" : "this", shown_time(analysis.seconds()),
+      shown_time(datasheet_seconds(analysis)), limits_sentence(analysis));
   if (analysis.operations.size() > 1 && longest.total_seconds() > 0.01 * analysis.seconds())
     text += fmt::format(" Its longest operation is “{}”, with {:.0f}%.", longest.name,
                         kPercent * longest.total_seconds() / analysis.seconds());

@@ -21,13 +21,6 @@ double main_share(const Analysis& analysis) {
   return blame[blame.largest()] / blame.sum();
 }
 
-/// The time by the plain roofline, at the datasheet's peaks.
-double datasheet_seconds(const Analysis& analysis) {
-  double seconds = 0;
-  for (const Analysed& one : analysis.operations) seconds += one.calls * one.roofline.seconds();
-  return seconds;
-}
-
 /// Null if no single change is worth naming.
 const HardwareChange* best_change(const Analysis& analysis) {
   const bool helps = !analysis.changes.empty() &&
@@ -219,6 +212,12 @@ Alternatives pointers_to(std::span<const Analysis> analyses) {
 }
 
 }  // namespace
+
+double datasheet_seconds(const Analysis& analysis) {
+  double seconds = 0;
+  for (const Analysed& one : analysis.operations) seconds += one.calls * one.roofline.seconds();
+  return seconds;
+}
 
 std::string in_words(Limiter limiter) {
   const std::string_view words = label(limiter);

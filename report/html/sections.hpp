@@ -30,6 +30,8 @@ void add_opening(Page& page, std::span<const Analysis> analyses);
 bool do_like_work(std::span<const Analysis> analyses);
 /// The two hardware changes that would help most.
 std::string advice_sentence(const Analysis& analysis);
+/// The time by the plain roofline, at the datasheet's peaks.
+double datasheet_seconds(const Analysis& analysis);
 /// A limiter's name for use in a sentence: "the register file", but "DRAM".
 std::string in_words(Limiter limiter);
 /// A log-log roofline for each analysis. Those of the same phase share their axes.

@@ -115,7 +115,7 @@ std::string fit_advice(const TrainStep& step, const Model& model, const TrainReq
       "the step does not fit in memory, by {:.1f} GB: weights, gradients and optimiser take {:.1f} "
       "GB and activations {:.1f} GB{}, and {} has {:.0f} GB; {}",
       std::max(step.missing_bytes / kGiga, 0.1), step.state_bytes / kGiga,
-      (step.activation_bytes + step.working_bytes) / kGiga,
+      (step.activation_bytes + step.memory.peak[MemoryKind::working]) / kGiga,
       overhead > kMega ? fmt::format(", the allocator and CUDA {:.1f} GB more", overhead / kGiga)
                        : "",
       platform.name(), platform.gpu().dram.size / kGiga,

@@ -55,10 +55,10 @@ class LayoutSearch {
   /// The lower bound assumes no pipeline bubble: only the passes' compute and exposed
   /// communication.
   void find_bound(std::size_t family) {
-    TrainRequest request = families_[family].front();
+    TrainRequest request = with_even_load(families_[family].front());  // which is the fastest
     request.vpp = 1;
     request.stage_layers.clear();
-    request = with_even_load(request);  // which is the fastest
+
     try {
       const CompletedRequest completed(model_, request, platform_);
       const TrainingJob& job = completed.job;

@@ -55,12 +55,13 @@ Rows layout_rows(const SearchedLayouts& search) {
       "step_ms tokens_per_s mfu_pct memory_gb reserved_gb communication_ms bubble_ms loses_to "
       "limiter energy_j validated days cost_per_million_tokens"));
   const TrainStep& best = search.findings.timed.front();
+  double flop_per_token = 0;  // the same for every layout
   for (const TrainStep& step : search.listed()) {
     const TrainingLayout& layout = step.layout;
     const TrainRequest request = search.request_of(layout);
     const CompletedRequest completed(search.model, request, *search.platform);
-    const double mfu =
-        model_flop_utilisation(step, model_flop_per_token(completed.job), search.platform->gpu());
+    if (&step == &best) flop_per_token = model_flop_per_token(completed.job);
+    const double mfu = model_flop_utilisation(step, flop_per_token, search.platform->gpu());
     rows.add({search.platform->name(),
               request.run.model,
               request.run.framework,

@@ -35,7 +35,7 @@ TrainStep untimed_step(const StepPlan& plan, const TrainingJob& job) {
           .state_bytes =
               peak[MemoryKind::weights] + peak[MemoryKind::gradients] + peak[MemoryKind::optimizer],
           .activation_bytes = peak[MemoryKind::activations],
-          .working_bytes = peak[MemoryKind::working],
+
           .memory = memory,
           .reserved_bytes = reserved,
           .missing_bytes = std::max(reserved - room, 0.0),

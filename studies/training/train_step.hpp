@@ -35,7 +35,6 @@ struct TrainStep {
   // Of the fullest GPU, at its peak.
   double state_bytes = 0;  ///< weights, quantised copies, gradients and optimiser state
   double activation_bytes = 0;
-  double working_bytes = 0;
   StepMemory memory;          ///< the same by kind
   double reserved_bytes = 0;  ///< with what the allocator keeps spare
   double missing_bytes = 0;   ///< that the GPU lacks; 0 if the step fits
@@ -46,7 +45,7 @@ struct TrainStep {
 
   [[nodiscard]] double seconds() const { return parts.sum(); }
   [[nodiscard]] double memory_bytes() const {
-    return state_bytes + activation_bytes + working_bytes;
+    return state_bytes + activation_bytes + memory.peak[MemoryKind::working];
   }
   [[nodiscard]] bool fits() const { return missing_bytes == 0; }
   [[nodiscard]] double tokens_per_second() const { return real(tokens) / seconds(); }

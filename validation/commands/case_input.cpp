@@ -12,6 +12,7 @@
 #include "validation/import/nccl_run.hpp"
 #include "validation/import/profile_file.hpp"
 #include "validation/sass/listing.hpp"
+#include "validation/time_column.hpp"
 
 namespace warpline {
 namespace {
@@ -96,7 +97,7 @@ void require_known_devices(const Table& table) {
 /// their values to detect the file's decimal mark.
 Names other_known_columns() {
   Names names = measured_columns();
-  names.insert(names.end(), {"measured_tflops", "weight"});
+  names.insert(names.end(), {kRateColumn, "weight"});
   for (const StudyInfo& info : studies()) {
     for (const FieldInfo* field : info.parameters) {
       const bool is_new = !info.is_kernel && field->is_numeric() && !contains(names, field->name);

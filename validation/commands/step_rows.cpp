@@ -63,9 +63,8 @@ ReplayedStep::ReplayedStep(std::shared_ptr<const RecordedStep> step, const Table
 Rows ReplayedStep::rows() const {
   Rows rows(
       words_of("hw measured_us time_us limiter gpu_us host_us host_exposed_us kept_pct stall_us"));
-  const bool is_host_bound = times_.is_host_bound();
   rows.add({gpu_.empty() ? Cell() : Cell(gpu_), microseconds(step_->recorded_seconds),
-            microseconds(times_.seconds), std::string_view(is_host_bound ? "host" : "gpu"),
+            microseconds(times_.seconds), std::string_view(times_.is_host_bound() ? "host" : "gpu"),
             microseconds(times_.working_seconds), microseconds(times_.host_seconds),
             microseconds(times_.chain_host_seconds),
             percent(share_or_zero(times_.kept_seconds, times_.working_seconds)),
@@ -107,8 +106,7 @@ std::string ReplayedStep::summary() const {
 }
 
 void ReplayedStep::open_page(Explanation& out) const {
-  const bool is_host_bound = times_.is_host_bound();
-  const std::string_view limit = is_host_bound ? "host" : "GPU";
+  const std::string_view limit = times_.is_host_bound() ? "host" : "GPU";
   out.answer = fmt::format(
       "Replayed {}, the step takes {}, against {} in the trace, and the {} is the limit.",
       gpu_.empty() ? "with its measured kernel times" : "on " + file_label(gpu_),

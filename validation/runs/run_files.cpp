@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "base/encoding.hpp"
 #include "base/file.hpp"
 #include "studies/json_cases.hpp"
 #include "studies/options.hpp"
@@ -77,8 +78,7 @@ std::string head_of_first(const std::vector<std::string>& paths) {
   if (paths.empty() || !std::filesystem::is_regular_file(paths.front(), ignored)) return "";
   std::string head(kHeadBytes, ' ');
   open_input(paths.front()).read(head.data(), std::ssize(head));
-  std::erase_if(head, [](unsigned char c) { return c == 0 || c > '~'; });  // whatever its encoding
-  return head;
+  return ascii_in(head);
 }
 
 bool mentions_column(std::string_view head, std::string_view column) {

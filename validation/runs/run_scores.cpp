@@ -47,10 +47,6 @@ std::string label_of(const MeasuredRun& run, std::string_view facet) {
   return facet == "model" ? file_label(run.model->name) : run.source;
 }
 
-Cell error_cell(const ErrorSummary& summary, double ErrorSummary::*which) {
-  return summary.rows > 0 ? Cell(percent(summary.*which)) : Cell();
-}
-
 /// A facet that the runs are not grouped by says "all". mape_pct is TPOT's, or ITL's without that.
 Rows run_group_rows(std::span<const RunScore> scores, const Names& by) {
   std::map<std::vector<std::string>, Group> groups;
@@ -237,6 +233,10 @@ ErrorSummary error_in(std::span<const RunScore* const> scores, RunFigure figure)
     if (const std::optional<double> error = score->error(figure)) errors.push_back(*error);
   }
   return summarise(std::move(errors));
+}
+
+Cell error_cell(const ErrorSummary& summary, double ErrorSummary::*which) {
+  return summary.rows > 0 ? Cell(percent(summary.*which)) : Cell();
 }
 
 Workers workers_for(const Context& context) { return {usual_threads(), context.progress}; }

@@ -19,6 +19,8 @@ struct RunScore {
 };
 
 ErrorSummary error_in(std::span<const RunScore* const> scores, RunFigure figure);
+/// That figure of the summary in percent, or an empty cell if it has no rows.
+Cell error_cell(const ErrorSummary& summary, double ErrorSummary::*which);
 
 /// As many threads as the machine has, with the context's progress.
 Workers workers_for(const Context& context);

@@ -77,10 +77,10 @@ Rows step_group_rows(const StepScores& scores, const Names& by) {
     const ErrorSummary memory = step_error(group, &StepScore::memory_error);
     Cells cells(labels.begin(), labels.end());
     cells.insert(cells.end(), {std::ssize(group), time.rows});
-    for (const double share : {time.mean, time.median, time.p90, time.bias})
-      cells.push_back(time.rows > 0 ? Cell(percent(share)) : Cell());
-    cells.insert(cells.end(),
-                 {memory.rows, memory.rows > 0 ? Cell(percent(memory.median)) : Cell()});
+    for (const auto which :
+         {&ErrorSummary::mean, &ErrorSummary::median, &ErrorSummary::p90, &ErrorSummary::bias})
+      cells.push_back(error_cell(time, which));
+    cells.insert(cells.end(), {memory.rows, error_cell(memory, &ErrorSummary::median)});
     rows.add(cells);
   }
   return rows;

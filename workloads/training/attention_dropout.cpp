@@ -1,14 +1,13 @@
 // Attention dropout in a training step. plan/dropout.hpp describes the three ways to make the mask.
 #include <limits>
 
+#include "workloads/kernels/rng/philox.hpp"
 #include "workloads/plan/schedule.hpp"
 #include "workloads/training/chain.hpp"
 #include "workloads/training/passes.hpp"
 
 namespace warpline {
 namespace {
-
-constexpr double kBitsInByte = 8;
 
 bool is_fused_attention(const Node& node) {
   return std::holds_alternative<Attention>(node.item.problem);

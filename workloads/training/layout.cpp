@@ -7,13 +7,21 @@
 namespace warpline {
 namespace {
 
+/// The divisors of `size` on each side of `value`, as in "4 or 8".
+std::string nearest_divisors(Count value, Count size) {
+  Count below = std::min(value, size);
+  while (size % below != 0) --below;
+  Count above = value;
+  while (above <= size && size % above != 0) ++above;
+  return above <= size ? fmt::format("{} or {}", below, above) : std::to_string(below);
+}
+
 /// `key`, which is `ways`, must divide `size`. `what` names that size.
 void require_divides(std::string_view key, Count ways, std::string_view what, Count size) {
   if (size % ways == 0) return;
-  throw InputError(
-      fmt::format("{} '{}' does not divide {}, {}; {} would", key, ways, what, size,
-                  nearest_that_work(ways, size, [&](Count other) { return size % other == 0; })),
-      std::string(key));
+  throw InputError(fmt::format("{} '{}' does not divide {}, {}; {} would", key, ways, what, size,
+                               nearest_divisors(ways, size)),
+                   std::string(key));
 }
 
 void check_heads(const TrainingLayout& layout, const Model& model) {
@@ -38,7 +46,7 @@ void check_expert_ways(const TrainingLayout& layout, const Model& model) {
       fmt::format("ep '{}' must divide both {}'s experts, {}, and a stage's GPUs (tp x cp x dp), "
                   "{}; {} would",
                   layout.ep, model.name, model.experts, layout.stage_gpus(),
-                  nearest_that_work(layout.ep, common, [&](Count ep) { return common % ep == 0; })),
+                  nearest_divisors(layout.ep, common)),
       "ep");
 }
 
@@ -88,17 +96,6 @@ void TrainingLayout::check(const Model& model) const {
   if (shard_group > 0) require_divides("shard_group", shard_group, "cp x dp", cp * dp);
   check_expert_ways(*this, model);
   check_stages(*this, model);
-}
-
-std::string nearest_that_work(Count value, Count most, const std::function<bool(Count)>& works) {
-  std::vector<std::string> found;
-  Count below = std::min(value - 1, most);
-  while (below >= 1 && !works(below)) --below;
-  if (below >= 1) found.push_back(std::to_string(below));
-  Count above = value + 1;
-  while (above <= most && !works(above)) ++above;
-  if (above <= most) found.push_back(std::to_string(above));
-  return join(found, " or ");
 }
 
 }  // namespace warpline

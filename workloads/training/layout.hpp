@@ -62,7 +62,4 @@ struct TrainingLayout {
   void check(const Model& model) const;
 };
 
-/// The nearest values below and above `value`, up to `most`, that pass `works`; as in "4 or 8".
-std::string nearest_that_work(Count value, Count most, const std::function<bool(Count)>& works);
-
 }  // namespace warpline
