@@ -101,7 +101,7 @@ class LineServer {
       apply_column_aliases(table);
       const StudyInfo* whole = whole_study_in(table, table.rows.front());
       if (std::exchange(checked_columns_, table.columns) != table.columns)
-        warn_once(misspelt_columns(table));
+        warn_once(misspelt_columns(table, whole != nullptr ? whole->parameter_names() : Names()));
       warn_once(unread_cells(reader_, table, table.rows.front()), place + ": ");
       reader_.forget_files();  // the sender may have rewritten one
       const Question question = read_question(reader_, table, table.rows.front());

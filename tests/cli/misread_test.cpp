@@ -38,6 +38,16 @@ TEST(UnreadColumns, ThatTellOfTheWorkByNameOrValueAreReported) {
   }
 }
 
+TEST(UnreadColumns, DoNotIncludeAParameterThatLooksLikeAHardwareKey) {
+  const Outcome outcome =
+      run_line("predict -",
+               R"({"op": "train", "hw": "h100", "model": "llama3-8b", "seq_len": 512, "tp": 8, )"
+               R"("network_bandwidth": "25GB/s"})"
+               "\n");
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_EQ(outcome.err, "");
+}
+
 TEST(UnreadColumns, ThatAreLabelsOrMeasurementsAreNot) {
   for (const auto& [column, cell] : {std::pair("note", "try fp8 next"),
                                      {"run_id", "7"},

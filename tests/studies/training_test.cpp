@@ -107,10 +107,10 @@ TEST(Train, BadInputIsRefused) {
 TEST(TrainingExamples, Nvfp4LosesOnFewTokensAndWinsOnMany) {
   const Outcome rows = run_study("nvfp4_break_even");
   const std::size_t last = rows.column("step_ms").size() - 1;
-  for (const char* speedup : {"speedup_over_bf16", "speedup_over_fp8"}) {
+  for (const char* speedup : {"speedup_over_bf16", "speedup_over_fp8"})
     EXPECT_LT(rows.number(speedup), 1);
-    EXPECT_GT(rows.number(speedup, last), 1.05);
-  }
+  EXPECT_GT(rows.number("speedup_over_bf16", last), 1.1);
+  EXPECT_GT(rows.number("speedup_over_fp8", last), 1.05);
 }
 
 TEST(TrainingExamples, EachPartOfTheRecipeHasAPrice) {
